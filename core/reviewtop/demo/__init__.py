@@ -1,0 +1,1 @@
+"""A scripted project, written as real files."""
