@@ -1,0 +1,1 @@
+"""Review chains: one CCB coder and its assigned reviewer, hop by hop."""
