@@ -1,0 +1,1 @@
+"""RalphHarness and smart-ralph spec runs. Parsers and rules are pure; `load` alone reads the disk."""

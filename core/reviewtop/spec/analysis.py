@@ -1,0 +1,48 @@
+"""The conclusions that depend on the files alone, so that the passing of time does not redo them."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from reviewtop.policy import Policy
+from reviewtop.spec.blockers import Blocker, Hold, find_blockers, fold_signals, releases_by_people
+from reviewtop.spec.convergence import Convergence, derive
+from reviewtop.spec.heartbeat import last_from_executor, same_step_since
+from reviewtop.spec.loop import LoopGate, loop_gate
+from reviewtop.spec.names import TaskNames
+from reviewtop.spec.records import Act, SpecFiles
+from reviewtop.spec.signals import Signal
+
+
+class Analysis(Struct, frozen=True):
+    files: SpecFiles
+    acts: tuple[Act, ...]
+    policy: Policy
+    names: TaskNames
+    holds: tuple[Hold, ...]
+    blockers: tuple[Blocker, ...]
+    convergence: Convergence
+    loop_gate: LoopGate
+    last_heartbeat: Signal | None
+    last_from_executor: Signal | None
+    same_step_since: Signal | None
+
+
+def analyse(files: SpecFiles, acts: Sequence[Act], policy: Policy) -> Analysis:
+    names = TaskNames([task.id for task in files.tasks.tasks])
+    events, beats = files.signals.events, files.signals.heartbeats
+    holds = fold_signals(events, names)
+    convergence = derive(files, names, [*acts, *releases_by_people(events, names, acts)], policy)
+    return Analysis(
+        files=files,
+        acts=tuple(acts),
+        policy=policy,
+        names=names,
+        holds=tuple(holds),
+        blockers=find_blockers(files, names, holds, convergence),
+        convergence=convergence,
+        loop_gate=loop_gate(files),
+        last_heartbeat=beats[-1] if beats else None,
+        last_from_executor=last_from_executor(beats),
+        same_step_since=same_step_since(beats),
+    )

@@ -1,0 +1,57 @@
+"""The signs of life in a run, as of a given moment."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from reviewtop.policy import DORMANT_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
+from reviewtop.spec.analysis import Analysis
+from reviewtop.spec.heartbeat import Heartbeat, judge
+from reviewtop.spec.records import Surroundings
+from reviewtop.times import MINUTE
+from reviewtop.verdict import Ref
+
+# Clocks differ by this much without anybody lying.
+CLOCK_SKEW = MINUTE
+
+
+class Activity(Struct, frozen=True):
+    time: datetime
+    what: str
+    ref: Ref | None
+
+
+class Liveness(Struct, frozen=True):
+    heartbeat: Heartbeat
+    latest: Activity | None
+    quiet: bool  # no fresh heartbeat, file change or commit lately
+    dormant: bool
+    without_progress: timedelta | None  # how long fresh heartbeats have shown none, once that is too long
+
+
+def liveness(analysis: Analysis, around: Surroundings, now: datetime) -> Liveness:
+    heartbeat = judge(analysis.last_heartbeat, now, analysis.policy)
+    signs = [Activity(c.time, f"{c.name} changed", analysis.files.ref(c.name)) for c in around.changes]
+    if around.last_commit:
+        signs.insert(0, Activity(around.last_commit.time, f"commit {around.last_commit.sha[:7]}", None))
+    if heartbeat.event and heartbeat.time:
+        signs.insert(0, Activity(heartbeat.time, "heartbeat", heartbeat.event.ref))
+    latest = max(
+        (sign for sign in signs if sign.time <= now + CLOCK_SKEW), key=lambda s: s.time, default=None
+    )
+    silence = now - latest.time if latest else timedelta.max
+    return Liveness(
+        heartbeat=heartbeat,
+        latest=latest,
+        quiet=not heartbeat.fresh and silence >= QUIET_AFTER,
+        dormant=not heartbeat.fresh and silence >= DORMANT_AFTER,
+        without_progress=_without_progress(analysis, around, heartbeat),
+    )
+
+
+def _without_progress(analysis: Analysis, around: Surroundings, heartbeat: Heartbeat) -> timedelta | None:
+    first = analysis.same_step_since
+    if not (heartbeat.fresh and heartbeat.time and first and first.time):
+        return None
+    since = max(first.time, around.last_commit.time) if around.last_commit else first.time
+    return heartbeat.time - since if heartbeat.time - since >= NO_PROGRESS_AFTER else None

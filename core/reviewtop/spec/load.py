@@ -1,0 +1,86 @@
+"""Reads one spec folder, and re-reads only what changed."""
+
+import os
+import zlib
+from pathlib import Path
+
+from msgspec import Struct
+
+from reviewtop.files import Stamp, Unreadable, read_bytes, stamp
+from reviewtop.spec.records import PARSERS, STATE, Parsed, SpecFiles, assemble, failed, parse_file
+
+# Not parsed, but writing them is all the activity there is before execution starts.
+PLANNING_FILES = ("research.md", "requirements.md", "design.md")
+
+
+class Revision(Struct, frozen=True):
+    """A file's contents as they were read; None if it is absent."""
+
+    name: str
+    stamp: Stamp | None
+    data: bytes | None
+    first: bool = False  # a first reading comes without its bytes, so that a large fleet starts small
+
+
+class SpecReader:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files: SpecFiles = assemble(folder, {})
+        self.stamps: dict[str, Stamp] = {}
+        self.checksums: dict[str, int] = {}
+        self._paths = {name: os.path.join(folder, name) for name in (*PARSERS, *PLANNING_FILES)}
+        self._parsed: dict[str, Parsed] = {}
+        self._shrunk: dict[str, Stamp] = {}
+
+    @property
+    def unsettled(self) -> bool:
+        return bool(self._shrunk)
+
+    def refresh(self, settle: bool = True) -> list[Revision]:
+        """Read what changed. A file that shrank in place may be half rewritten, so it is believed
+        only when a later call with `settle` finds it unchanged."""
+        revisions = []
+        changed = False
+        for name, path in self._paths.items():
+            before, now = self.stamps.get(name), stamp(path)
+            if now == before or self._may_be_half_written(name, before, now, settle):
+                continue
+            self._shrunk.pop(name, None)
+            if now:
+                self.stamps[name] = now
+            else:
+                del self.stamps[name]
+            if name in PARSERS:
+                changed = True
+                revisions += self._read(name, now)
+        if changed:
+            self.files = assemble(self.folder, self._parsed)
+        return revisions
+
+    def _may_be_half_written(self, name: str, before: Stamp | None, now: Stamp | None, settle: bool) -> bool:
+        # A short state file gives itself away by not parsing.
+        if name == STATE or not (before and now and now.inode == before.inode and now.size < before.size):
+            return False
+        if settle and self._shrunk.get(name) == now:
+            return False
+        self._shrunk[name] = now
+        return True
+
+    def _read(self, name: str, now: Stamp | None) -> list[Revision]:
+        last_good = self._parsed.pop(name, Parsed()).value
+        self.checksums.pop(name, None)
+        try:
+            data = read_bytes(self._paths[name])
+        except Unreadable as error:
+            self._parsed[name] = failed(error, last_good)
+            return []
+        if data is not None:
+            self.checksums[name] = zlib.crc32(data)
+            self._parsed[name] = parse_file(self.folder / name, data, last_good)
+        return [Revision(name, now, data)]
+
+
+def read_spec(folder: Path) -> SpecFiles:
+    reader = SpecReader(folder)
+    reader.refresh()
+    return reader.files

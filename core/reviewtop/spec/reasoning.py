@@ -1,0 +1,140 @@
+"""The questions behind a spec run's verdict, each answered with its evidence."""
+
+from datetime import datetime
+
+from reviewtop.policy import QUIET_AFTER, ROUND_LIMIT, Policy
+from reviewtop.spec import convergence, heartbeat
+from reviewtop.spec.analysis import Analysis
+from reviewtop.spec.blockers import Blocker
+from reviewtop.spec.convergence import Cycle, TaskHistory
+from reviewtop.spec.heartbeat import Heartbeat
+from reviewtop.spec.liveness import Liveness
+from reviewtop.spec.records import REVIEWS, SIGNALS, TASKS, Act, SpecFiles
+from reviewtop.spec.reviews import Review
+from reviewtop.times import iso, span
+from reviewtop.verdict import Step
+
+
+def run_steps(analysis: Analysis, life: Liveness, now: datetime) -> dict[str, Step]:
+    """By topic, in the order asked."""
+    files, gate, issue = analysis.files, analysis.loop_gate, analysis.convergence.issue
+    logged = [blocker for blocker in analysis.blockers if blocker.source == "signals"]
+    others = [blocker for blocker in analysis.blockers if blocker.source != "signals"]
+    first_open, latest = files.tasks.first_open, life.latest
+    return {
+        "signals": Step(
+            "Blocking signal?",
+            None if SIGNALS in files.not_recorded else bool(logged),
+            _listed(logged) or files.absence(SIGNALS) or "none open in the log",
+            tuple(blocker.ref for blocker in logged[:3]) or (files.ref(SIGNALS),),
+            "HOLD, PENDING, URGENT and DEADLOCK stay open until a later event resolves them.",
+        ),
+        "tasks": Step(
+            "All tasks checked?",
+            files.tasks.finished if files.tasks_known else None,
+            f"{files.tasks.done} of {files.tasks.total}" if files.tasks_known else files.absence(TASKS),
+            (first_open.ref if first_open else files.ref(TASKS),),
+            "Progress is counted from tasks.md, since the state file's counters drift.",
+        ),
+        "blockers": Step(
+            "Other blocker?",
+            bool(others),
+            _listed(others) or "none in chat, progress or state",
+            tuple(blocker.ref for blocker in others[:3]),
+            "A chat DEADLOCK, an awaited approval or a tripped limit needs a person. "
+            "Chat holds end informally, so they are inferred.",
+            inferred=bool(others) and others[0].inferred,
+        ),
+        "heartbeat": heartbeat_step(files, life.heartbeat, now, analysis.policy),
+        "issue": issue_step(files, issue),
+        "rounds": rounds_step(issue, issue.rounds if issue else 0),
+        "loop": Step(
+            "Loop gate closed?",
+            gate.closed,
+            gate.summary,
+            gate.refs,
+            "The harness stops at its next pause while it counts an active signal or finds a lone chat marker.",
+        ),
+        "activity": Step(
+            "Active lately?",
+            not life.quiet,
+            f"{latest.what} {span(now - latest.time)} ago" if latest else "nothing is dated before now",
+            (latest.ref,) if latest and latest.ref else (),
+            f"A fresh heartbeat, or a file change or commit within {span(QUIET_AFTER)}. "
+            "A file that equals HEAD takes its commit's time.",
+        ),
+    }
+
+
+def heartbeat_step(files: SpecFiles, beat: Heartbeat, now: datetime, policy: Policy) -> Step:
+    ref = beat.event.ref if beat.event else files.ref(SIGNALS)
+    return Step("Heartbeat fresh?", beat.fresh, beat.explain(now, policy), (ref,), heartbeat.rule(policy))
+
+
+def issue_step(files: SpecFiles, issue: TaskHistory | None) -> Step:
+    return Step(
+        "Task unresolved?",
+        issue is not None,
+        f"{issue.task_id} is still {issue.reviews[-1].status}" if issue else "no standing FAIL or WARNING",
+        (issue.reviews[-1].ref if issue else files.ref(REVIEWS),),
+        "A task's last review, unless resolved: a FAIL, or a WARNING that is critical or on an unchecked task.",
+    )
+
+
+def rounds_step(issue: TaskHistory | None, rounds: int) -> Step:
+    counted = [cycle.source for cycle in issue.open_cycles if not cycle.deferred] if issue else []
+    return Step(
+        "Three rounds yet?",
+        rounds >= ROUND_LIMIT,
+        f"{rounds} counted, {issue.deferrals} deferred" if issue else "nothing to count",
+        tuple(source.ref for source in counted[-3:] if isinstance(source, Review)),
+        convergence.RULE,
+        inferred=True,
+    )
+
+
+def cycle_steps(files: SpecFiles, cycle: Cycle, policy: Policy) -> tuple[Step, ...]:
+    """Why one past cycle was counted or deferred."""
+    source = cycle.source
+    if isinstance(source, Act):
+        first = Step("Review cycle?", True, f"the gate was applied at {iso(source.time)}")
+        gate = Step("Heartbeat fresh?", source.deferred, source.reason, rule=heartbeat.rule(policy))
+    else:
+        detail = f"{source.status} on {cycle.task}: {source.summary}"
+        first = Step("Review cycle?", True, detail, (source.ref,), convergence.RULE)
+        if cycle.heartbeat and source.time:
+            gate = heartbeat_step(files, cycle.heartbeat, source.time, policy)
+        else:
+            detail = f"the entry's time is unusable ({source.reviewed_at or 'none'})"
+            gate = Step(
+                "Heartbeat fresh?", None, detail, (source.ref,), "An undated cycle counts as a round."
+            )
+    outcome = f"{'stays at' if cycle.deferred else 'rises to'} {cycle.rounds} of {ROUND_LIMIT}"
+    return (
+        first,
+        Step(gate.question, gate.answer, gate.detail, gate.refs, gate.rule, deciding=True),
+        Step(
+            "Round counted?", not cycle.deferred, f"the count {outcome}", rule=convergence.RULE, inferred=True
+        ),
+    )
+
+
+def cycle_reason(cycle: Cycle, policy: Policy) -> str:
+    if isinstance(cycle.source, Act):
+        return f"heartbeat: {cycle.source.reason}"
+    if cycle.heartbeat and cycle.time:
+        return f"heartbeat: {cycle.heartbeat.explain(cycle.time, policy)}"
+    return "its time is unusable"
+
+
+def _listed(blockers: list[Blocker]) -> str:
+    if not blockers:
+        return ""
+    first = blockers[0]
+    more = f" (+{len(blockers) - 1} more)" if len(blockers) > 1 else ""
+    said = (
+        first.reason
+        if first.source in ("state", "progress")
+        else f"{first.label}: {first.reason or 'no reason given'}"
+    )
+    return said + more
