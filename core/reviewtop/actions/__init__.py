@@ -1,0 +1,1 @@
+"""The only code that writes to a project. Each action is planned, shown, and only then applied."""

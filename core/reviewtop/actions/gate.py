@@ -1,0 +1,72 @@
+"""Forces the heartbeat gate: as a question, or as a real review cycle."""
+
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from reviewtop.actions.formats import chat_message, signal_line
+from reviewtop.actions.intervene import unseen_warning
+from reviewtop.actions.plan import Operator, Plan
+from reviewtop.actions.writes import Append
+from reviewtop.journal.entries import Entry
+from reviewtop.spec.analysis import Analysis
+from reviewtop.spec.gate import GateResult, evaluate
+from reviewtop.spec.records import CHAT, SIGNALS
+
+
+class GateOutcome(Struct, frozen=True):
+    result: GateResult
+    time: datetime
+    applied: bool
+    preview: list[str]  # what applying it writes, or wrote
+    warnings: list[str]
+
+
+def preview_gate(operator: Operator, folder: Path) -> GateOutcome:
+    analysis, now = operator.read(folder), operator.clock()
+    result = evaluate(analysis, now)
+    plan = _plan(analysis, result, now)
+    return GateOutcome(result, now, False, plan.preview, list(plan.warnings))
+
+
+def force_gate(operator: Operator, folder: Path) -> GateOutcome:
+    """Says what a cycle would do now, and changes nothing but the journal."""
+    outcome = preview_gate(operator, folder)
+    warnings = operator.record(folder, _entry(outcome.result, outcome.time, "Gate asked", ""))
+    return GateOutcome(outcome.result, outcome.time, False, outcome.preview, warnings)
+
+
+def apply_gate(operator: Operator, folder: Path) -> GateOutcome:
+    evaluated: list[tuple[GateResult, datetime]] = []
+
+    def planner(analysis: Analysis, now: datetime) -> Plan:
+        evaluated.append((evaluate(analysis, now), now))
+        return _plan(analysis, *evaluated[-1])
+
+    plan, warnings = operator.apply(folder, planner, locks=(SIGNALS, CHAT))
+    return GateOutcome(*evaluated[-1], True, plan.preview, warnings)
+
+
+def _plan(analysis: Analysis, result: GateResult, now: datetime) -> Plan:
+    files, reason, task = analysis.files, result.deadlock_reason, result.task or ""
+    if not reason:
+        return Plan(
+            _entry(result, now, "Gate applied", ""), acts=result.acts, needs_journal=bool(result.acts)
+        )
+    line = signal_line(files, "DEADLOCK", task, "active", reason, now)
+    message = chat_message("Coordinator", task, "DEADLOCK", f"{reason}. A person must decide.", now)
+    return Plan(
+        entry=_entry(result, now, "Gate applied", line),
+        writes=(Append(files.folder / SIGNALS, line), Append(files.folder / CHAT, message)),
+        acts=result.acts,
+        warnings=unseen_warning(files),
+        needs_journal=True,
+    )
+
+
+def _entry(result: GateResult, now: datetime, how: str, written: str) -> Entry:
+    summary = f"{how}. {result.summary}"
+    return Entry(
+        "gate", now, result.decision, summary, result.task or "", result.steps, result.log or written.strip()
+    )

@@ -1,0 +1,100 @@
+"""What every action has in common: a plan to show, and a careful way to carry it out."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from reviewtop.actions.writes import Append, ChangedMeanwhile, Write, locked, perform
+from reviewtop.errors import WriteError
+from reviewtop.journal import entries
+from reviewtop.journal.entries import Entry
+from reviewtop.journal.store import Journal, JournalError, key
+from reviewtop.policy import Policy
+from reviewtop.spec.analysis import Analysis, analyse
+from reviewtop.spec.load import read_spec
+from reviewtop.spec.records import Act
+from reviewtop.times import Clock
+
+ATTEMPTS = 20
+
+
+class Plan(Struct, frozen=True):
+    entry: Entry  # for the journal
+    writes: tuple[Write, ...] = ()
+    edits: tuple[str, ...] = ()  # describes each change that is not a plain append
+    acts: tuple[Act, ...] = ()
+    warnings: tuple[str, ...] = ()
+    needs_journal: bool = False  # it counts a round, or holds the only copy of what it edits
+
+    @property
+    def preview(self) -> list[str]:
+        lines = list(self.edits)
+        for write in self.writes:
+            if isinstance(write, Append):
+                lines += [
+                    f"Append to {write.path.name}:",
+                    *(f"  {line}" for line in write.text.strip().split("\n")),
+                ]
+        return lines
+
+
+Planner = Callable[[Analysis, datetime], Plan]
+
+
+class Operator:
+    """Acts on spec folders for a person, or for a reviewer agent."""
+
+    def __init__(self, journal: Journal, clock: Clock, policy: Policy, read_only: bool = False) -> None:
+        self.journal = journal
+        self.clock = clock
+        self.policy = policy
+        self.read_only = read_only
+
+    def read(self, folder: Path) -> Analysis:
+        """The run as it is on disk this instant."""
+        try:
+            acts = entries.all_acts(self.journal).get(key(folder), ())
+        except JournalError:
+            acts = ()  # an action that depends on them fails when it comes to write its own
+        return analyse(read_spec(folder), acts, self.policy)
+
+    def plan(self, folder: Path, planner: Planner) -> Plan:
+        return planner(self.read(folder), self.clock())
+
+    def apply(self, folder: Path, planner: Planner, locks: tuple[str, ...]) -> tuple[Plan, list[str]]:
+        """Plan again under the locks, and write. Returns what was done, and any warnings."""
+        if self.read_only:
+            raise WriteError("Nothing was written: reviewtop is read-only.")
+        with locked(*(folder / name for name in locks)):
+            for attempts_left in reversed(range(ATTEMPTS)):
+                plan = self.plan(folder, planner)
+                try:
+                    self._write(folder, plan)
+                    break
+                except ChangedMeanwhile:
+                    if not attempts_left:
+                        raise
+        return plan, [*plan.warnings, *([] if plan.needs_journal else self.record(folder, plan.entry))]
+
+    def record(self, folder: Path, entry: Entry) -> list[str]:
+        """Journal what has happened. A failure here undoes nothing, so it comes back as a warning."""
+        try:
+            entries.add(self.journal, str(folder), entry)
+        except JournalError as error:
+            return [f"This was not journalled. {error}"]
+        return []
+
+    def _write(self, folder: Path, plan: Plan) -> None:
+        entry_id = (
+            entries.add(self.journal, str(folder), plan.entry, plan.acts) if plan.needs_journal else None
+        )
+        try:
+            perform(plan.writes)
+        except WriteError:
+            if entry_id is not None:
+                with suppress(JournalError):
+                    entries.withdraw(self.journal, entry_id)
+            raise

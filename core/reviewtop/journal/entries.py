@@ -1,0 +1,120 @@
+"""Decisions and actions, each with its evidence, and the acts that round counts depend on."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from sqlite3 import Connection
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from reviewtop.journal.store import Journal, key
+from reviewtop.spec.records import Act
+from reviewtop.verdict import Step
+
+KEEP_FOR = timedelta(days=90)
+KEEP_PER_RUN = 5000
+# Two watchers see the same change within this long of each other.
+_ECHO_SECONDS = 10
+
+EntryKind = Literal["verdict", "gate", "bootstrap", "hold", "release", "say", "cycle"]
+
+
+class Entry(Struct, frozen=True):
+    kind: EntryKind
+    time: datetime | None
+    outcome: str
+    summary: str
+    task: str = ""
+    steps: tuple[Step, ...] = ()
+    detail: str = ""
+
+
+def add(journal: Journal, run: str, entry: Entry, acts: Sequence[Act] = ()) -> int:
+    with journal.transaction() as connection:
+        entry_id = _insert(connection, run, entry, "", "")
+        connection.executemany(
+            "INSERT INTO acts (entry, run, at, deferred, body) VALUES (?, ?, ?, ?, ?)",
+            [(entry_id, key(run), act.time.timestamp(), act.deferred, _dump(act)) for act in acts],
+        )
+    return entry_id
+
+
+def withdraw(journal: Journal, entry_id: int) -> None:
+    """Take back an entry whose write then failed."""
+    with journal.transaction() as connection:
+        connection.execute("DELETE FROM acts WHERE entry = ?", (entry_id,))
+        connection.execute("DELETE FROM entries WHERE id = ?", (entry_id,))
+
+
+def add_verdict(journal: Journal, run: str, entry: Entry, signature: str, watcher: str) -> None:
+    """Record a change of verdict, unless it is already there: any number of watchers may see it."""
+    with journal.transaction() as connection:
+        recent = connection.execute(
+            "SELECT at, signature, writer FROM entries WHERE run = ? AND kind = 'verdict' ORDER BY id DESC LIMIT 5",
+            (key(run),),
+        ).fetchall()
+        if recent and recent[0]["signature"] == signature:
+            return
+        writer = f"{os.getpid()}:{watcher}"
+        # Only what another watcher wrote since this one last did can be an echo.
+        for row in recent:
+            if row["writer"] == writer:
+                break
+            if row["signature"] == signature and abs(row["at"] - _seconds(entry)) < _ECHO_SECONDS:
+                return
+        _insert(connection, run, entry, signature, writer)
+
+
+def of_run(journal: Journal, run: str, until: datetime | None = None) -> list[Entry]:
+    rows = journal.query("SELECT body FROM entries WHERE run = ? ORDER BY id", key(run))
+    entries = [msgspec.convert(json.loads(row["body"]), Entry) for row in rows]
+    return [entry for entry in entries if until is None or (entry.time and entry.time <= until)]
+
+
+def acts_revision(journal: Journal) -> tuple[object, ...]:
+    return tuple(tuple(row) for row in journal.query("SELECT count(*), max(id), max(at) FROM acts"))
+
+
+def all_acts(journal: Journal) -> dict[str, tuple[Act, ...]]:
+    """By the `key` of each run's id."""
+    acts: dict[str, list[Act]] = defaultdict(list)
+    for row in journal.query("SELECT run, body FROM acts ORDER BY id"):
+        acts[row["run"]].append(msgspec.convert(json.loads(row["body"]), Act))
+    return {run: tuple(found) for run, found in acts.items()}
+
+
+def prune(journal: Journal, now: datetime, finished: Collection[str]) -> None:
+    """A counted round or a release stays until its run is seen finished, however old it is."""
+    cutoff = (now - KEEP_FOR).timestamp()
+    with journal.transaction() as connection:
+        connection.execute("DELETE FROM entries WHERE at < ?", (cutoff,))
+        connection.execute("DELETE FROM acts WHERE at < ? AND deferred", (cutoff,))
+        connection.executemany(
+            "DELETE FROM acts WHERE at < ? AND run = ?", [(cutoff, key(run)) for run in finished]
+        )
+
+
+def _insert(connection: Connection, run: str, entry: Entry, signature: str, writer: str) -> int:
+    cursor = connection.execute(
+        "INSERT INTO entries (run, at, kind, signature, writer, body) VALUES (?, ?, ?, ?, ?, ?)",
+        (key(run), _seconds(entry), entry.kind, signature, writer, _dump(entry)),
+    )
+    connection.execute(
+        """DELETE FROM entries WHERE run = :run AND id <=
+           (SELECT id FROM entries WHERE run = :run ORDER BY id DESC LIMIT 1 OFFSET :keep)""",
+        {"run": key(run), "keep": KEEP_PER_RUN},
+    )
+    return cursor.lastrowid or 0
+
+
+def _seconds(entry: Entry) -> float:
+    return entry.time.timestamp() if entry.time else 0
+
+
+def _dump(value: Entry | Act) -> str:
+    # The standard encoder, since a path that is not UTF-8 holds lone surrogates.
+    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))

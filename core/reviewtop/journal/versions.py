@@ -1,0 +1,150 @@
+"""Each version of a run file that a watcher read, so that replay can show exactly what it showed."""
+
+import zlib
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from sqlite3 import Connection, Row
+
+from msgspec import Struct
+
+from reviewtop.files import Stamp
+from reviewtop.journal.store import Journal, key
+from reviewtop.times import from_epoch
+
+KEEP_FOR = timedelta(days=30)
+KEEP_PER_FILE = 2000
+KEEP_BYTES = 256 * 1024 * 1024
+# A file that is older than this when first read changed while we were not looking: asleep, say.
+_WITNESS_SECONDS = 60
+_SINCE_LAST_WHOLE = """SELECT data FROM versions WHERE file = ? AND id <= ? AND id >=
+    (SELECT max(id) FROM versions WHERE file = ? AND id <= ? AND NOT appended) ORDER BY id"""
+
+
+class Version(Struct, frozen=True, gc=False):
+    id: int
+    time: datetime
+    witnessed: bool  # the version before it stood until `time`
+    modified: datetime | None  # None if the file was absent
+    size: int | None
+    checksum: int | None
+
+
+def record(
+    journal: Journal, file: Path, stamp: Stamp | None, data: bytes | None, now: datetime, watching: bool
+) -> None:
+    """`watching` says that this watcher had already read the version before."""
+    checksum = None if data is None else zlib.crc32(data)
+    size = None if data is None else len(data)
+    modified = stamp.modified_ns / 1e9 if stamp else None
+    with journal.transaction() as connection:
+        last = connection.execute(
+            "SELECT at, changed_ns, size, checksum, modified FROM versions WHERE file = ? ORDER BY id DESC LIMIT 1",
+            (key(file),),
+        ).fetchone()
+        if last and _adds_nothing(last, stamp, size, checksum, modified):
+            return
+        at = now.timestamp()
+        witnessed = bool(last and watching and at - (modified or at) < _WITNESS_SECONDS)
+        if not witnessed:
+            at = min(at, modified or at)
+        appended = bool(
+            last
+            and data
+            and last["size"]
+            and zlib.crc32(memoryview(data)[: last["size"]]) == last["checksum"]
+        )
+        stored = data and data[last["size"] :] if appended else data
+        connection.execute(
+            "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                key(file),
+                max(at, last["at"]) if last else at,
+                witnessed,
+                modified,
+                stamp.changed_ns if stamp else None,
+                size,
+                checksum,
+                appended,
+                None if stored is None else zlib.compress(stored, 1),
+            ),
+        )
+
+
+def _adds_nothing(
+    last: Row, stamp: Stamp | None, size: int | None, checksum: int | None, modified: float | None
+) -> bool:
+    # A slower watcher may bring a version that another has just moved past.
+    overtaken = (
+        stamp and last["changed_ns"] and 0 < last["changed_ns"] - stamp.changed_ns < _WITNESS_SECONDS * 1e9
+    )
+    return bool(overtaken) or (last["size"], last["checksum"], last["modified"]) == (size, checksum, modified)
+
+
+def of_file(journal: Journal, file: Path, after: int = 0) -> list[Version]:
+    rows = journal.query(
+        "SELECT id, at, witnessed, modified, size, checksum FROM versions WHERE file = ? AND id > ? ORDER BY id",
+        key(file),
+        after,
+    )
+    return [
+        Version(
+            id,
+            from_epoch(at),
+            bool(witnessed),
+            None if modified is None else from_epoch(modified),
+            size,
+            checksum,
+        )
+        for id, at, witnessed, modified, size, checksum in rows
+    ]
+
+
+def contents(journal: Journal, file: Path, version: int) -> bytes | None:
+    return _joined(journal.query(_SINCE_LAST_WHOLE, *(key(file), version) * 2))
+
+
+def pieces(journal: Journal, file: Path, after: int) -> Iterator[tuple[int, bool, bytes]]:
+    """Each later version as it is stored: its id, whether it only appends, and the bytes."""
+    sql = "SELECT id, appended, data FROM versions WHERE file = ? AND id > ? ORDER BY id LIMIT 50"
+    while rows := journal.query(sql, key(file), after):
+        for version, appended, data in rows:
+            yield version, bool(appended), zlib.decompress(data) if data else b""
+        after = rows[-1]["id"]
+
+
+def prune(journal: Journal, now: datetime) -> None:
+    cutoff = (now - KEEP_FOR).timestamp()
+    with journal.transaction() as connection:
+        over_budget = connection.execute(
+            """SELECT max(id) FROM (SELECT id, sum(length(data)) OVER (ORDER BY id DESC) AS total FROM versions)
+               WHERE total > ?""",
+            (KEEP_BYTES,),
+        ).fetchone()[0]
+        files = connection.execute(
+            "SELECT file FROM versions GROUP BY file HAVING count(*) > ? OR min(at) < ? OR min(id) <= ?",
+            (KEEP_PER_FILE, cutoff, over_budget or 0),
+        ).fetchall()
+        for (file,) in files:
+            kept = connection.execute(
+                """SELECT min(id) FROM (SELECT id FROM versions WHERE file = ? AND at >= ? AND id > ?
+                   ORDER BY id DESC LIMIT ?)""",
+                (file, cutoff, over_budget or 0, KEEP_PER_FILE),
+            ).fetchone()[0]
+            _drop_before(connection, file, kept)
+
+
+def _drop_before(connection: Connection, file: str, first_kept: int | None) -> None:
+    if first_kept is not None:
+        whole = _joined(connection.execute(_SINCE_LAST_WHOLE, (file, first_kept) * 2).fetchall())
+        connection.execute(
+            "UPDATE versions SET appended = 0, witnessed = 0, data = ? WHERE id = ?",
+            (None if whole is None else zlib.compress(whole, 1), first_kept),
+        )
+    connection.execute("DELETE FROM versions WHERE file = ? AND id < coalesce(?, id + 1)", (file, first_kept))
+
+
+def _joined(rows: list[Row]) -> bytes | None:
+    if not rows or rows[0]["data"] is None:
+        return None
+    return b"".join(zlib.decompress(row["data"]) for row in rows)
