@@ -49,7 +49,9 @@ def read_bytes(path: str | Path) -> bytes | None:
         # Checked before opening, since opening a pipe would wake whoever waits to write to it.
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            raise Unreadable(path, "unreadable_file", "is not a regular file", "Put the file back in its place.")
+            raise Unreadable(
+                path, "unreadable_file", "is not a regular file", "Put the file back in its place."
+            )
         if status.st_size > MAX_FILE_BYTES:
             raise _too_large(path, f"{MAX_FILE_BYTES >> 20} MiB")
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
@@ -99,5 +101,7 @@ def nests_too_deeply(value: object) -> bool:
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return False
-        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+        level = [
+            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
+        ]
     return True

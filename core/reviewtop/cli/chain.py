@@ -1,6 +1,7 @@
 """Review chains on the command line: their JSON, and the two commands for agents and hooks."""
 
 import sys
+from argparse import Namespace
 from datetime import datetime
 
 import msgspec
@@ -177,3 +178,11 @@ def _read(source: str | None) -> str:
 
 def _print_json(document: Json) -> None:
     print(msgspec.json.format(msgspec.json.encode({"schema": 1, **document})).decode())
+
+
+def chain_request(arguments: Namespace) -> int:
+    return request(arguments.file, arguments.json)
+
+
+def chain_reply(arguments: Namespace) -> int:
+    return reply(arguments.file, arguments.json, arguments.hop, arguments.max_rework_rounds)

@@ -1,0 +1,94 @@
+"""`history`: one run's timeline and decisions."""
+
+from argparse import Namespace
+from datetime import datetime
+
+from reviewtop.cli.context import Context, SlowProgress
+from reviewtop.cli.documents import Json, print_document, ref_json, step_json, time_json
+from reviewtop.cli.prose import table
+from reviewtop.history.glance import Figures, glance
+from reviewtop.history.query import select, since
+from reviewtop.history.timeline import Historian
+from reviewtop.spec.assess import SpecRun
+from reviewtop.text import one_line
+from reviewtop.times import iso
+from reviewtop.verdict import Basis, Moment
+
+
+def history(arguments: Namespace) -> int:
+    context = Context(arguments)
+    start, snapshot = context.past_time("since"), context.snapshot(with_branch=True)
+    run = context.run(snapshot)
+    timeline = Historian(run, context.journal).timeline(run, snapshot.now, SlowProgress())
+    moments = select(since(timeline.moments, start), arguments.filter)
+    figures = glance(run, timeline, snapshot.now, start).figures if isinstance(run, SpecRun) else None
+    if arguments.json:
+        decisions = [
+            {
+                "time": time_json(entry.time),
+                "kind": entry.kind,
+                "outcome": entry.outcome,
+                "task": entry.task or None,
+                "summary": entry.summary,
+                "detail": entry.detail or None,
+                "steps": list(map(step_json, entry.steps)),
+            }
+            for entry in since(timeline.decisions, start)
+        ]
+        print_document(
+            {
+                "now": iso(snapshot.now),
+                "name": run.name,
+                "timeline": list(map(_moment_json, moments)),
+                "decisions": decisions,
+                "figures": figures and _figures_json(figures),
+            }
+        )
+        return 0
+    rows = [
+        (
+            _when(m.time, m.basis),
+            m.kind.value,
+            one_line(m.agent, 20),
+            m.text + (f"  ({m.ref.label})" if m.ref else ""),
+        )
+        for m in moments
+    ]
+    print("\n".join(table(rows)) or "Nothing is recorded for this run and period.")
+    if any(moment.basis is Basis.CLAIMED for moment in moments):
+        print("\n~ marks a time that only an agent claims. Each file keeps its own order.")
+    if figures and figures.rows():
+        print("", *table(figures.rows()), sep="\n")
+    return 0
+
+
+def _when(time: datetime | None, basis: Basis) -> str:
+    return f"{'~' if basis is Basis.CLAIMED else ' '}{iso(time) if time else 'undated'}"
+
+
+def _moment_json(moment: Moment) -> Json:
+    return {
+        "time": time_json(moment.time),
+        "basis": moment.basis.value,
+        "kind": moment.kind.value,
+        "agent": moment.agent or None,
+        "task": moment.task or None,
+        "text": moment.text,
+        "mark": moment.mark and moment.mark.value,
+        "ref": ref_json(moment.ref),
+    }
+
+
+def _figures_json(figures: Figures) -> Json:
+    lengths = {
+        "seconds_per_task": figures.time_per_task,
+        "blocked_seconds": figures.blocked,
+        "estimated_remaining_seconds": figures.remaining,
+    }
+    return {
+        name: None if length is None else int(length.total_seconds()) for name, length in lengths.items()
+    } | {
+        "tasks_reviewed": figures.reviewed,
+        "passed_first_review": figures.passed_first_time,
+        "escalations_deferred": figures.deferrals,
+    }

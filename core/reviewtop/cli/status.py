@@ -1,0 +1,80 @@
+"""`status` and `doctor`: every run at once."""
+
+from argparse import Namespace
+
+from reviewtop.cli.context import Context
+from reviewtop.cli.documents import finding_json, print_document, status_json
+from reviewtop.cli.prose import finding_lines, table, warn
+from reviewtop.errors import UsageError
+from reviewtop.snapshot import Snapshot, extent
+from reviewtop.text import one_line, plural
+from reviewtop.times import iso
+from reviewtop.verdict import Attention, Severity
+
+
+def status(arguments: Namespace) -> int:
+    if arguments.json and arguments.line:
+        raise UsageError("Choose one of --json and --line.")
+    snapshot = Context(arguments).snapshot()
+    if arguments.json:
+        print_document(status_json(snapshot) | {"replay": arguments.at is not None})
+    elif arguments.line:
+        print(_status_line(snapshot))
+    else:
+        if arguments.at is not None:
+            print(f"REPLAY as of {iso(snapshot.now)}\n")
+        _print_runs(snapshot)
+        warn(problem.message for problem in snapshot.problems)
+    return int(arguments.check and Attention.NEEDS_YOU in snapshot.tally())
+
+
+def doctor(arguments: Namespace) -> int:
+    snapshot = Context(arguments).snapshot()
+    titles = snapshot.titles()
+    groups = [("reviewtop", None, snapshot.problems), *((titles[r.id], r, r.findings) for r in snapshot.runs)]
+    findings = [finding for _, _, found in groups for finding in found]
+    if arguments.json:
+        listed = [
+            {"run": run and run.name, "path": run and str(run.path)} | finding_json(finding)
+            for _, run, found in groups
+            for finding in found
+        ]
+        print_document({"now": iso(snapshot.now), "findings": listed})
+    elif not findings:
+        print(f"No findings in {plural(len(snapshot.runs), 'run')}.")
+    else:
+        sections = [
+            [title, *(line for f in found for line in finding_lines(f))]
+            for title, _, found in groups
+            if found
+        ]
+        print("\n\n".join(map("\n".join, sections)))
+    return int(any(finding.severity is not Severity.NOTE for finding in findings))
+
+
+def _print_runs(snapshot: Snapshot) -> None:
+    if not snapshot.runs:
+        print("No runs found. Looked in:")
+        print("\n".join(f"  {one_line(str(path), 400)}" for path in snapshot.searched))
+        print("To see what a run looks like: reviewtop demo")
+        return
+    titles = snapshot.titles()
+    rows = [(r.verdict.attention.label, titles[r.id], extent(r), r.verdict.headline) for r in snapshot.runs]
+    for run, line in zip(snapshot.runs, table(rows), strict=True):
+        print(line)
+        if run.verdict.attention in (Attention.NEEDS_YOU, Attention.AT_RISK, Attention.UNKNOWN):
+            print(f"  Next: {run.verdict.next_step}")
+    if count := sum(f.severity is not Severity.NOTE for run in snapshot.runs for f in run.findings):
+        print(f"\n{plural(count, 'finding')}: see reviewtop doctor")
+
+
+def _status_line(snapshot: Snapshot) -> str:
+    parts = []
+    for attention, count in snapshot.tally().items():
+        parts.append(
+            f"{count} {attention.label if attention is Attention.NEEDS_YOU else attention.label.lower()}"
+        )
+        if attention is Attention.NEEDS_YOU and count == 1:
+            # tmux expands what follows a # in a status line.
+            parts[-1] += f" ({one_line(snapshot.runs[0].name, 30).replace('#', '')})"
+    return ", ".join(parts) or "no runs"

@@ -1,0 +1,110 @@
+"""`watch` and `wait`: following runs with no screen."""
+
+import json
+import select
+import signal
+import sys
+import time
+from argparse import Namespace
+from collections.abc import Generator
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
+
+from reviewtop.cli.context import Context
+from reviewtop.cli.documents import print_document, status_json
+from reviewtop.cli.prose import warn
+from reviewtop.errors import UsageError
+from reviewtop.snapshot import Snapshot
+from reviewtop.times import iso
+from reviewtop.verdict import Attention
+from reviewtop.watch.alerts import ChangeDetector, Notifier, terminal_alert, window_title
+from reviewtop.watch.monitor import Monitor
+
+
+def watch(arguments: Namespace) -> int:
+    context, detector = Context(arguments), ChangeDetector()
+    reported: set[str] = set()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit(0))
+    with (
+        closing(Notifier(arguments.on_change, arguments.desktop)) as notifier,
+        closing(_snapshots(context)) as snapshots,
+    ):
+        for count, snapshot in enumerate(snapshots):
+            if not count and not snapshot.runs:
+                warn(["No runs yet; waiting for one."])
+            problems = {problem.message for problem in snapshot.problems}
+            warn(problems - reported)
+            reported = problems
+            changes = detector.changes(snapshot)
+            titles = snapshot.titles() if changes else {}
+            for change in changes:
+                verdict = change.run.verdict
+                line = f"{iso(change.time)}  {verdict.attention.label:<9}  {titles[change.run.id]}: {verdict.headline}"
+                print(json.dumps(change.as_json()) if arguments.json else line, flush=True)
+                if change.alerts:
+                    _signal_terminal(terminal_alert(change))
+                    notifier.send(change, lambda message: warn([message]))
+            if changes:
+                _signal_terminal(window_title(snapshot))
+            if _nobody_reads():
+                break
+    return 0
+
+
+def wait(arguments: Namespace) -> int:
+    if arguments.timeout is not None and not arguments.timeout >= 0:
+        raise UsageError("--timeout takes a number of seconds, 0 or more.")
+    context = Context(arguments)
+    chosen = context.run(context.snapshot()).id if arguments.run else None
+    wanted = Attention(arguments.until.replace("-", "_"))
+    deadline = None if arguments.timeout is None else time.monotonic() + arguments.timeout
+    with closing(_snapshots(context, deadline)) as snapshots:
+        for snapshot in snapshots:
+            runs = [
+                r
+                for r in snapshot.runs
+                if r.id == chosen or (not chosen and r.verdict.cause != "frozen_copy")
+            ]
+            matching = [run for run in runs if run.verdict.attention is wanted]
+            met = bool(matching) and (wanted is Attention.NEEDS_YOU or len(matching) == len(runs))
+            if met:
+                break
+    if arguments.json:
+        print_document({"until": arguments.until, "met": met} | status_json(snapshot))
+    elif met:
+        print("\n".join(f"{wanted.label}  {run.name}: {run.verdict.headline}" for run in matching))
+    else:
+        warn([f"Gave up after {arguments.timeout:g}s waiting for {arguments.until}."])
+    return int(not met)
+
+
+def _snapshots(context: Context, deadline: float | None = None) -> Generator[Snapshot, None, None]:
+    """At least one, and then each until the deadline."""
+    # With git's answer in hand from the start, a fresh checkout is never taken for activity.
+    context.workspace.ask_git_now()
+    queue: SimpleQueue[Snapshot] = SimpleQueue()
+    monitor = Monitor(context.workspace, context.clock)
+    monitor.start(queue.put)
+    try:
+        yield queue.get()
+        while deadline is None or time.monotonic() < deadline:
+            with suppress(Empty):
+                yield queue.get(
+                    timeout=1 if deadline is None else min(1, max(0, deadline - time.monotonic()))
+                )
+    finally:
+        monitor.stop()
+
+
+def _signal_terminal(sequence: str) -> None:
+    # On standard error, so that the alert still comes when the output is piped.
+    if sys.stderr.isatty():
+        print(sequence, end="", file=sys.stderr, flush=True)
+
+
+def _nobody_reads() -> bool:
+    """A quiet run prints nothing, and so would never find out that its pipe has closed."""
+    poll = select.poll()
+    poll.register(sys.stdout, 0)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))

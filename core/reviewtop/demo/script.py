@@ -1,0 +1,168 @@
+"""The demo's story, minute by minute. What comes before minute 0 is already there when it opens."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from reviewtop.demo.ccb import CcbChain, CcbProject, review_request
+from reviewtop.demo.harness import RepositoryWriter, SpecWriter
+
+Scene = tuple[float, Callable[[datetime], object]]
+
+MAIN_RUN = "auth-refresh"
+_REVIEWER, _EXECUTOR = "External-Reviewer", "Spec-Executor"
+_AUTH_TASKS = {
+    "1.1": "Read token settings from the config",
+    "1.2": "Add the refresh_tokens table",
+    "1.3": "Issue a refresh token at login",
+    "2.1": "Add the /token/refresh endpoint",
+    "2.2": "Revoke tokens at logout",
+    "2.3": "Rotate refresh tokens",
+    "2.4": "Detect a reused token",
+    "3.1": "Document the token lifecycle",
+    "V1": "[VERIFY] Full suite and lint",
+}
+
+
+def scenes(root: Path, ccb: CcbProject) -> list[Scene]:
+    return sorted([*_auth_refresh(root), *_other_specs(root), *_chains(ccb)], key=lambda scene: scene[0])
+
+
+def _auth_refresh(root: Path) -> list[Scene]:
+    """Progress, then a failing task that heartbeats shield, then silence, three rounds and a DEADLOCK."""
+    spec, repository = SpecWriter(root / "specs" / MAIN_RUN, _AUTH_TASKS), RepositoryWriter(root)
+
+    def begin(at: datetime) -> None:
+        (root / "specs/.current-spec").write_text(MAIN_RUN + "\n")
+        spec.begin(at)
+        repository.commit(at, "Plan token refresh", {".gitignore": ".ccb/\n*.draft\nspecs/search-index/\n"})
+        repository.switch("feat/auth-refresh")
+
+    def finish(task: str, module: str, lines: int, at: datetime) -> None:
+        spec.check(at, task)
+        spec.say(at, _EXECUTOR, _REVIEWER, task, "OVER", f"{_AUTH_TASKS[task]}: done, and the tests pass.")
+        repository.commit(at, _AUTH_TASKS[task], {f"src/auth/{module}.py": "pass\n" * lines})
+
+    def beat(task: str, reason: str, name: str = "ALIVE") -> Callable[[datetime], None]:
+        return partial(spec.heartbeat, task=task, reason=reason, name=name)
+
+    def passed(task: str) -> Callable[[datetime], None]:
+        return partial(spec.review, task=task, status="PASS", evidence="The Verify command exits 0.")
+
+    def deadlock(at: datetime) -> None:
+        reason = "three rounds with no answer from the executor"
+        spec.signal(at, "DEADLOCK", "2.3", reason, to="human")
+        spec.say(at, _REVIEWER, "Human", "2.3", "DEADLOCK", f"The expiry test still fails after {reason}.")
+
+    no_index = partial(
+        spec.review,
+        task="1.2",
+        status="FAIL",
+        criterion_failed="token_hash has no index",
+        fix_hint="Add a unique index.",
+    )
+    expiry_fails = partial(
+        spec.review,
+        task="2.3",
+        status="FAIL",
+        criterion_failed="the expiry test fails",
+        evidence="test_old_token_expires: expected 401, got 200",
+        fix_hint="Freeze the clock in the test, and compare in UTC.",
+    )
+    return [
+        (-44, begin),
+        (-42, beat("1.1", "step 1/2: reading design.md")),
+        (-36, partial(finish, "1.1", "settings", 24)),
+        (-35, beat("1.2", "step 1/3: writing the migration")),
+        (-34, passed("1.1")),
+        (-31, no_index),
+        (-29, beat("1.2", "step 3/3: adding the index")),
+        (-27, partial(finish, "1.2", "tables", 61)),
+        (-26, partial(spec.learn, learning="The token store is not atomic: wrap writes in a transaction.")),
+        (-25, passed("1.2")),
+        (-22, beat("1.3", "step 2/3: signing the token")),
+        (-17, partial(finish, "1.3", "login", 88)),
+        (-16, passed("1.3")),
+        (-14, beat("2.1", "step 1/4: reading the router", "STILL")),
+        (-9, beat("2.1", "step 3/4: running the tests")),
+        (-7, partial(finish, "2.1", "refresh", 132)),
+        (-4, passed("2.1")),
+        (-1, beat("2.2", "step 3/4: running the tests")),
+        (2.5, partial(finish, "2.2", "logout", 47)),
+        (3.5, passed("2.2")),
+        (4, beat("2.3", "step 1/5: writing the rotation")),
+        (6, beat("2.3", "step 2/5: running the tests")),
+        (7, expiry_fails),
+        (
+            7.2,
+            partial(
+                spec.say,
+                writer=_REVIEWER,
+                addressee=_EXECUTOR,
+                task="2.3",
+                signal="INTENT-FAIL",
+                text="An old token still works after rotation.",
+            ),
+        ),
+        (8, beat("2.3", "step 3/5: reading design.md", "STILL")),
+        (12, expiry_fails),
+        (20, expiry_fails),
+        (23.5, expiry_fails),
+        (27, expiry_fails),
+        (29.5, deadlock),
+    ]
+
+
+def _other_specs(root: Path) -> list[Scene]:
+    titles = ("Tokenise product names", "Build the index", "Rank by recency", "Add the search route")
+    search = SpecWriter(root / "specs/search-index", {f"1.{n}": title for n, title in enumerate(titles, 1)})
+    docs = SpecWriter(root / "specs/checkout-docs", {"1.1": "Describe the cart", "1.2": "Describe payment"})
+    found: list[Scene] = [(-95, lambda at: docs.check(at, *docs.tasks)), (-12, search.begin)]
+    for minute in range(-10, 110, 5):
+        task, step = f"1.{(minute + 10) // 30 + 1}", (minute + 10) % 30 // 5 + 1
+        found.append(
+            (minute, partial(search.heartbeat, task=task, reason=f"step {step}/6: running the tests"))
+        )
+        if step == 6:
+            found.append((minute + 2, partial(_check, search, task)))
+    return found
+
+
+def _check(spec: SpecWriter, task: str, at: datetime) -> None:
+    spec.check(at, task)
+
+
+def _chains(ccb: CcbProject) -> list[Scene]:
+    """One chain goes rework, rework, pass. The other claims done without a pass."""
+    loop = ccb.loop("invoices", "round-invoice-totals", max_rework_rounds=2)
+    chains: dict[str, CcbChain] = {}
+
+    def start(node: str, goal: str, at: datetime) -> None:
+        chains[node] = loop.start(at, node, goal)
+
+    def ask(node: str, tests: int, at: datetime) -> None:
+        results = [f"pytest -q tests/invoices: {tests} passed"]
+        chains[node].ask(
+            at, review_request(node, verification_results=results, changed_paths=["src/totals.py"])
+        )
+
+    def rework(node: str, finding: str, at: datetime) -> None:
+        chains[node].review(at, f"status: rework_required\n- {finding}")
+
+    return [
+        (-8, partial(start, "totals", "Round invoice totals half to even.")),
+        (-7, partial(start, "currency", "Show the currency on every invoice line.")),
+        (-3, partial(ask, "totals", 11)),
+        (1, partial(rework, "totals", "Each line is rounded before summing; round the sum.")),
+        (5, partial(ask, "totals", 12)),
+        (9, partial(rework, "totals", "Credit notes still round away from zero.")),
+        (13, partial(ask, "totals", 14)),
+        (17, lambda at: chains["totals"].review(at, "status: pass\nBoth cases are fixed and tested.")),
+        (18, lambda at: chains["totals"].finish(at)),
+        (19, lambda at: loop.rule(at, chains["totals"])),
+        (6, partial(ask, "currency", 9)),
+        (15, partial(rework, "currency", "Yen amounts show two decimals.")),
+        (32, lambda at: chains["currency"].finish(at)),
+        (33, lambda at: loop.rule(at, chains["currency"], "review_chain_final_rework_required")),
+    ]

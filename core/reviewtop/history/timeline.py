@@ -1,0 +1,197 @@
+"""One timeline for a run, from its files, git and the journal."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewtop.chain import timeline as chain_timeline
+from reviewtop.chain.model import ChainRun
+from reviewtop.history.arrivals import Arrivals
+from reviewtop.history.merge import merge
+from reviewtop.history.past import Past, Progress
+from reviewtop.history.ticks import Tally, Ticks
+from reviewtop.journal import entries
+from reviewtop.journal.entries import Entry
+from reviewtop.journal.store import Journal, JournalError
+from reviewtop.policy import ROUND_LIMIT
+from reviewtop.snapshot import Run
+from reviewtop.spec.assess import SpecRun
+from reviewtop.spec.blockers import is_resolution
+from reviewtop.spec.convergence import Cycle
+from reviewtop.spec.names import role
+from reviewtop.spec.reasoning import cycle_reason, cycle_steps
+from reviewtop.spec.records import CHAT, REVIEWS, SIGNALS
+from reviewtop.spec.reviews import Review
+from reviewtop.spec.signals import Signal
+from reviewtop.verdict import Attention, Basis, Kind, Mark, Moment, Ref
+
+_GATE_MARKS = {"deferred": Mark.DEFERRAL, "counted": Mark.ROUND, "escalated": Mark.ESCALATION}
+
+
+class Timeline(Struct, frozen=True):
+    moments: list[Moment] = []
+    decisions: list[Entry] = []  # review cycles and journal entries, oldest first
+    tallies: list[Tally] = []
+
+
+class Historian:
+    """Builds one run's timeline, again and again, reading each past version only once."""
+
+    def __init__(self, run: Run, journal: Journal) -> None:
+        self.past = Past(run.path, journal)
+        self._arrivals = {name: Arrivals(self.past, name) for name in (SIGNALS, CHAT, REVIEWS)}
+        self._ticks = Ticks(self.past)
+        self._heartbeats: dict[tuple[int, str], Moment] = {}
+
+    def timeline(self, run: Run, now: datetime, progress: Progress = lambda done, total: None) -> Timeline:
+        """`run` is live or replayed, and nothing after `now` is shown."""
+        journalled: list[Entry] = []
+        with suppress(JournalError):
+            journalled = entries.of_run(self.past.journal, run.id, until=now)
+        ours = [_entry_moment(entry) for entry in journalled]
+        if isinstance(run, ChainRun):
+            return Timeline(merge([chain_timeline.moments(run), ours], now), journalled)
+
+        self.past.refresh()
+        for arrivals in self._arrivals.values():
+            arrivals.refresh(progress)
+        self._ticks.refresh(progress)
+        histories = run.analysis.convergence.histories.values()
+        cycles = [
+            cycle for history in histories for cycle in history.cycles if isinstance(cycle.source, Review)
+        ]
+        reviews = list(_with_cycles(self._dated(REVIEWS, _reviews(run), now), cycles, run))
+        streams = [
+            self._dated(SIGNALS, self._signals(run), now),
+            self._dated(CHAT, _messages(run), now),
+            reviews,
+            [moment for moment in self._ticks.moments if moment.time and moment.time <= now],
+            self._commits(run, now),
+            list(_silences(run, now)),
+            ours,
+        ]
+        decisions = [*(cycle_entry(run, cycle) for cycle in cycles), *journalled]
+        decisions.sort(key=lambda entry: entry.time or now)
+        return Timeline(merge(streams, now), decisions, [t for t in self._ticks.tallies if t.time <= now])
+
+    def _dated(self, name: str, claims: Iterable[Moment], now: datetime) -> list[Moment]:
+        date, occurrences, moments = self._arrivals[name].date, Counter[str](), []
+        for moment in claims:
+            first_line = moment.ref.excerpt if moment.ref else ""
+            time, basis = date(first_line, occurrences[first_line], moment.time, now)
+            occurrences[first_line] += 1
+            moments.append(moment if basis is moment.basis else replace(moment, time=time, basis=basis))
+        return moments
+
+    def _signals(self, run: SpecRun) -> list[Moment]:
+        beats, known = run.files.signals.heartbeats, self._heartbeats
+        self._heartbeats = {
+            key: known.get(key) or _signal_moment(run, beats[index], Kind.HEARTBEAT)
+            for index, key in enumerate(zip(beats.lines, beats.sources, strict=True))
+        }
+        events = [_signal_moment(run, event, Kind.SIGNAL) for event in run.files.signals.events]
+        return sorted(
+            [*self._heartbeats.values(), *events], key=lambda moment: (moment.ref and moment.ref.line) or 0
+        )
+
+    def _commits(self, run: SpecRun, now: datetime) -> list[Moment]:
+        """Those that touch the spec, and any others made while it was being worked on."""
+        own, commits = self.past.own_commits(), [c for c in reversed(self.past.commits) if c.time <= now]
+        positions = [position for position, commit in enumerate(commits) if commit.sha in own]
+        ongoing = run.around.in_hand and not run.files.tasks.finished
+        if not positions:
+            branch = run.around.branch
+            shown = commits[-len(branch.commits) :] if ongoing and branch and branch.commits else []
+        elif run.around.in_hand:
+            shown = commits[positions[0] : None if ongoing else positions[-1] + 1]
+        else:
+            shown = [commits[position] for position in positions]
+        return [Moment(c.time, Basis.COMMIT, Kind.COMMIT, "git", "", c.label, body=c.sha) for c in shown]
+
+
+def cycle_entry(run: SpecRun, cycle: Cycle) -> Entry:
+    policy = run.analysis.policy
+    summary = f"{cycle.label} on {cycle.task}: {cycle.outcome}; {cycle_reason(cycle, policy)}"
+    log = cycle.heartbeat.deferral_line(cycle.time) if cycle.heartbeat and cycle.time else None
+    outcome = "deferred" if cycle.deferred else "counted"
+    return Entry(
+        "cycle", cycle.time, outcome, summary, cycle.task, cycle_steps(run.files, cycle, policy), log or ""
+    )
+
+
+def _claim(
+    time: datetime | None, kind: Kind, agent: str, task: str, text: str, ref: Ref, mark: Mark | None = None
+) -> Moment:
+    return Moment(
+        time, Basis.CLAIMED if time else Basis.UNKNOWN, kind, role(agent), task, text, ref, mark=mark
+    )
+
+
+def _task(run: SpecRun, written: str) -> str:
+    return ",".join(run.analysis.names.resolve(written))
+
+
+def _signal_moment(run: SpecRun, event: Signal, kind: Kind) -> Moment:
+    task = _task(run, event.task)
+    status = event.status if event.status in ("resolved", "superseded") else ""
+    name = " ".join(filter(None, (event.name, status, task if kind is Kind.SIGNAL else "")))
+    mark = Mark.ESCALATION if event.name == "DEADLOCK" and not is_resolution(event) else None
+    return _claim(event.time, kind, event.sender, task, f"{name} {event.reason}".strip(), event.ref, mark)
+
+
+def _messages(run: SpecRun) -> Iterator[Moment]:
+    for message in run.files.chat.messages:
+        text = f"{'+'.join(message.signals)} {message.summary}".strip()
+        mark = Mark.ESCALATION if "DEADLOCK" in message.signals else None
+        yield _claim(
+            message.time, Kind.CHAT, message.writer, _task(run, message.task), text, message.ref, mark
+        )
+
+
+def _reviews(run: SpecRun) -> Iterator[Moment]:
+    for review in run.files.reviews:
+        task = _task(run, review.task)
+        text = f"{review.status} {task} {review.summary}".strip()
+        yield _claim(review.time, Kind.REVIEW, "reviewer", task, text, review.ref)
+
+
+def _with_cycles(reviews: list[Moment], cycles: list[Cycle], run: SpecRun) -> Iterator[Moment]:
+    """Each review, followed by what the gate made of it."""
+    by_line: dict[int | None, list[Cycle]] = {}
+    for cycle in cycles:
+        if isinstance(cycle.source, Review):
+            by_line.setdefault(cycle.source.ref.line, []).append(cycle)
+    for review in reviews:
+        yield review
+        for cycle in by_line.get(review.ref.line if review.ref else None, ()):
+            outcome = "escalation deferred" if cycle.deferred else f"round {cycle.rounds} of {ROUND_LIMIT}"
+            text = f"{outcome} on {cycle.task}; {cycle_reason(cycle, run.analysis.policy)}"
+            mark = Mark.DEFERRAL if cycle.deferred else Mark.ROUND
+            # Replay holds the entry from when it was seen, or else from the time it claims.
+            time = review.time if review.basis is Basis.SEEN else cycle.time or review.time
+            yield Moment(time, Basis.DERIVED, Kind.GATE, "gate", cycle.task, text, review.ref, mark=mark)
+
+
+def _silences(run: SpecRun, now: datetime) -> Iterator[Moment]:
+    limit = run.analysis.policy.stale_after
+    times = sorted(time for time in run.files.signals.heartbeats.times if time and time <= now)
+    for last, following in pairwise(times if run.files.tasks.finished else [*times, now]):
+        if following - last >= limit:
+            text = f"heartbeat turned STALE after {run.analysis.policy.stale_minutes}m of silence"
+            yield Moment(last + limit, Basis.DERIVED, Kind.GATE, "clock", "", text, body=text)
+
+
+def _entry_moment(entry: Entry) -> Moment:
+    steps = [f"{step.question} {step.word}: {step.detail}" for step in entry.steps]
+    body = "\n".join(filter(None, (entry.summary, *steps, entry.detail)))
+    if entry.kind == "verdict":
+        text = f"{Attention(entry.outcome).label} {entry.summary}"
+        return Moment(entry.time, Basis.LOGGED, Kind.GATE, "reviewtop", entry.task, text, body=body)
+    text = entry.summary if entry.kind in ("gate", "release", "hold") else f"{entry.kind}: {entry.summary}"
+    mark = _GATE_MARKS.get(entry.outcome) if entry.summary.startswith("Gate applied") else None
+    return Moment(entry.time, Basis.LOGGED, Kind.ACTION, "you", entry.task, text, body=body, mark=mark)
