@@ -1,0 +1,64 @@
+"""Runs the real dashboard on a clock that the test moves, and waits on conditions."""
+
+import asyncio
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+from reviewtop.demo.player import SPEED, Player
+from reviewtop.demo.script import MAIN_RUN
+from reviewtop.journal.store import Journal
+from reviewtop.policy import Policy
+from reviewtop.workspace import Workspace
+from reviewtop_tui.app import Reviewtop
+from reviewtop_tui.session import Session
+
+DEMO_START = datetime(2026, 5, 17, 14, 0, tzinfo=UTC)
+PATIENCE_SECONDS = 30
+
+
+def demo_app(folder, minute):
+    player, now = Player(folder / "shop", DEMO_START), DEMO_START + timedelta(minutes=minute, seconds=8)
+    player.advance(now)
+    workspace = Workspace([player.root], Policy(), Journal(folder / "state"))
+    return Reviewtop(Session(workspace, lambda: now, demo_speed=SPEED, first_run=MAIN_RUN))
+
+
+def screen_text(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+async def until(pilot, condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, f"never happened; the screen shows:\n{screen_text(pilot.app)}"
+        await asyncio.sleep(0.01)
+    await pilot.pause()
+
+
+async def sees(pilot, words):
+    await until(pilot, lambda: words in screen_text(pilot.app))
+
+
+async def settled(pilot):
+    """Git has answered, the journal is written, and the screen has caught up with both."""
+    app = pilot.app
+    dashboard, monitor = app.dashboard, app.session.monitor
+
+    def at_rest():
+        busy = any(thread.name in ("background", "timeline", "git") for thread in threading.enumerate())
+        return dashboard.snapshot and not dashboard.snapshot.provisional and monitor.recorder.idle and not busy
+
+    for _ in range(2):
+        await until(pilot, at_rest)
+        stale = monitor.latest
+        monitor.hint()
+        await until(pilot, lambda stale=stale: monitor.latest is not stale and dashboard.snapshot is monitor.latest)
+    await until(pilot, at_rest)
+
+
+async def play(pilot, *keys):
+    await settled(pilot)
+    for key in keys:
+        await pilot.press(key)
+        await settled(pilot)

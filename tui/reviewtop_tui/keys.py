@@ -1,0 +1,148 @@
+"""Every key, once. The bindings, the footer, the help and the command palette are all made from this."""
+
+from typing import Literal, NamedTuple
+
+from textual.binding import Binding, BindingType
+
+Scope = Literal["main", "replay", "list", "reader"]
+
+SCOPE_TITLES: dict[Scope, str] = {
+    "main": "Dashboard",
+    "replay": "In replay",
+    "list": "In any list",
+    "reader": "In why, decisions, problems and other views",
+}
+
+
+class Key(NamedTuple):
+    scope: Scope
+    keys: str
+    shown: str
+    action: str
+    label: str
+    help: str
+    rank: int = 0  # in the footer, lower ranks are the last to be dropped; 0 is never shown
+    writes: bool = False
+
+
+def _panel(number: int, name: str) -> Key:
+    return Key("main", str(number), str(number), f"panel({number})", name, f"Go to the {name.lower()} panel")
+
+
+KEYS = (
+    Key("main", "w", "w", "why", "Why", "Explain the verdict, or the selected cycle, with its evidence", 1),
+    Key("main", "b", "b", "bootstrap", "Bootstrap", "Brief a reviewer, and rewind its place in the chat", 2),
+    Key("main", "g", "g", "gate", "Gate", "Say what a review cycle would do now; changes nothing", 2),
+    Key(
+        "main",
+        "G",
+        "G",
+        "apply_gate",
+        "Apply",
+        "Apply the gate as a real cycle, after confirmation",
+        8,
+        writes=True,
+    ),
+    Key(
+        "main",
+        "s",
+        "s",
+        "signal",
+        "Signal",
+        "Hold the run, release it, or say something to its agents",
+        3,
+        writes=True,
+    ),
+    Key("main", "t", "t", "replay", "Replay", "Rewind the run, or return to live", 3),
+    Key("main", "d", "d", "decisions", "Decisions", "List past decisions, deferrals among them", 4),
+    Key("main", "p", "p", "problems", "Problems", "List findings, with their evidence and fixes", 5),
+    Key(
+        "main",
+        "slash",
+        "/",
+        "filter",
+        "Filter",
+        "Filter the runs, or search the timeline when it has the focus",
+        6,
+    ),
+    Key("main", "a", "a", "acknowledge", "Ack", "Acknowledge the run until something about it changes", 9),
+    Key("main", "f", "f", "fold", "Finished", "Show or fold away the finished runs", 10),
+    Key("main", "e", "e", "edit", "Edit", "Open the evidence in $EDITOR, at its line", 10),
+    Key("main", "z", "z", "zoom", "Zoom", "Give the focused panel the whole screen", 7),
+    *map(
+        _panel,
+        range(1, 7),
+        (
+            "Runs",
+            "Spec or request",
+            "Heartbeat or daemon",
+            "Convergence or rework",
+            "Review history",
+            "Timeline",
+        ),
+    ),
+    Key(
+        "main",
+        "enter",
+        "enter",
+        "open",
+        "Open",
+        "Open what is selected: the tasks, a review, a hop, a message",
+    ),
+    Key("main", "escape", "esc", "back", "Back", "Leave the filter, the zoom or replay"),
+    Key("main", "T", "T", "toggle_theme", "Theme", "Switch between light and dark; the choice is remembered"),
+    Key("main", "ctrl+p", "^p", "app.command_palette", "Commands", "Search the commands and themes"),
+    Key("main", "question_mark", "?", "help", "Help", "List every key", 1),
+    Key("main", "q,ctrl+c", "q", "app.quit", "Quit", "Quit; the agents are not affected", 1),
+    Key("replay", "left", "←", "step(-1)", "Back", "Step back one event", 1),
+    Key("replay", "right", "→", "step(1)", "Forward", "Step forward one event", 1),
+    Key(
+        "replay",
+        "left_square_bracket",
+        "[",
+        "jump(-1)",
+        "Earlier",
+        "Jump to the previous deferral, round or escalation",
+        2,
+    ),
+    Key(
+        "replay",
+        "right_square_bracket",
+        "]",
+        "jump(1)",
+        "Later",
+        "Jump to the next deferral, round or escalation",
+        2,
+    ),
+    Key("list", "up,k", "↑ k", "move(-1)", "Up", "Move up"),
+    Key("list", "down,j", "↓ j", "move(1)", "Down", "Move down"),
+    Key("list", "pageup", "pgup", "page(-1)", "Page up", "Move up a page"),
+    Key("list", "pagedown", "pgdn", "page(1)", "Page down", "Move down a page"),
+    Key("list", "home", "home", "edge(-1)", "First", "Go to the first row"),
+    Key("list", "end", "end", "edge(1)", "Last", "Go to the last row; the timeline then follows new entries"),
+    Key(
+        "reader", "enter", "enter", "confirm", "Open", "Go ahead with what is shown, or open the selection", 1
+    ),
+    Key("reader", "y", "y", "copy", "Copy", "Copy the text to the clipboard", 2),
+    Key("reader", "e", "e", "edit", "Edit", "Open the evidence in $EDITOR, at its line", 2),
+    Key("reader", "t", "t", "replay", "Replay from here", "Replay the run from the selected moment", 3),
+    Key("reader", "c", "c", "compare", "Compare", "Compare a hop with the one before", 2),
+    Key("reader", "tab", "tab", "app.focus_next", "Scroll", "Move between the list and its detail"),
+    Key("reader", "escape,q", "esc", "back", "Back", "Close, changing nothing", 1),
+)
+
+
+def in_scope(*scopes: Scope) -> list[Key]:
+    return [key for key in KEYS if key.scope in scopes]
+
+
+def bindings(*scopes: Scope) -> list[BindingType]:
+    return [Binding(key.keys, key.action, key.label, tooltip=key.help) for key in in_scope(*scopes)]
+
+
+def for_footer(replaying: bool) -> list[Key]:
+    if not replaying:
+        return in_scope("main")
+    still_on = [key for key in in_scope("main") if key.action in ("why", "decisions", "help", "app.quit")]
+    back = next(key for key in in_scope("main") if key.action == "back")
+    return [*in_scope("replay"), back._replace(label="Live", rank=1), *still_on]

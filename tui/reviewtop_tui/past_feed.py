@@ -1,0 +1,86 @@
+"""Builds the selected run's timeline, and its replay, on one thread. Requests merge instead of queueing."""
+
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from msgspec import Struct
+
+from reviewtop.history.glance import Glance, glance
+from reviewtop.history.replay import replay_run
+from reviewtop.history.timeline import Historian, Timeline
+from reviewtop.journal.store import Journal
+from reviewtop.snapshot import Run
+from reviewtop.spec.assess import SpecRun
+from reviewtop.text import one_line
+
+_PROGRESS_AFTER_SECONDS = 1.0
+_LONG_BUILD_SECONDS = 0.1
+
+
+class Request(Struct, frozen=True):
+    live: Run
+    moment: datetime
+    replay: bool
+
+
+class Answer(Struct, frozen=True):
+    request: Request
+    run: Run  # as of the moment
+    timeline: Timeline
+    glance: Glance | None
+
+
+class PastFeed:
+    def __init__(
+        self, journal: Journal, answer: Callable[[Answer], None], say: Callable[[str], None]
+    ) -> None:
+        self.historian: Historian | None = None
+        self._journal, self._answer, self._say = journal, answer, say
+        self._run_id = ""
+        self._wanted: Request | None = None
+        self._guard = threading.Lock()
+        self._busy = False
+
+    def request(self, request: Request) -> None:
+        with self._guard:
+            self._wanted = request
+            if not self._busy:
+                self._busy = True
+                threading.Thread(target=self._work, name="timeline", daemon=True).start()
+
+    def _work(self) -> None:
+        while True:
+            with self._guard:
+                request, self._wanted = self._wanted, None
+                if request is None:
+                    self._busy = False
+                    return
+            began, again = time.monotonic(), request.live.id == self._run_id
+            try:
+                self._answer(self._build(request, began))
+            except Exception as error:
+                self._say(f"The timeline failed: {one_line(repr(error))}")
+            took = time.monotonic() - began
+            if again and not request.replay and took > _LONG_BUILD_SECONDS:
+                time.sleep(min(took, 1))  # a huge run must leave time for reading the files
+
+    def _build(self, request: Request, began: float) -> Answer:
+        if self.historian is None or request.live.id != self._run_id:
+            self.historian, self._run_id = Historian(request.live, self._journal), request.live.id
+
+        def progress(done: int, total: int) -> None:
+            if time.monotonic() - began > _PROGRESS_AFTER_SECONDS and done % 8 == 0:
+                self._say(f"reading history: {done} of {total}")
+
+        run = (
+            replay_run(request.live, request.moment, self.historian.past) if request.replay else request.live
+        )
+        timeline = self.historian.timeline(run, request.moment, progress)
+        return Answer(
+            request,
+            run,
+            timeline,
+            glance(run, timeline, request.moment) if isinstance(run, SpecRun) else None,
+        )

@@ -1,0 +1,180 @@
+"""The dashboard's panels, and how they share a terminal of any size."""
+
+from datetime import datetime
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widget import Widget
+
+from reviewtop.snapshot import Run
+from reviewtop.spec.assess import SpecRun
+from reviewtop_tui.views import chain, overview, spec
+from reviewtop_tui.views.fleet import FleetRow, fleet_row
+from reviewtop_tui.views.reviews import ReviewRow, ReviewsView, review_row, reviews_view
+from reviewtop_tui.views.style import PanelView, column, muted, stack, text, title
+from reviewtop_tui.widgets.lines import Lines, Panel
+from reviewtop_tui.widgets.rows import RowList
+from reviewtop_tui.widgets.timeline import TimelinePanel
+
+RUNS, SPEC, HEARTBEAT, CONVERGENCE, REVIEWS, TIMELINE = range(1, 7)
+_FULL_SIZE = 100, 30
+_TALL = 46
+_SPEC_VIEWS = (spec.spec_panel, spec.heartbeat_panel, spec.convergence_panel)
+_CHAIN_VIEWS = (chain.request_panel, chain.daemon_panel, chain.rework_panel)
+
+
+class Board(Vertical):
+    def __init__(self) -> None:
+        super().__init__(id="board")
+        self.runs = RowList[FleetRow](self._draw_run, lambda row: bool(row.id), id="runs", classes="box")
+        self.facts = [Panel(name) for name in ("spec", "heartbeat", "convergence")]
+        self.reviews = RowList[ReviewRow](
+            review_row, lambda row: row.target is not None, "reviews", "box", always_marked=False
+        )
+        self.timeline = TimelinePanel()
+        self.zoomed: int | None = None
+        self._banner, self._briefs, self._empty = Lines(id="banner"), Lines(id="briefs"), Lines(id="empty")
+        self._fact_row, self._detail_row = (
+            Horizontal(*self.facts, id="facts"),
+            Horizontal(self.reviews, self.timeline, id="details"),
+        )
+        self._panels: dict[int, Widget] = dict(
+            enumerate((self.runs, *self.facts, self.reviews, self.timeline.list), 1)
+        )
+        self._name_width = 0
+        self._shown: tuple[Run, datetime] | None = None
+        self._reviews_view: ReviewsView | None = None
+        self._only_run = False
+
+    @property
+    def compact(self) -> bool:
+        width, height = self.app.size
+        return width < _FULL_SIZE[0] or height < _FULL_SIZE[1]
+
+    @property
+    def focused_panel(self) -> int:
+        return next((number for number, panel in self._panels.items() if panel is self.screen.focused), RUNS)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.runs, self._banner, self._briefs, self._fact_row, self._detail_row, self._empty)
+
+    def on_mount(self) -> None:
+        self._lay_out()
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def go_to(self, number: int) -> None:
+        if self.zoomed or self.compact:
+            self.zoom(
+                None if self.compact and number in (RUNS, TIMELINE) and self.zoomed != TIMELINE else number
+            )
+        self.screen.set_focus(self._panels[number])
+
+    def zoom(self, number: int | None) -> None:
+        self.zoomed = number
+        self._lay_out()
+        if self.compact and number is None and self.focused_panel != TIMELINE:
+            self.screen.set_focus(self.runs)
+
+    def list_runs(self, rows: list[FleetRow], cursor: int, total: int, search: str) -> None:
+        only_run = total == 1 and len(rows) == 1 and not search
+        resized = (len(rows), only_run) != (len(self.runs.rows), self._only_run)
+        self._only_run, self._name_width = (
+            only_run,
+            max((len(row.label) for row in rows if row.run), default=0),
+        )
+        self.runs.show(rows, cursor)
+        self.runs.border_title = title(RUNS, "Runs", f'"{search}"' if search else "")
+        self.runs.border_subtitle = Content(
+            f"{sum(bool(row.run) for row in rows)} of {total}, most urgent first"
+        )
+        if resized:
+            self._lay_out()
+
+    def show_nothing(self, message: Content) -> None:
+        self._empty.show(message)
+        if self._shown:
+            self._shown, self.zoomed = None, None
+            self._lay_out()
+
+    def show(self, run: Run, now: datetime) -> None:
+        before, self._shown = self._shown[0] if self._shown else None, (run, now)
+        if run is not before:
+            self._show_reviews(run, now, same_run=before is not None and before.id == run.id)
+        if before is None:
+            self._lay_out()
+        else:
+            self._draw(everything=run is not before)
+
+    def _lay_out(self) -> None:
+        compact, zoomed, has_run = self.compact, self.zoomed, self._shown is not None
+        height = self.app.size.height
+        single = self._only_run and not zoomed
+        for name, applies in {
+            "-compact": compact,
+            "-tall": height >= _TALL,
+            "-zoomed": zoomed,
+            "-single": single,
+        }.items():
+            self.set_class(bool(applies), name)
+
+        def visible(number: int) -> bool:
+            return has_run and (number == zoomed if zoomed else not compact or number in (RUNS, TIMELINE))
+
+        self.runs.display = visible(RUNS)
+        for number, panel in enumerate((*self.facts, self.reviews, self.timeline), SPEC):
+            panel.display = visible(number)
+        self._fact_row.display = any(map(visible, (SPEC, HEARTBEAT, CONVERGENCE)))
+        self._detail_row.display = visible(REVIEWS) or visible(TIMELINE)
+        self._banner.display = has_run and not zoomed
+        self._briefs.display = has_run and compact and not zoomed
+        self._empty.display = not has_run
+        most = max(2, (height - 12) // 3 if compact else (height - 18) // 3)
+        self.runs.styles.height = "1fr" if zoomed else 1 if single else min(len(self.runs.rows), most) + 2
+        if has_run:
+            self._draw(everything=True)
+            if self.screen.focused is None:
+                self.screen.set_focus(self.runs)
+
+    def _show_reviews(self, run: Run, now: datetime, same_run: bool) -> None:
+        def identity(row: ReviewRow | None) -> object:
+            return row and (getattr(row.target, "task_id", None) or getattr(row.target, "number", None))
+
+        view = self._reviews_view = reviews_view(run, now)
+        wanted = identity(self.reviews.current) if same_run and self.reviews.cursor else None
+        self.reviews.show(
+            view.rows, next((n for n, row in enumerate(view.rows) if wanted and identity(row) == wanted), 0)
+        )
+        self.reviews.border_title, self.reviews.border_subtitle = view.title, Content(view.summary)
+
+    def _draw(self, everything: bool) -> None:
+        """Between changes, only the heartbeat's age moves."""
+        if not self._shown or not self._reviews_view:
+            return
+        run, now = self._shown
+        width, height = self.app.size
+        size = (width - 6, height - 7) if self.zoomed else (width // 3 - 4, 10 if height >= _TALL else 7)
+        for index, panel in enumerate(self.facts):
+            if everything or panel is self.facts[HEARTBEAT - SPEC]:
+                panel.present(
+                    _SPEC_VIEWS[index](run, now, *size)
+                    if isinstance(run, SpecRun)
+                    else _CHAIN_VIEWS[index](run, now, *size)
+                )
+        if everything:
+            self._banner.show(overview.banner(run, width - 2))
+        if self._briefs.display:
+            views: list[PanelView | ReviewsView] = [*(panel.view for panel in self.facts if panel.view), self._reviews_view]
+            names = [
+                view.title.plain.partition(":")[0].replace("Review history", "Reviews") for view in views
+            ]
+            self._briefs.show(
+                stack(
+                    text(column(muted(name), 15), view.brief) for name, view in zip(names, views, strict=True)
+                )
+            )
+
+    def _draw_run(self, row: FleetRow, width: int) -> Content:
+        return fleet_row(row, width, self._name_width)

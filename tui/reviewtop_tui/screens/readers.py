@@ -1,0 +1,214 @@
+"""Fills the dialogs that only show things: why, decisions, problems, tasks, reviews, hops and help."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+
+from textual.content import Content
+
+from reviewtop.chain.compare import compare_hops
+from reviewtop.chain.model import ChainRun, Hop
+from reviewtop.history.timeline import cycle_entry
+from reviewtop.journal.entries import Entry
+from reviewtop.snapshot import Run, Snapshot
+from reviewtop.spec.assess import SpecRun
+from reviewtop.spec.convergence import TaskHistory
+from reviewtop.spec.loop import RESUME, loop_answer, loop_checks
+from reviewtop.spec.records import TASKS
+from reviewtop.spec.tasks import Task
+from reviewtop.text import plural
+from reviewtop.times import wall_time
+from reviewtop.verdict import Moment, Ref, Severity, Step
+from reviewtop_tui import keys
+from reviewtop_tui.screens.dialogs import Browser, Dialog, Item, Sheet
+from reviewtop_tui.views import chain, reasoning, reviews
+from reviewtop_tui.views.reasoning import PastContents
+from reviewtop_tui.views.spec import cycle_row
+from reviewtop_tui.views.style import (
+    ACCENT,
+    BAD,
+    GOOD,
+    Part,
+    badge,
+    colour,
+    coloured,
+    column,
+    muted,
+    stack,
+    text,
+)
+from reviewtop_tui.views.timeline import BASES
+
+
+def past_of(run: Run) -> PastContents:
+    # A chain's rows are whole JSON records, of which the excerpt is all that is fit to read.
+    return run.files.past_contents if isinstance(run, SpecRun) else {}
+
+
+def deciding_ref(steps: Sequence[Step]) -> Ref | None:
+    return next(
+        (ref for step in sorted(steps, key=lambda step: not step.deciding) for ref in step.refs), None
+    )
+
+
+def why(run: Run, now: datetime) -> Dialog:
+    verdict, past = run.verdict, past_of(run)
+    items = [
+        Item(row, partial(reasoning.step_in_full, step, past), deciding_ref([step]))
+        for step, row in zip(verdict.steps, reasoning.step_table(verdict.steps), strict=True)
+    ]
+    if isinstance(run, SpecRun) and not run.files.tasks.finished:
+        checks = loop_checks(run.files, run.analysis.loop_gate, run.around)
+        answer = loop_answer(checks)
+        stops = [check for check in checks if not check.answer]
+        label = text("  Will the loop continue? ", (answer, BAD if stops else GOOD))
+        items.append(
+            Item(
+                label,
+                lambda: stack((reasoning.checklist(checks, past), "", muted(RESUME * bool(stops)))),
+                deciding_ref(stops),
+            )
+        )
+    sections = {"What would change this": verdict.would_change, "Not known": verdict.not_known}
+    outlook: list[Part] = []
+    for name, said in sections.items():
+        outlook += [(name, "bold"), *said, ""] if said else []
+    if outlook:
+        items.append(Item(text("  What would change this, and what is not known"), partial(stack, outlook)))
+    if isinstance(run, SpecRun) and (issue := run.analysis.convergence.issue) and issue.open_cycles:
+        items.append(Item(muted(f"Review cycles on task {issue.task_id}, derived")))
+        for cycle in issue.open_cycles[::-1][:100]:
+            items.append(_entry_item(cycle_entry(run, cycle), past, text("  ", cycle_row(cycle, now))))
+    intro = stack(
+        (
+            text(badge(verdict.attention), "  ", (verdict.headline, "bold")),
+            text(muted("Next: "), verdict.next_step),
+        )
+    )
+    deciding = next((position for position, step in enumerate(verdict.steps) if step.deciding), 0)
+    return Browser(f"Why? {run.name}, held at {wall_time(now, now)}", intro, items, deciding)
+
+
+def decisions(run: Run, entries: Sequence[Entry], now: datetime, selected: Entry | None = None) -> Dialog:
+    heading, newest_first = f"Decisions: {run.name}", entries[::-1]
+    if not entries:
+        return Sheet(heading, muted("No review cycle, forced gate or change of verdict is on record yet."))
+    items = []
+    for entry in newest_first:
+        when = muted(f"{wall_time(entry.time, now) if entry.time else 'undated':<8}  {entry.kind:<10}")
+        outcome = column((entry.outcome.replace("_", " "), colour(entry.outcome)), 11)
+        items.append(_entry_item(entry, past_of(run), text(when, outcome, entry.summary)))
+    deferred = sum(entry.outcome == "deferred" for entry in entries)
+    intro = muted(
+        f"{plural(len(entries), 'decision')}, {deferred} deferred. Cycles are derived from the files; the rest is journalled."
+    )
+    return Browser(heading, intro, items, newest_first.index(selected) if selected else 0)
+
+
+def problems(snapshot: Snapshot, selected: Run | None) -> Dialog:
+    titles = snapshot.titles()
+    runs = sorted(
+        (run for run in snapshot.runs if run.findings),
+        key=lambda run: (run is not selected, list(Severity).index(run.findings[0].severity)),
+    )
+    groups = [
+        ("reviewtop itself", snapshot.problems, None),
+        *((titles[r.id], r.findings, past_of(r)) for r in runs),
+    ]
+    items = []
+    for name, findings, past in groups:
+        items += [Item(text((name, "bold")))] * bool(findings)
+        items += [
+            Item(reasoning.finding_row(f), partial(reasoning.finding_in_full, f, past), f.ref)
+            for f in findings
+        ]
+    return (
+        Browser("Problems", Content(), items) if items else Sheet("Problems", text("No findings in any run."))
+    )
+
+
+def tasks(run: SpecRun) -> Dialog:
+    listed, histories = run.files.tasks, run.analysis.convergence.histories
+    if not listed.total:
+        return Sheet(
+            f"Tasks: {run.name}", muted(f"No tasks: {run.files.absence(TASKS) or 'tasks.md lists none'}.")
+        )
+
+    def detail(task: Task) -> Content:
+        history = histories.get(task.id)
+        state = text(muted("Reviews: "), reviews.verdicts(history)) if history else muted("Not reviewed.")
+        return stack((state, *reasoning.sources([task.ref], past_of(run), context=0)))
+
+    items, phase, selected, first_open = [], "", 0, listed.first_open
+    for task in listed.tasks:
+        if task.phase != phase:
+            items.append(Item(muted(phase := task.phase)))
+        selected = len(items) if task is first_open else selected
+        state = coloured(history.reviews[-1].status) if (history := histories.get(task.id)) else Content()
+        box = ("✓ ", GOOD) if task.done else ("► ", ACCENT) if task is first_open else "○ "
+        label = text(box, column(state, 8), (f"{task.id} ", "bold"), task.title)
+        items.append(Item(label, partial(detail, task), task.ref))
+    return Browser(f"Tasks: {run.name}, {listed.done}/{listed.total} checked", Content(), items, selected)
+
+
+def task_reviews(run: SpecRun, history: TaskHistory, now: datetime) -> Dialog:
+    cycles = {cycle.source: cycle for cycle in history.cycles}
+    items = []
+    for review in history.reviews:
+        cycle = cycles.get(review)
+        when = muted(f"{wall_time(review.time, now) if review.time else 'undated':<8}  ")
+        outcome = (
+            text((cycle.outcome, colour("deferred" if cycle.deferred else "counted"))) if cycle else Content()
+        )
+        label = text(when, column(coloured(review.status), 9), column(outcome, 10), review.summary)
+        entry = cycle_entry(run, cycle) if cycle else None
+        gate = stack(("", *reasoning.step_table(entry.steps), (entry.detail, ACCENT))) if entry else ""
+        items.append(
+            Item(label, partial(stack, (reviews.review_in_full(review), gate)), review.ref, review.time)
+        )
+    name = history.task.label if history.task else history.task_id
+    return Browser(f"Reviews of {name}", Content(), items, len(items) - 1)
+
+
+def hops(run: ChainRun, selected: Hop, now: datetime) -> Dialog:
+    def compare(before: Hop, after: Hop) -> Content:
+        return chain.comparison(compare_hops(before, after))
+
+    items = [
+        Item(
+            text(chain.hop_line(hop, now), "  ", next(iter(hop.findings), "")),
+            partial(chain.hop_in_full, hop),
+            hop.reply.ref if hop.reply else hop.ref,
+            hop.answered_at or hop.asked_at,
+            partial(compare, before, hop) if before else None,
+        )
+        for before, hop in zip((None, *run.hops), run.hops, strict=False)
+    ]
+    return Browser(f"Hops: {run.name}", Content(), items, selected.number - 1)
+
+
+def moment_text(run: Run, moment: Moment, commit_details: Callable[[str], str] | None) -> Content:
+    """Reads files, or asks git."""
+    when = f"{moment.time.astimezone():%Y-%m-%d %H:%M:%S}, " if moment.time else ""
+    lines: list[Part] = [muted(f"{when}{BASES[moment.basis]}")]
+    if moment.body:
+        return stack((*lines, "", commit_details(moment.body) if commit_details else moment.body[:50_000]))
+    return stack((*lines, *reasoning.sources([moment.ref] if moment.ref else [], past_of(run), context=0)))
+
+
+def help_sheet() -> Dialog:
+    lines: list[Part] = []
+    for scope, name in keys.SCOPE_TITLES.items():
+        lines += [
+            (name, "bold"),
+            *(text((f"  {k.shown:<7}", f"bold {ACCENT}"), k.help) for k in keys.in_scope(scope)),
+            "",
+        ]
+    return Sheet("Keys", stack((*lines, muted("A ~ marks what was inferred, derived or only claimed."))))
+
+
+def _entry_item(entry: Entry, past: PastContents, label: Content) -> Item:
+    def detail() -> Content:
+        return stack(((entry.summary, "bold"), reasoning.steps_in_full(entry.steps, entry.detail, past)))
+
+    return Item(label, detail, deciding_ref(entry.steps), entry.time)
