@@ -46,6 +46,9 @@ class Ref(Struct, frozen=True, gc=False):
         name = one_line(os.path.basename(self.file))
         return f"{name}:{self.line}" if self.line else name
 
+    def includes(self, other: "Ref") -> bool:
+        return (self.line or 0) <= (other.line or 0) <= (self.last_line or self.line or 0)
+
 
 class Step(Struct, frozen=True):
     """One question that a rule asked. `answer` is None where the files cannot tell."""
@@ -105,6 +108,7 @@ class Kind(StrEnum):
     CHAT = "chat"
     REVIEW = "review"
     TASK = "task"
+    NOTE = "note"
     COMMIT = "commit"
     HOP = "hop"
     GATE = "gate"

@@ -79,7 +79,7 @@ class Reviewtop(App[None]):
     def _alert(self, change: Change) -> None:
         self.write_to_terminal(terminal_alert(change))
         verdict = change.run.verdict
-        if change.run.id != self.dashboard.selected_id:
+        if change.run.id != self.dashboard.roster.selected_id:
             urgent = verdict.attention is Attention.NEEDS_YOU
             message = f"{change.title}\n{verdict.headline}"
             self.notify(message, severity="error" if urgent else "information", markup=False)

@@ -31,14 +31,12 @@ class Plan(Struct, frozen=True):
 
     @property
     def preview(self) -> list[str]:
-        lines = list(self.edits)
-        for write in self.writes:
-            if isinstance(write, Append):
-                lines += [
-                    f"Append to {write.path.name}:",
-                    *(f"  {line}" for line in write.text.strip().split("\n")),
-                ]
-        return lines
+        appends = [write for write in self.writes if isinstance(write, Append)]
+        return [*self.edits, *(line for w in appends for line in describe_append(w.path.name, w.text))]
+
+
+def describe_append(name: str, text: str) -> list[str]:
+    return [f"Append to {name}:", *(f"  {line}" for line in text.strip().split("\n"))]
 
 
 Planner = Callable[[Analysis, datetime], Plan]

@@ -1,181 +1,139 @@
 """A release that really opens the harness's gate, which appending a resolution does not."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from reviewtop.actions.edits import deactivated, neutralised
 from reviewtop.actions.formats import chat_message, signal_line
 from reviewtop.actions.intervene import checked_text
-from reviewtop.actions.plan import Plan
+from reviewtop.actions.plan import Plan, describe_append
 from reviewtop.actions.writes import Append, Replace, Write, read_for_edit, with_final_newline
 from reviewtop.files import decode
 from reviewtop.journal.entries import Entry
 from reviewtop.policy import ROUND_LIMIT
 from reviewtop.spec.analysis import Analysis, analyse
-from reviewtop.spec.blockers import Blocker, tasks_of
+from reviewtop.spec.blockers import tasks_of
 from reviewtop.spec.chat import Marker
 from reviewtop.spec.load import read_spec
 from reviewtop.spec.loop import RESUME, loop_checks
 from reviewtop.spec.names import ALL_TASKS
 from reviewtop.spec.records import CHAT, SIGNALS, Act, Surroundings
-from reviewtop.spec.signals import Signal, parse_signals
+from reviewtop.spec.signals import Signal
 from reviewtop.text import clean, one_line, plural, some
 
 DEFAULT_REASON = "released by a person"
-_ACTIVE = re.compile(rb'("status"\s*:\s*)"active"')
 
 
 def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: str, markers: bool) -> Plan:
     """Releases `task`, or with None everything. With `markers`, also rewrites the stale ones in chat."""
     reason = checked_text(reason or DEFAULT_REASON, "A release needs a reason.")
-    wanted = set(analysis.names.resolve(one_line(task or ALL_TASKS)))
-
-    def covers(name: str) -> bool:
-        return ALL_TASKS in wanted or name in wanted
-
-    # Stamped before reading, so that a write by somebody who skips the lock cannot slip in between.
+    # The bytes come before the parse, so that a write in between fails the check made before renaming.
     folder = analysis.files.folder
-    (signals_was, signals_data), (chat_was, chat_data) = (
-        read_for_edit(folder / SIGNALS),
-        read_for_edit(folder / CHAT),
-    )
-    analysis = analyse(read_spec(folder), analysis.acts, analysis.policy)
-    files, names = analysis.files, analysis.names
+    before = {name: read_for_edit(folder / name) for name in (SIGNALS, CHAT)}
+    scope = _Scope(analyse(read_spec(folder), analysis.acts, analysis.policy), task)
+    stale, acts = list(scope.stale_markers()) if markers else [], tuple(scope.resets(now))
+    named = ", ".join(sorted(scope.wanted))
 
-    kept_open = {
-        e.ref.line for h in analysis.holds if not h.closed_by and not covers(h.task) for e in h.events
+    edited = {
+        SIGNALS: deactivated(before[SIGNALS][1], scope.counted) if scope.counted else None,
+        CHAT: neutralised(before[CHAT][1], stale) if stale else None,
     }
-    counted = [
-        event
-        for event in files.signals.events
-        if event.counted and event.ref.line not in kept_open and any(map(covers, tasks_of(event, names)))
-    ]
-    closing = {
-        (event.name, task): event for event in counted for task in tasks_of(event, names) if covers(task)
+    appended = {
+        SIGNALS: "".join(scope.resolutions(reason, now)),
+        # The agents read the chat, and a hold in the log may have its twin there.
+        CHAT: chat_message("All", named, "RESOLVED", reason, now) if scope.holds else "",
     }
-    closing |= {(h.name, h.task): h.events[-1] for h in analysis.holds if not h.closed_by and covers(h.task)}
-    resolutions = "".join(
-        signal_line(
-            files,
-            name,
-            event.task if tasks_of(event, names) == (task,) and not event.by_position else task,
-            "resolved",
-            reason,
-            now,
-            **_reference(event),
-        )
-        for (name, task), event in closing.items()
-    )
-    in_chat = [b for b in analysis.blockers if b.source == "chat"]
-    stale = list(_stale_markers(analysis, [b for b in in_chat if not covers(b.task)])) if markers else []
-    released = {task for _, task in closing} | {b.task for b in in_chat if covers(b.task)}
-    # Agents read the chat, and a hold in the log may have its twin there.
-    message = chat_message("All", ", ".join(sorted(wanted)), "RESOLVED", reason, now) if released else ""
-    acts = [
-        Act("release", issue.task_id, now, *issue.anchor())
-        for issue in analysis.convergence.issues
-        if covers(issue.task_id)
-        and (
-            issue.rounds >= (ROUND_LIMIT if ALL_TASKS in wanted else 1)
-            or released & {issue.task_id, ALL_TASKS, ""}
-        )
-    ]
-
-    writes: list[Write] = []
-    if counted:
-        edited = with_final_newline(_deactivated(signals_data, counted)) + resolutions.encode()
-        writes.append(Replace(folder / SIGNALS, signals_was, edited))
-    elif resolutions:
-        writes.append(Append(folder / SIGNALS, resolutions))
-    if stale:
-        edited = _neutralised(chat_data, stale)
-        writes.append(
-            Replace(
-                folder / CHAT, chat_was, with_final_newline(edited) + message.encode() if message else edited
-            )
-        )
-    elif message:
-        writes.append(Append(folder / CHAT, message))
-
-    edits = [f'Edit {e.ref.label}: {e.name} status "active" becomes "resolved"' for e in counted]
+    edits = [f'Edit {e.ref.label}: {e.name} status "active" becomes "resolved"' for e in scope.counted]
     edits += [
-        f"Edit {m.ref.label}: {m.ref.excerpt} becomes [RESOLVED]{' (the starter sample)' * m.from_starter}"
+        f"Edit {m.ref.label}: {'the sample ' * m.from_starter}{m.ref.excerpt} becomes [RESOLVED]"
         for m in stale
     ]
     edits += [f"Reset the rounds of task {act.task} to 0" for act in acts]
-    appended = [Append(folder / SIGNALS, resolutions)] * bool(counted) + [
-        Append(folder / CHAT, message)
-    ] * bool(stale and message)
-    originals = [f"{e.ref.label}: {clean(decode(_lines_of(signals_data, e)))}" for e in counted]
+    writes: list[Write] = []
+    for name, text in appended.items():
+        if (data := edited[name]) is not None:
+            data = with_final_newline(data) + text.encode() if text else data
+            writes.append(Replace(folder / name, before[name][0], data))
+            edits += describe_append(name, text) if text else []
+        elif text:
+            writes.append(Append(folder / name, text))
+
+    lines = before[SIGNALS][1].split(b"\n")
+    originals = [
+        f"{event.ref.label}: {clean(decode(line))}"
+        for event in scope.counted
+        for line in lines[(event.ref.line or 1) - 1 : event.ref.last_line]
+    ]
     originals += [f"{marker.ref.label}: {marker.ref.excerpt}" for marker in stale]
-    labels = [f"{name} on {task}" if task else name for name, task in closing] + [
-        b.label for b in in_chat if covers(b.task)
-    ]
-    labels += [plural(len(stale), "chat marker")] * bool(stale) + [
-        f"the rounds of {act.task}" for act in acts
-    ]
-    summary = f"Released {some(labels)}" if labels else "Nothing to release"
-    detail = "Original lines:\n" + "\n".join(originals) if originals else ""
-    entry = Entry("release", now, "released", summary, ", ".join(sorted(wanted)), detail=detail)
-    return Plan(
-        entry, tuple(writes), (*edits, *Plan(entry, tuple(appended)).preview), tuple(acts), needs_journal=True
-    )
+    released = [f"{name} on {task}" if task else name for name, task in scope.holds]
+    released += [plural(len(stale), "chat marker")] * bool(stale) + [f"the rounds of {a.task}" for a in acts]
+    summary = f"Released {some(released)}" if released else "Nothing to release"
+    detail = "\n".join(("The lines as they were:", *originals)) if originals else ""
+    entry = Entry("release", now, "released", summary, named, detail=detail)
+    return Plan(entry, tuple(writes), tuple(edits), acts, needs_journal=True)
 
 
 def what_still_blocks(analysis: Analysis, around: Surroundings) -> list[str]:
-    gate = analysis.loop_gate
-    lines = [
-        f"The harness now counts {plural(len(gate.counted), 'active signal')} and {plural(len(gate.markers), 'chat marker')}."
-    ]
+    gate, finished = analysis.loop_gate, analysis.files.tasks.finished
+    counts = plural(len(gate.counted), "active signal"), plural(len(gate.markers), "chat marker")
     remaining = [
-        f"{b.label}: {b.reason} ({b.ref.label})" for b in analysis.blockers if b.source in ("signals", "chat")
+        f"{blocker.label}: {blocker.reason} ({blocker.ref.label})"
+        for blocker in analysis.blockers
+        if blocker.source in ("signals", "chat")
     ]
-    if not analysis.files.tasks.finished:
+    if not finished:
         remaining += [check.detail for check in loop_checks(analysis.files, gate, around) if not check.answer]
+    lines = [f"The harness now counts {counts[0]} and {counts[1]}."]
     lines += [f"Still in the way: {cause}" for cause in remaining] or ["Nothing else blocks the loop."]
-    return lines if analysis.files.tasks.finished else [*lines, RESUME]
+    return lines if finished else [*lines, RESUME]
 
 
-def _reference(event: Signal) -> dict[str, str]:
-    return {"prior_signal_ts": event.timestamp} if event.timestamp else {}
+class _Scope:
+    """What releasing one task, or all of them, takes in."""
 
+    def __init__(self, analysis: Analysis, task: str | None) -> None:
+        self._analysis, names = analysis, analysis.names
+        self.wanted = set(names.resolve(one_line(task or ALL_TASKS)))
+        open_holds = [hold for hold in analysis.holds if not hold.closed_by]
+        # One event can hold several tasks, and stays active until all of them are released.
+        kept = {event.ref.line for hold in open_holds if not self._covers(hold.task) for event in hold.events}
+        self.counted = [
+            event
+            for event in analysis.files.signals.events
+            if event.counted and event.ref.line not in kept and any(map(self._covers, tasks_of(event, names)))
+        ]
+        logged = {(event.name, task): event for event in self.counted for task in tasks_of(event, names)}
+        logged |= {(hold.name, hold.task): hold.events[-1] for hold in open_holds}
+        self._logged = {key: event for key, event in logged.items() if self._covers(key[1])}
+        self._in_chat = [blocker for blocker in analysis.blockers if blocker.source == "chat"]
+        self.holds = [*self._logged, *((b.signal, b.task) for b in self._in_chat if self._covers(b.task))]
 
-def _stale_markers(analysis: Analysis, standing: list[Blocker]) -> Iterator[Marker]:
-    for marker in analysis.loop_gate.markers:
-        line = marker.ref.line or 0
-        if not any((hold.ref.line or 0) <= line <= (hold.ref.last_line or 0) for hold in standing):
-            yield marker
+    def resolutions(self, reason: str, now: datetime) -> Iterator[str]:
+        for (name, task), event in self._logged.items():
+            reference = {"prior_signal_ts": event.timestamp} if event.timestamp else {}
+            written = self._as_written(event, task)
+            yield signal_line(self._analysis.files, name, written, "resolved", reason, now, **reference)
 
+    def stale_markers(self) -> Iterator[Marker]:
+        standing = [blocker.ref for blocker in self._in_chat if not self._covers(blocker.task)]
+        for marker in self._analysis.loop_gate.markers:
+            if not any(ref.includes(marker.ref) for ref in standing):
+                yield marker
 
-def _lines_of(data: bytes, event: Signal) -> bytes:
-    return b"\n".join(data.split(b"\n")[(event.ref.line or 1) - 1 : event.ref.last_line])
+    def resets(self, now: datetime) -> Iterator[Act]:
+        """A blanket release resets only the tasks that were held, or are due a DEADLOCK."""
+        held, fewest = {task for _, task in self.holds}, ROUND_LIMIT if ALL_TASKS in self.wanted else 1
+        for issue in self._analysis.convergence.issues:
+            if self._covers(issue.task_id) and (
+                issue.rounds >= fewest or held & {issue.task_id, ALL_TASKS, ""}
+            ):
+                yield Act("release", issue.task_id, now, *issue.anchor())
 
+    def _covers(self, task: str) -> bool:
+        return ALL_TASKS in self.wanted or task in self.wanted
 
-def _deactivated(data: bytes, events: list[Signal]) -> bytes:
-    """Changes each event's own status and no other byte."""
-    lines = data.split(b"\n")
-    for event in events:
-        span = slice((event.ref.line or 1) - 1, event.ref.last_line)
-        source = b"\n".join(lines[span])
-        for match in _ACTIVE.finditer(source):
-            # The match may belong to a nested object, or to a neighbour on the same line.
-            edited = source[: match.start()] + match[1] + b'"resolved"' + source[match.end() :]
-            if _still_counted(edited, event) < _still_counted(source, event):
-                lines[span] = edited.split(b"\n")
-                break
-    return b"\n".join(lines)
-
-
-def _still_counted(source: bytes, event: Signal) -> int:
-    events = parse_signals(decode(source) + "\n", SIGNALS).events
-    return sum(other.counted and (other.name, other.task) == (event.name, event.task) for other in events)
-
-
-def _neutralised(data: bytes, markers: list[Marker]) -> bytes:
-    """Line for line, since the agents keep their places as line numbers."""
-    lines = data.split(b"\n")
-    for marker in markers:
-        if (marker.ref.line or 1) <= len(lines):
-            index = (marker.ref.line or 1) - 1
-            lines[index] = lines[index].replace(marker.ref.excerpt.encode(), b"[RESOLVED]")
-    return b"\n".join(lines)
+    def _as_written(self, event: Signal, task: str) -> str:
+        """The harness's replay pairs events by the letter, so 2.3 would not resolve task-2.3."""
+        return (
+            event.task if not event.by_position and tasks_of(event, self._analysis.names) == (task,) else task
+        )

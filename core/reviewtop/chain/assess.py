@@ -64,7 +64,7 @@ def _verdict(chain: Chain, daemon: Daemon, now: datetime) -> Verdict:
     return Verdict(
         conclusion.attention,
         conclusion.cause,
-        conclusion.headline,
+        conclusion.headline.removesuffix("."),
         conclusion.next_step,
         tuple(replace(step, deciding=True) if step is deciding else step for step, _ in asked),
         _would_change(chain, daemon),

@@ -136,7 +136,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser = _Parser(
             prog="reviewtop",
             usage="reviewtop [PATH ...] [options]\n       reviewtop COMMAND [PATH] [options]",
-            description="A live dashboard for AI executor and reviewer runs: RalphHarness, smart-ralph and CCB.",
+            description="A live dashboard for RalphHarness, smart-ralph and CCB review runs.",
             epilog="commands:\n" + "\n".join(f"  {name:<15}{COMMANDS[name][1]}" for name in listed),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )

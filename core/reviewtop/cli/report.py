@@ -37,9 +37,8 @@ def report(arguments: Namespace) -> int:
         for f in run.findings
     ]
     period = f"from {iso(start)} to {iso(now)}" if start else f"up to {iso(now)}"
-    print(
-        f"# Run report: {code(run.name)}\n\nCovers the run {period}. Rounds and deferrals are derived from the files."
-    )
+    print(f"# Run report: {code(run.name)}\n")
+    print(f"Covers the run {period}. Rounds and deferrals are derived from the files.")
     for title, lines in sections.items():
         print(f"\n## {title}\n", *(lines or ["None."]), sep="\n")
     return 0
@@ -77,7 +76,8 @@ def _needs_a_person(run: Run) -> Iterator[str]:
     if run.verdict.attention in (Attention.NEEDS_YOU, Attention.AT_RISK):
         yield f"- Next: {code(run.verdict.next_step)}"
     for blocker in run.analysis.blockers if isinstance(run, SpecRun) else ():
-        yield f"- {code(blocker.label)}{' (inferred)' * blocker.inferred}: {code(blocker.reason)}{_cited(blocker.ref)}"
+        name = code(blocker.label) + " (inferred)" * blocker.inferred
+        yield f"- {name}: {code(blocker.reason)}{_cited(blocker.ref)}"
 
 
 def _deferrals(timeline: Timeline, start: datetime | None) -> Iterator[str]:
@@ -113,13 +113,15 @@ def _hardest_tasks(run: SpecRun, start: datetime | None) -> Iterator[str]:
     for cycles, history in tried[:10]:
         deferred = sum(cycle.deferred for cycle in cycles)
         name = history.task.label if history.task else history.task_id
-        yield f"- {code(name)}: {plural(len(cycles) - deferred, 'round')}, {deferred} deferred, now {history.reviews[-1].status}"
+        rounds = plural(len(cycles) - deferred, "round")
+        yield f"- {code(name)}: {rounds}, {deferred} deferred, now {history.reviews[-1].status}"
 
 
 def _hops(run: ChainRun, start: datetime | None) -> Iterator[str]:
     for hop in run.hops:
         if not (start and hop.answered_at and hop.answered_at < start):
             took = f" after {span(hop.duration)}" if hop.duration else ""
-            yield f"- Hop {hop.number}, to {code(hop.reviewer)}: **{hop.verdict or 'awaited'}**{took}{_cited(hop.ref)}"
+            verdict = hop.verdict or "awaited"
+            yield f"- Hop {hop.number}, to {code(hop.reviewer)}: **{verdict}**{took}{_cited(hop.ref)}"
             said = [f"The reply {hop.fault.reason}"] if hop.fault else hop.findings[:3]
             yield from (f"  - {code(line)}" for line in said)

@@ -39,8 +39,8 @@ def watch(arguments: Namespace) -> int:
             changes = detector.changes(snapshot)
             titles = snapshot.titles() if changes else {}
             for change in changes:
-                verdict = change.run.verdict
-                line = f"{iso(change.time)}  {verdict.attention.label:<9}  {titles[change.run.id]}: {verdict.headline}"
+                verdict, name = change.run.verdict, titles[change.run.id]
+                line = f"{iso(change.time)}  {verdict.attention.label:<9}  {name}: {verdict.headline}"
                 print(json.dumps(change.as_json()) if arguments.json else line, flush=True)
                 if change.alerts:
                     _signal_terminal(terminal_alert(change))

@@ -1,4 +1,4 @@
-"""Writes a spec run the way RalphHarness and its agents do, for the demo and the tests. Every time is an argument."""
+"""Writes a spec run the way RalphHarness does, for the demo and the tests. Every time is an argument."""
 
 import json
 import os

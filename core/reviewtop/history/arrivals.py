@@ -9,6 +9,7 @@ from reviewtop.history.past import Past, Progress
 from reviewtop.journal import versions
 from reviewtop.journal.store import JournalError
 from reviewtop.spec.lines import excerpt
+from reviewtop.spec.records import PROGRESS
 from reviewtop.verdict import Basis
 
 
@@ -16,7 +17,8 @@ class _FirstSeen:
     """A record is known by its first line and by how many lines like it came before, which holds while
     the file is edited around it."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self._every_line = name == PROGRESS  # the other files mark where a record starts
         self.times: dict[int, datetime | None] = {}
         self._counts: Counter[int] = Counter()
         self._unfinished = b""
@@ -26,7 +28,7 @@ class _FirstSeen:
             self._counts, self._unfinished = Counter(), b""
         finished, _, self._unfinished = (self._unfinished + data).rpartition(b"\n")
         for line in decode(finished).split("\n"):
-            if line.lstrip().startswith(("#", "|", "{")) or "### [" in line:
+            if self._every_line or line.lstrip().startswith(("#", "|", "{")) or "### [" in line:
                 text = hash(excerpt(line).strip())
                 self.times.setdefault(hash((text, self._counts[text])), time)
                 self._counts[text] += 1
@@ -35,7 +37,7 @@ class _FirstSeen:
 class Arrivals:
     def __init__(self, past: Past, name: str) -> None:
         self._past, self._name = past, name
-        self._watched, self._committed = _FirstSeen(), _FirstSeen()
+        self._watched, self._committed = _FirstSeen(name), _FirstSeen(name)
         self._last_version = 0
         self._blobs: list[str | None] = []
 
@@ -52,7 +54,7 @@ class Arrivals:
         committed = self._past.committed(self._name)
         blobs = [version.blob for version in committed]
         if blobs[: len(self._blobs)] != self._blobs:
-            self._committed, self._blobs = _FirstSeen(), []
+            self._committed, self._blobs = _FirstSeen(self._name), []
         previous, first = b"", len(self._blobs)
         for done, contents in enumerate(self._past.contents(self._name, blobs[first:]), first):
             data = contents or b""

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from reviewtop.files import Unreadable, decode, read_bytes
-from reviewtop.spec.lines import excerpt, split_lines
+from reviewtop.spec.lines import split_lines
 from reviewtop.text import clean
 from reviewtop.verdict import Ref
 
@@ -36,7 +36,9 @@ def source_of(ref: Ref, past_contents: Mapping[str, bytes] | None = None, contex
     except Unreadable:
         data = None
     lines = split_lines(decode(data)) if data else []
-    if ref.line > len(lines) or ref.excerpt.strip().rstrip("…")[:100] not in excerpt(lines[ref.line - 1]):
+    if ref.line > len(lines) or ref.excerpt.strip().rstrip("…")[:100] not in clean(
+        lines[ref.line - 1][:_LONGEST_LINE]
+    ):
         note = "as read then; the file has changed since" if past_contents is None else "as read then"
         return Source(ref, (SourceLine(ref.line, ref.excerpt, True),), note)
     last = min(ref.last_line or ref.line, ref.line + _MOST_LINES, len(lines))

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from reviewtop.history.ticks import Tally
 from reviewtop.history.timeline import Timeline
+from reviewtop.policy import DORMANT_AFTER
 from reviewtop.spec.assess import SpecRun
 from reviewtop.text import plural
 from reviewtop.times import MINUTE, span
@@ -43,7 +44,7 @@ class Figures(Struct, frozen=True):
             share = self.passed_first_time / self.reviewed
             rows.append(("Passed first review", f"{self.passed_first_time} of {self.reviewed} ({share:.0%})"))
             rows.append(("Deferred", plural(self.deferrals, "escalation")))
-        if self.blocked is not None:
+        if self.blocked:
             rows.append(("Blocked", span(self.blocked)))
         if self.remaining:
             rows.append(("Remaining", f"about {span(self.remaining)} (estimate)"))
@@ -85,7 +86,7 @@ class Glance(Struct, frozen=True):
 
 def glance(run: SpecRun, timeline: Timeline, now: datetime, since: datetime | None = None) -> Glance:
     times = [m.time for m in timeline.moments if m.time and m.time <= now and m.agent != "reviewtop"]
-    end = max(times) if times and run.files.tasks.finished else now
+    end = max(times) if times and (run.files.tasks.finished or now - max(times) > DORMANT_AFTER) else now
     start = min(since or min(times, default=end), end - MINUTE)
     limit = run.analysis.policy.stale_after
     beats = (time for time in run.files.signals.heartbeats.times if time)

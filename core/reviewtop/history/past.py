@@ -21,7 +21,7 @@ Progress = Callable[[int, int], None]
 
 
 class Known(Struct, frozen=True):
-    """A file's contents from `time` on. `key` is a journal id, a blob id, today's bytes, or None if absent."""
+    """A file's contents from `time` on. `key` is a journal id, a blob id, today's bytes, or None."""
 
     time: datetime
     basis: Basis

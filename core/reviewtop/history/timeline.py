@@ -25,7 +25,7 @@ from reviewtop.spec.blockers import is_resolution
 from reviewtop.spec.convergence import Cycle
 from reviewtop.spec.names import role
 from reviewtop.spec.reasoning import cycle_reason, cycle_steps
-from reviewtop.spec.records import CHAT, REVIEWS, SIGNALS
+from reviewtop.spec.records import CHAT, PROGRESS, REVIEWS, SIGNALS
 from reviewtop.spec.reviews import Review
 from reviewtop.spec.signals import Signal
 from reviewtop.verdict import Attention, Basis, Kind, Mark, Moment, Ref
@@ -44,7 +44,7 @@ class Historian:
 
     def __init__(self, run: Run, journal: Journal) -> None:
         self.past = Past(run.path, journal)
-        self._arrivals = {name: Arrivals(self.past, name) for name in (SIGNALS, CHAT, REVIEWS)}
+        self._arrivals = {name: Arrivals(self.past, name) for name in (SIGNALS, CHAT, REVIEWS, PROGRESS)}
         self._ticks = Ticks(self.past)
         self._heartbeats: dict[tuple[int, str], Moment] = {}
 
@@ -70,6 +70,7 @@ class Historian:
             self._dated(SIGNALS, self._signals(run), now),
             self._dated(CHAT, _messages(run), now),
             reviews,
+            *(self._dated(PROGRESS, notes, now) for notes in _notes(run)),
             [moment for moment in self._ticks.moments if moment.time and moment.time <= now],
             self._commits(run, now),
             list(_silences(run, now)),
@@ -160,6 +161,13 @@ def _reviews(run: SpecRun) -> Iterator[Moment]:
         yield _claim(review.time, Kind.REVIEW, "reviewer", task, text, review.ref)
 
 
+def _notes(run: SpecRun) -> Iterator[list[Moment]]:
+    """A stream for each section of the progress file, since they grow side by side."""
+    progress = run.files.progress
+    for prefix, notes in (("learned: ", progress.learnings), ("", progress.notices)):
+        yield [_claim(None, Kind.NOTE, "", "", prefix + note.text, note.ref) for note in notes]
+
+
 def _with_cycles(reviews: list[Moment], cycles: list[Cycle], run: SpecRun) -> Iterator[Moment]:
     """Each review, followed by what the gate made of it."""
     by_line: dict[int | None, list[Cycle]] = {}
@@ -174,7 +182,8 @@ def _with_cycles(reviews: list[Moment], cycles: list[Cycle], run: SpecRun) -> It
             mark = Mark.DEFERRAL if cycle.deferred else Mark.ROUND
             # Replay holds the entry from when it was seen, or else from the time it claims.
             time = review.time if review.basis is Basis.SEEN else cycle.time or review.time
-            yield Moment(time, Basis.DERIVED, Kind.GATE, "gate", cycle.task, text, review.ref, mark=mark)
+            basis = Basis.SEEN if review.basis is Basis.SEEN else Basis.DERIVED
+            yield Moment(time, basis, Kind.GATE, "gate", cycle.task, text, review.ref, mark=mark)
 
 
 def _silences(run: SpecRun, now: datetime) -> Iterator[Moment]:

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from sqlite3 import Connection
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from reviewtop.journal.store import Journal, key
+from reviewtop.journal.store import Journal, JournalError, key
 from reviewtop.spec.records import Act
 from reviewtop.verdict import Step
 
@@ -31,6 +31,9 @@ class Entry(Struct, frozen=True):
     task: str = ""
     steps: tuple[Step, ...] = ()
     detail: str = ""
+
+
+Stored = TypeVar("Stored", Entry, Act)
 
 
 def add(journal: Journal, run: str, entry: Entry, acts: Sequence[Act] = ()) -> int:
@@ -54,7 +57,8 @@ def add_verdict(journal: Journal, run: str, entry: Entry, signature: str, watche
     """Record a change of verdict, unless it is already there: any number of watchers may see it."""
     with journal.transaction() as connection:
         recent = connection.execute(
-            "SELECT at, signature, writer FROM entries WHERE run = ? AND kind = 'verdict' ORDER BY id DESC LIMIT 5",
+            """SELECT at, signature, writer FROM entries
+               WHERE run = ? AND kind = 'verdict' ORDER BY id DESC LIMIT 5""",
             (key(run),),
         ).fetchall()
         if recent and recent[0]["signature"] == signature:
@@ -71,7 +75,7 @@ def add_verdict(journal: Journal, run: str, entry: Entry, signature: str, watche
 
 def of_run(journal: Journal, run: str, until: datetime | None = None) -> list[Entry]:
     rows = journal.query("SELECT body FROM entries WHERE run = ? ORDER BY id", key(run))
-    entries = [msgspec.convert(json.loads(row["body"]), Entry) for row in rows]
+    entries = [_load(row["body"], Entry) for row in rows]
     return [entry for entry in entries if until is None or (entry.time and entry.time <= until)]
 
 
@@ -83,7 +87,7 @@ def all_acts(journal: Journal) -> dict[str, tuple[Act, ...]]:
     """By the `key` of each run's id."""
     acts: dict[str, list[Act]] = defaultdict(list)
     for row in journal.query("SELECT run, body FROM acts ORDER BY id"):
-        acts[row["run"]].append(msgspec.convert(json.loads(row["body"]), Act))
+        acts[row["run"]].append(_load(row["body"], Act))
     return {run: tuple(found) for run, found in acts.items()}
 
 
@@ -113,6 +117,13 @@ def _insert(connection: Connection, run: str, entry: Entry, signature: str, writ
 
 def _seconds(entry: Entry) -> float:
     return entry.time.timestamp() if entry.time else 0
+
+
+def _load(body: str, kind: type[Stored]) -> Stored:
+    try:
+        return msgspec.convert(json.loads(body), kind)
+    except (ValueError, TypeError) as error:
+        raise JournalError("The journal holds a damaged entry.") from error
 
 
 def _dump(value: Entry | Act) -> str:

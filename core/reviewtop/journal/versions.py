@@ -9,7 +9,7 @@ from sqlite3 import Connection, Row
 from msgspec import Struct
 
 from reviewtop.files import Stamp
-from reviewtop.journal.store import Journal, key
+from reviewtop.journal.store import Journal, JournalError, key
 from reviewtop.times import from_epoch
 
 KEEP_FOR = timedelta(days=30)
@@ -39,7 +39,8 @@ def record(
     modified = stamp.modified_ns / 1e9 if stamp else None
     with journal.transaction() as connection:
         last = connection.execute(
-            "SELECT at, changed_ns, size, checksum, modified FROM versions WHERE file = ? ORDER BY id DESC LIMIT 1",
+            """SELECT at, changed_ns, size, checksum, modified FROM versions
+               WHERE file = ? ORDER BY id DESC LIMIT 1""",
             (key(file),),
         ).fetchone()
         if last and _adds_nothing(last, stamp, size, checksum, modified):
@@ -83,7 +84,8 @@ def _adds_nothing(
 
 def of_file(journal: Journal, file: Path, after: int = 0) -> list[Version]:
     rows = journal.query(
-        "SELECT id, at, witnessed, modified, size, checksum FROM versions WHERE file = ? AND id > ? ORDER BY id",
+        """SELECT id, at, witnessed, modified, size, checksum FROM versions
+           WHERE file = ? AND id > ? ORDER BY id""",
         key(file),
         after,
     )
@@ -109,7 +111,7 @@ def pieces(journal: Journal, file: Path, after: int) -> Iterator[tuple[int, bool
     sql = "SELECT id, appended, data FROM versions WHERE file = ? AND id > ? ORDER BY id LIMIT 50"
     while rows := journal.query(sql, key(file), after):
         for version, appended, data in rows:
-            yield version, bool(appended), zlib.decompress(data) if data else b""
+            yield version, bool(appended), _unpacked(data) if data else b""
         after = rows[-1]["id"]
 
 
@@ -117,7 +119,8 @@ def prune(journal: Journal, now: datetime) -> None:
     cutoff = (now - KEEP_FOR).timestamp()
     with journal.transaction() as connection:
         over_budget = connection.execute(
-            """SELECT max(id) FROM (SELECT id, sum(length(data)) OVER (ORDER BY id DESC) AS total FROM versions)
+            """SELECT max(id) FROM
+               (SELECT id, sum(length(data)) OVER (ORDER BY id DESC) AS total FROM versions)
                WHERE total > ?""",
             (KEEP_BYTES,),
         ).fetchone()[0]
@@ -135,8 +138,11 @@ def prune(journal: Journal, now: datetime) -> None:
 
 
 def _drop_before(connection: Connection, file: str, first_kept: int | None) -> None:
-    if first_kept is not None:
+    try:
         whole = _joined(connection.execute(_SINCE_LAST_WHOLE, (file, first_kept) * 2).fetchall())
+    except JournalError:
+        whole = first_kept = None  # nothing built on a damaged version can be read
+    if first_kept is not None:
         connection.execute(
             "UPDATE versions SET appended = 0, witnessed = 0, data = ? WHERE id = ?",
             (None if whole is None else zlib.compress(whole, 1), first_kept),
@@ -144,7 +150,14 @@ def _drop_before(connection: Connection, file: str, first_kept: int | None) -> N
     connection.execute("DELETE FROM versions WHERE file = ? AND id < coalesce(?, id + 1)", (file, first_kept))
 
 
+def _unpacked(data: bytes) -> bytes:
+    try:
+        return zlib.decompress(data)
+    except (zlib.error, TypeError) as error:
+        raise JournalError("The journal holds a damaged file version.") from error
+
+
 def _joined(rows: list[Row]) -> bytes | None:
     if not rows or rows[0]["data"] is None:
         return None
-    return b"".join(zlib.decompress(row["data"]) for row in rows)
+    return b"".join(_unpacked(row["data"]) for row in rows)

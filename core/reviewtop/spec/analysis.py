@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from reviewtop.policy import Policy
 from reviewtop.spec.blockers import Blocker, Hold, find_blockers, fold_signals, releases_by_people
-from reviewtop.spec.convergence import Convergence, derive
+from reviewtop.spec.chat import Message
+from reviewtop.spec.convergence import Convergence, derive, last_reply
 from reviewtop.spec.heartbeat import last_from_executor, same_step_since
 from reviewtop.spec.loop import LoopGate, loop_gate
 from reviewtop.spec.names import TaskNames
@@ -22,6 +23,7 @@ class Analysis(Struct, frozen=True):
     holds: tuple[Hold, ...]
     blockers: tuple[Blocker, ...]
     convergence: Convergence
+    reply: Message | None  # the executor's last word in chat on the active issue
     loop_gate: LoopGate
     last_heartbeat: Signal | None
     last_from_executor: Signal | None
@@ -41,6 +43,7 @@ def analyse(files: SpecFiles, acts: Sequence[Act], policy: Policy) -> Analysis:
         holds=tuple(holds),
         blockers=find_blockers(files, names, holds, convergence),
         convergence=convergence,
+        reply=last_reply(files, names, convergence.issue) if convergence.issue else None,
         loop_gate=loop_gate(files),
         last_heartbeat=beats[-1] if beats else None,
         last_from_executor=last_from_executor(beats),

@@ -124,7 +124,7 @@ def _rulings(analysis: Analysis, around: Surroundings, life: Liveness, now: date
 
 def _blocked(blocker: Blocker, cause: str, topic: str, now: datetime) -> _Ruling:
     lasted = f" for {span(now - blocker.since)}" if blocker.since and blocker.since <= now else ""
-    where = " in chat" if blocker.source == "chat" else ""
+    where = " in chat (inferred)" if blocker.source == "chat" else ""
     headline = f"{blocker.label}{where}{lasted}: {one_line(blocker.reason, 120) or 'no reason given'}"
     next_step = f"Settle it with {blocker.sender or 'the agents'}, then release it and resume the run."
     if blocker.signal == "DEADLOCK":

@@ -7,8 +7,9 @@ from datetime import datetime
 from msgspec import Struct
 
 from reviewtop.policy import REVIEW_PERIOD, ROUND_LIMIT, Policy
+from reviewtop.spec.chat import Message
 from reviewtop.spec.heartbeat import Heartbeat, judge
-from reviewtop.spec.names import ALL_TASKS, TaskNames
+from reviewtop.spec.names import ALL_TASKS, TaskNames, role
 from reviewtop.spec.records import Act, SpecFiles
 from reviewtop.spec.reviews import Review
 from reviewtop.spec.signals import Heartbeats
@@ -94,6 +95,15 @@ def derive(files: SpecFiles, names: TaskNames, acts: Sequence[Act], policy: Poli
         histories[task_id] = fold.history(entries, its_acts)
     active = [history for history in histories.values() if history.active]
     return Convergence(histories, max(active, key=lambda history: history.rounds, default=None))
+
+
+def last_reply(files: SpecFiles, names: TaskNames, issue: TaskHistory) -> Message | None:
+    """Evidence only: whether it was substantive, and so reset the reviewer's count, cannot be known."""
+    raised = issue.open_cycles[0].time if issue.open_cycles else None
+    for message in reversed(files.chat.messages):
+        if issue.task_id in names.resolve(message.task) and role(message.writer) == "executor":
+            return None if raised and message.time and message.time < raised else message
+    return None
 
 
 def is_active_issue(review: Review, task: Task | None) -> bool:

@@ -59,7 +59,7 @@ def in_the_heartbeat(
         fix = "Check on the executor, and have it take its timestamps from `date -u`."
         yield Finding("heartbeat_in_future", WARNING, message, fix, beat.ref)
     if role(beat.sender) != "executor":
-        message = f"The last heartbeat is from {beat.sender or 'an unnamed sender'}, so it says nothing of the executor."
+        message = f"The last heartbeat is from {beat.sender or 'an unnamed sender'}, not the executor."
         fix = "Check on the executor; only it should send ALIVE or STILL."
         yield Finding(
             "heartbeat_not_from_executor", WARNING if heartbeat.fresh else NOTE, message, fix, beat.ref
@@ -116,16 +116,12 @@ def _unseen_blockers(analysis: Analysis) -> Iterator[Finding]:
             where = f" on {hold.task}" if hold.task else ""
             message = f"The loop does not see the {hold.name}{where}: {why}."
             yield Finding("blocker_unseen_by_loop", ERROR, message, fix, event.ref)
-    marked = [marker.ref.line or 0 for marker in analysis.loop_gate.markers]
     for blocker in analysis.blockers:
-        if blocker.source == "chat" and blocker.signal in ("HOLD", "DEADLOCK"):
-            first, last = blocker.ref.line or 0, blocker.ref.last_line or 0
-            if not any(first <= line <= last for line in marked):
-                message = (
-                    f"The loop does not see the {blocker.label}: it is only in chat, and seems unreleased."
-                )
-                severity = ERROR if blocker.signal == "DEADLOCK" else WARNING
-                yield Finding("blocker_unseen_by_loop", severity, message, fix, blocker.ref)
+        in_chat = blocker.source == "chat" and blocker.signal in ("HOLD", "DEADLOCK")
+        if in_chat and not any(blocker.ref.includes(marker.ref) for marker in analysis.loop_gate.markers):
+            message = f"The loop does not see the {blocker.label}: it is only in chat, and seems unreleased."
+            severity = ERROR if blocker.signal == "DEADLOCK" else WARNING
+            yield Finding("blocker_unseen_by_loop", severity, message, fix, blocker.ref)
 
 
 def _pointer(files: SpecFiles) -> Iterator[Finding]:
@@ -148,7 +144,8 @@ def _pointer(files: SpecFiles) -> Iterator[Finding]:
             yield Finding("task_pointer_drift", NOTE, miscount, fix, state.ref("totalTasks"))
         return
     target = f"{'checked ' * pointed.done}task {pointed.id or pointed.title}" if pointed else "no task"
-    message = f"taskIndex {state.task_index} points at {target}; the first open one is {first_open.id or first_open.title}."
+    due = first_open.id or first_open.title
+    message = f"taskIndex {state.task_index} points at {target}; the first open one is {due}."
     # For a moment after each tick, the pointer is rightly one behind.
     just_behind = tasks.pointed_at(state.task_index + 1) is first_open
     fix = "If the run stalls or skips work, pause it and set taskIndex to the first open task."

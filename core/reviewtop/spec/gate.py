@@ -68,7 +68,7 @@ def evaluate(analysis: Analysis, now: datetime) -> GateResult:
             summary += " A DEADLOCK is already open."
         elif decision == "escalated":
             summary += " DEADLOCK is due."
-            deadlock_reason = f"{ESCALATION_PREFIX} task {issue.task_id} unresolved after {rounds} rounds without a fresh heartbeat"
+            deadlock_reason = f"{ESCALATION_PREFIX} task {issue.task_id} is unresolved after {rounds} rounds"
     steps[deciding] = replace(steps[deciding], deciding=True)
     acts = [
         Act("gate", i.task_id, now, *i.anchor(), heartbeat.fresh, reason)

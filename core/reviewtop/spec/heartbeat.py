@@ -78,6 +78,8 @@ def same_step_since(beats: Heartbeats) -> Signal | None:
         last = last or beat
         if not beat.time or not last.time or _position(beat) != _position(last):
             break
+        if first and first.time and first.time - beat.time >= NO_PROGRESS_AFTER:
+            break  # that was silence, not heartbeats
         first = beat
         if seen > _LOOK_BACK and last.time - beat.time >= NO_PROGRESS_AFTER:
             break

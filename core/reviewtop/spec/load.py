@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from reviewtop.files import Stamp, Unreadable, read_bytes, stamp
-from reviewtop.spec.records import PARSERS, STATE, Parsed, SpecFiles, assemble, failed, parse_file
+from reviewtop.spec.records import PARSERS, STATE, TASKS, Parsed, SpecFiles, assemble, failed, parse_file
 
 # Not parsed, but writing them is all the activity there is before execution starts.
 PLANNING_FILES = ("research.md", "requirements.md", "design.md")
@@ -72,7 +72,8 @@ class SpecReader:
         try:
             data = read_bytes(self._paths[name])
         except Unreadable as error:
-            self._parsed[name] = failed(error, last_good)
+            # Without its tasks a run is unknown, however well it stood before.
+            self._parsed[name] = failed(error, None if name == TASKS else last_good)
             return []
         if data is not None:
             self.checksums[name] = zlib.crc32(data)

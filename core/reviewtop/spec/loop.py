@@ -103,7 +103,7 @@ def loop_checks(files: SpecFiles, gate: LoopGate, around: Surroundings) -> tuple
             not gate.counted,
             f"the harness counts {len(gate.counted)}",
             tuple(event.ref for event in gate.counted[:3]) or (files.ref(SIGNALS),),
-            "It counts every blocking event whose status is exactly active. An appended resolution lowers nothing.",
+            "It counts each blocking event whose status is exactly active, even if resolved later.",
         ),
         Step(
             "No chat marker?",

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from reviewtop.spec.lines import HEAD_WIDTH, ref_to, split_lines
+from reviewtop.spec.lines import EXCERPT_WIDTH, HEAD_WIDTH, excerpt, ref_to, split_lines
 from reviewtop.text import one_line
 from reviewtop.verdict import Ref
 
@@ -32,8 +32,12 @@ _NOTICES = (
 
 
 class Note(Struct, frozen=True, gc=False):
-    text: str
     ref: Ref
+    start: int  # where the note's own words begin in the line
+
+    @property
+    def text(self) -> str:
+        return one_line(self.ref.excerpt[self.start :].replace("**", "").removesuffix("-->"), EXCERPT_WIDTH)
 
 
 class Progress(Struct, frozen=True):
@@ -53,8 +57,9 @@ def parse_progress(text: str, file: str) -> Progress:
     section, level, in_intervention = "", 0, False
     for index, line in enumerate(lines):
         if notices and (notice := next((notice for notice in notices if notice in line), None)):
-            said = line[line.index(notice) :].removeprefix("<!--").replace("-->", "")
-            notes["notices"].append(Note(one_line(said), ref_to(file, lines, index)))
+            # It may be glued to the end of another line.
+            ref = Ref(file, index + 1, excerpt(line[line.index(notice) :]))
+            notes["notices"].append(Note(ref, len("<!--") * notice.startswith("<!--")))
             in_intervention = notice.startswith("<!--")
         elif in_intervention and line.strip() and not line.startswith("#"):
             in_intervention = "END REVIEWER INTERVENTION" not in line
@@ -67,9 +72,9 @@ def parse_progress(text: str, file: str) -> Progress:
                     notes[named].clear()  # these describe the present, so the last one stands
         elif section and line[:1].strip() and not line.startswith(("```", "<!--", "|")):
             bullet = _BULLET.match(line[:HEAD_WIDTH])
-            said = line[bullet.end() if bullet else 0 :][: HEAD_WIDTH * 2]
-            if not _NOTHING.match(said):
-                notes[section].append(Note(one_line(said.replace("**", ""), 300), Ref(file, index + 1)))
+            start = bullet.end() if bullet else 0
+            if not _NOTHING.match(line[start:HEAD_WIDTH]):
+                notes[section].append(Note(ref_to(file, lines, index), start))
     return Progress(**{name: tuple(found) for name, found in notes.items()})
 
 

@@ -6,6 +6,7 @@ from reviewtop.policy import QUIET_AFTER, ROUND_LIMIT, Policy
 from reviewtop.spec import convergence, heartbeat
 from reviewtop.spec.analysis import Analysis
 from reviewtop.spec.blockers import Blocker
+from reviewtop.spec.chat import Message
 from reviewtop.spec.convergence import Cycle, TaskHistory
 from reviewtop.spec.heartbeat import Heartbeat
 from reviewtop.spec.liveness import Liveness
@@ -47,13 +48,14 @@ def run_steps(analysis: Analysis, life: Liveness, now: datetime) -> dict[str, St
         ),
         "heartbeat": heartbeat_step(files, life.heartbeat, now, analysis.policy),
         "issue": issue_step(files, issue),
+        **({"reply": _reply_step(analysis.reply)} if analysis.reply else {}),
         "rounds": rounds_step(issue, issue.rounds if issue else 0),
         "loop": Step(
             "Loop gate closed?",
             gate.closed,
             gate.summary,
             gate.refs,
-            "The harness stops at its next pause while it counts an active signal or finds a lone chat marker.",
+            "An active signal or a lone chat marker stops the harness at its next pause.",
         ),
         "activity": Step(
             "Active lately?",
@@ -77,7 +79,7 @@ def issue_step(files: SpecFiles, issue: TaskHistory | None) -> Step:
         issue is not None,
         f"{issue.task_id} is still {issue.reviews[-1].status}" if issue else "no standing FAIL or WARNING",
         (issue.reviews[-1].ref if issue else files.ref(REVIEWS),),
-        "A task's last review, unless resolved: a FAIL, or a WARNING that is critical or on an unchecked task.",
+        "Its last review, unless resolved: a FAIL, or a WARNING that is critical or on an open task.",
     )
 
 
@@ -125,6 +127,11 @@ def cycle_reason(cycle: Cycle, policy: Policy) -> str:
     if cycle.heartbeat and cycle.time:
         return f"heartbeat: {cycle.heartbeat.explain(cycle.time, policy)}"
     return "its time is unusable"
+
+
+def _reply_step(reply: Message) -> Step:
+    rule = "A substantive reply resets the reviewer's count. Only it can judge that, so ours stands."
+    return Step("Executor replied?", True, reply.summary, (reply.ref,), rule)
 
 
 def _listed(blockers: list[Blocker]) -> str:

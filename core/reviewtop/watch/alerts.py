@@ -135,7 +135,7 @@ class Notifier:
                 _kill(process)
 
     def _run_command(self, command: str, change: Change, report: Callable[[str], None]) -> None:
-        # The shell sees only the user's own command. Errors go to a file, which no grandchild can hold open on us.
+        # The shell sees only the user's own command. A grandchild could hold a pipe open, but not a file.
         try:
             with (
                 tempfile.TemporaryFile() as errors,
@@ -163,7 +163,7 @@ class Notifier:
                     errors.seek(0)
                     said = one_line(decode(errors.read(1000)))
                     report(
-                        f"The --on-change command exited with status {process.returncode}{': ' + said if said else '.'}"
+                        f"The --on-change command exited with {process.returncode}: {said or 'no message'}"
                     )
         except OSError as error:
             report(f"The --on-change command could not be run: {error.strerror}.")

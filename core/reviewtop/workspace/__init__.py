@@ -13,8 +13,10 @@ from reviewtop.spec.load import Revision
 from reviewtop.spec.records import Act
 from reviewtop.times import LATEST
 from reviewtop.verdict import Finding
-from reviewtop.workspace.checkout import Checkout, TrackedChains, TrackedSpec
+from reviewtop.workspace.checkout import Checkout
 from reviewtop.workspace.copies import leading_copies
+from reviewtop.workspace.tracked_chains import TrackedChains
+from reviewtop.workspace.tracked_spec import TrackedSpec
 
 
 class Workspace:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from reviewtop.times import EARLIEST
-from reviewtop.workspace.checkout import TrackedSpec
+from reviewtop.workspace.tracked_spec import TrackedSpec
 
 
 def leading_copies(specs: Iterable[TrackedSpec]) -> Iterator[tuple[TrackedSpec, Path | None]]:

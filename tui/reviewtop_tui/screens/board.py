@@ -10,7 +10,7 @@ from textual.widget import Widget
 from reviewtop.snapshot import Run
 from reviewtop.spec.assess import SpecRun
 from reviewtop_tui.views import chain, overview, spec
-from reviewtop_tui.views.fleet import FleetRow, fleet_row
+from reviewtop_tui.views.fleet import FOLD, FleetRow, fleet_row, only_row
 from reviewtop_tui.views.reviews import ReviewRow, ReviewsView, review_row, reviews_view
 from reviewtop_tui.views.style import PanelView, column, muted, stack, text, title
 from reviewtop_tui.widgets.lines import Lines, Panel
@@ -78,14 +78,22 @@ class Board(Vertical):
         if self.compact and number is None and self.focused_panel != TIMELINE:
             self.screen.set_focus(self.runs)
 
-    def list_runs(self, rows: list[FleetRow], cursor: int, total: int, search: str) -> None:
+    def list_runs(self, rows: list[FleetRow], selected: str | None, total: int, search: str) -> None:
+        ids, on_fold = (
+            [row.id for row in rows],
+            self.runs.current is not None and self.runs.current.id == FOLD,
+        )
+        cursor = next(
+            (ids.index(wanted) for wanted in (FOLD if on_fold else None, selected) if wanted in ids), 0
+        )
         only_run = total == 1 and len(rows) == 1 and not search
         resized = (len(rows), only_run) != (len(self.runs.rows), self._only_run)
         self._only_run, self._name_width = (
             only_run,
             max((len(row.label) for row in rows if row.run), default=0),
         )
-        self.runs.show(rows, cursor)
+        # Revealing it on every tick would undo the user's scrolling.
+        self.runs.show(rows, cursor if resized or cursor != self.runs.cursor else None)
         self.runs.border_title = title(RUNS, "Runs", f'"{search}"' if search else "")
         self.runs.border_subtitle = Content(
             f"{sum(bool(row.run) for row in rows)} of {total}, most urgent first"
@@ -140,12 +148,13 @@ class Board(Vertical):
 
     def _show_reviews(self, run: Run, now: datetime, same_run: bool) -> None:
         def identity(row: ReviewRow | None) -> object:
-            return row and (getattr(row.target, "task_id", None) or getattr(row.target, "number", None))
+            return row.key if row else None
 
         view = self._reviews_view = reviews_view(run, now)
-        wanted = identity(self.reviews.current) if same_run and self.reviews.cursor else None
+        wanted = identity(self.reviews.current) if same_run and self.reviews.has_focus else None
         self.reviews.show(
-            view.rows, next((n for n, row in enumerate(view.rows) if wanted and identity(row) == wanted), 0)
+            view.rows,
+            next((n for n, row in enumerate(view.rows) if wanted and identity(row) == wanted), view.first),
         )
         self.reviews.border_title, self.reviews.border_subtitle = view.title, Content(view.summary)
 
@@ -166,7 +175,8 @@ class Board(Vertical):
         if everything:
             self._banner.show(overview.banner(run, width - 2))
         if self._briefs.display:
-            views: list[PanelView | ReviewsView] = [*(panel.view for panel in self.facts if panel.view), self._reviews_view]
+            views: list[PanelView | ReviewsView] = [panel.view for panel in self.facts if panel.view]
+            views.append(self._reviews_view)
             names = [
                 view.title.plain.partition(":")[0].replace("Review history", "Reviews") for view in views
             ]
@@ -177,4 +187,6 @@ class Board(Vertical):
             )
 
     def _draw_run(self, row: FleetRow, width: int) -> Content:
+        if self._only_run and row.run:
+            return only_row(row.run, width)
         return fleet_row(row, width, self._name_width)

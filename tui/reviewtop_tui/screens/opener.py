@@ -12,6 +12,7 @@ from reviewtop.journal.entries import Entry
 from reviewtop.snapshot import Run, Snapshot
 from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.convergence import TaskHistory
+from reviewtop.spec.tasks import Task
 from reviewtop.verdict import Kind, Moment, Ref
 from reviewtop_tui.background import in_background
 from reviewtop_tui.editor import open_in_editor
@@ -65,8 +66,8 @@ class Opener:
             self._open_moment(run, self._moment)
         elif isinstance(run, SpecRun) and isinstance(reviewed, TaskHistory):
             self._push(readers.task_reviews(run, reviewed, now))
-        elif isinstance(run, SpecRun) and self._panel == SPEC:
-            self._push(readers.tasks(run))
+        elif isinstance(run, SpecRun) and (self._panel == SPEC or isinstance(reviewed, Task)):
+            self._push(readers.tasks(run, reviewed if isinstance(reviewed, Task) else None))
         elif isinstance(run, SpecRun) and self._panel == CONVERGENCE and run.analysis.convergence.issue:
             self._push(readers.task_reviews(run, run.analysis.convergence.issue, now))
         elif isinstance(run, ChainRun) and run.hops and self._panel in (SPEC, CONVERGENCE, REVIEWS):
@@ -81,7 +82,9 @@ class Opener:
         if self._moment:
             return self._moment.ref
         if self._reviewed:
-            return self._reviewed.ref if isinstance(self._reviewed, Hop) else self._reviewed.reviews[-1].ref
+            return (
+                self._reviewed.reviews[-1] if isinstance(self._reviewed, TaskHistory) else self._reviewed
+            ).ref
         if self._panel in (SPEC, HEARTBEAT, CONVERGENCE) and (
             view := self._board.facts[self._panel - SPEC].view
         ):

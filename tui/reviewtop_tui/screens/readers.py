@@ -100,7 +100,7 @@ def decisions(run: Run, entries: Sequence[Entry], now: datetime, selected: Entry
         items.append(_entry_item(entry, past_of(run), text(when, outcome, entry.summary)))
     deferred = sum(entry.outcome == "deferred" for entry in entries)
     intro = muted(
-        f"{plural(len(entries), 'decision')}, {deferred} deferred. Cycles are derived from the files; the rest is journalled."
+        f"{plural(len(entries), 'decision')}, {deferred} deferred. Cycles are derived from the files."
     )
     return Browser(heading, intro, items, newest_first.index(selected) if selected else 0)
 
@@ -127,7 +127,7 @@ def problems(snapshot: Snapshot, selected: Run | None) -> Dialog:
     )
 
 
-def tasks(run: SpecRun) -> Dialog:
+def tasks(run: SpecRun, chosen: Task | None = None) -> Dialog:
     listed, histories = run.files.tasks, run.analysis.convergence.histories
     if not listed.total:
         return Sheet(
@@ -143,10 +143,10 @@ def tasks(run: SpecRun) -> Dialog:
     for task in listed.tasks:
         if task.phase != phase:
             items.append(Item(muted(phase := task.phase)))
-        selected = len(items) if task is first_open else selected
+        selected = len(items) if task is (chosen or first_open) else selected
         state = coloured(history.reviews[-1].status) if (history := histories.get(task.id)) else Content()
-        box = ("✓ ", GOOD) if task.done else ("► ", ACCENT) if task is first_open else "○ "
-        label = text(box, column(state, 8), (f"{task.id} ", "bold"), task.title)
+        box = text(("► ", ACCENT)) if task is first_open else reviews.tick(task)
+        label = text(box, column(state, 8 if histories else 0), (f"{task.id} ", "bold"), task.title)
         items.append(Item(label, partial(detail, task), task.ref))
     return Browser(f"Tasks: {run.name}, {listed.done}/{listed.total} checked", Content(), items, selected)
 

@@ -141,9 +141,7 @@ def _reply(reply: Reply | None, reviewer: str) -> list[Part]:
     lines: list[Part] = [
         text(
             ("Reply", "bold"),
-            muted(
-                f" from {reviewer}, read from the {reply.source.replace('_', ' ')} text{', cut short' * reply.cut}"
-            ),
+            muted(f" from {reviewer} ({reply.source.replace('_', ' ')}{', cut short' * reply.cut})"),
         )
     ]
     if reply.fault:

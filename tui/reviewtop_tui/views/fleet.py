@@ -1,14 +1,14 @@
 """Panel 1: which runs are listed, in what order, and how each row reads."""
 
+import os.path
 from collections.abc import Collection
 from typing import NamedTuple
-from zlib import crc32
 
 from textual.content import Content
 
 from reviewtop.chain.model import ChainRun
-from reviewtop.snapshot import Run, Snapshot, extent, signature
-from reviewtop.text import plural
+from reviewtop.snapshot import Run, Snapshot, extent
+from reviewtop.text import one_line, plural
 from reviewtop.verdict import Attention
 from reviewtop_tui.views.style import ACCENT, MUTED, badge, column, muted, spread, text
 
@@ -22,14 +22,6 @@ class FleetRow(NamedTuple):
     label: str
     run: Run | None = None
     acknowledged: bool = False
-
-
-def fingerprint(run: Run) -> str:
-    """An acknowledgement lasts while this stays the same. Routine heartbeats do not change it."""
-    parts: list[object] = [signature(run), extent(run), [finding.code for finding in run.findings]]
-    if not isinstance(run, ChainRun):
-        parts += [len(run.files.signals.events), len(run.files.chat.messages), len(run.files.reviews)]
-    return str(crc32(ascii(parts).encode()))
 
 
 def arrange(
@@ -81,7 +73,7 @@ def fleet_row(row: FleetRow, width: int, name_width: int) -> Content:
             column(badge(Attention.DONE), 13),
             muted(f"{row.label}; "),
             ("f", f"bold {ACCENT}"),
-            muted(" shows them"),
+            muted(" unfolds"),
         )
     if not (run := row.run):
         return text(" " * 13, muted(row.label))
@@ -95,6 +87,13 @@ def fleet_row(row: FleetRow, width: int, name_width: int) -> Content:
         return text(column(mark, 13), name, "  ", said)
     kind = "chain  " if isinstance(run, ChainRun) else "spec   "
     return spread(text(column(mark, 13), name, "  ", (kind, MUTED), said), muted(extent(run)), width)
+
+
+def only_row(run: Run, width: int) -> Content:
+    """The banner just below has the verdict, so this says only which run it is."""
+    kind = "chain" if isinstance(run, ChainRun) else "spec"
+    where = one_line(os.path.relpath(run.path, run.project))
+    return spread(text((run.name, "bold"), muted(f"  {kind} in {where}")), muted(extent(run)), width)
 
 
 def _is_finished(run: Run) -> bool:

@@ -86,8 +86,10 @@ def sources(refs: Iterable[Ref], past: PastContents, context: int = 1) -> list[C
             width = len(str(source.lines[-1].number))
             lines += [
                 text(
-                    muted(f"{line.number:>{width}} {'┃' if line.cited else '│'} "),
-                    (line.text.expandtabs(4), "" if line.cited else MUTED),
+                    muted(f"{line.number:>{width}} {'┃' if line.cited else '│'}"),
+                    line.text.expandtabs(4)
+                    if line.cited
+                    else muted(line.text[:64] + "…" * (len(line.text) > 64)),
                 )
                 for line in source.lines
             ]

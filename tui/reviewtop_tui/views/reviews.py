@@ -11,18 +11,32 @@ from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.convergence import TaskHistory
 from reviewtop.spec.records import REVIEWS
 from reviewtop.spec.reviews import Review
+from reviewtop.spec.tasks import Task
 from reviewtop.text import one_line, plural
 from reviewtop_tui.views.chain import hop_line
-from reviewtop_tui.views.style import BAD, MUTED, WARN, Part, coloured, muted, spread, stack, text, title
+from reviewtop_tui.views.style import (
+    BAD,
+    GOOD,
+    MUTED,
+    WARN,
+    Part,
+    coloured,
+    muted,
+    spread,
+    stack,
+    text,
+    title,
+)
 
 _LONGEST_CHAIN = 7
 
 
 class ReviewRow(NamedTuple):
-    """A task or a hop; with neither, a line of detail under one."""
+    """With no target, a line of detail. `key` keeps the cursor on its row as the list changes."""
 
-    target: TaskHistory | Hop | None
+    target: TaskHistory | Task | Hop | None
     line: Content | None = None
+    key: object = None
 
 
 class ReviewsView(NamedTuple):
@@ -30,6 +44,7 @@ class ReviewsView(NamedTuple):
     rows: list[ReviewRow]
     brief: Content
     summary: str
+    first: int = 0  # where the cursor starts
 
 
 def reviews_view(run: Run, now: datetime) -> ReviewsView:
@@ -38,11 +53,17 @@ def reviews_view(run: Run, now: datetime) -> ReviewsView:
 
 def review_row(row: ReviewRow, width: int) -> Content:
     history = row.target
+    if isinstance(history, Task):
+        return text(tick(history), (f"{history.id} ", "bold"), (history.title, MUTED if history.done else ""))
     if not isinstance(history, TaskHistory):
         return row.line or Content()
     name = history.task.title if history.task else history.reviews[-1].title
     state = text(("! OPEN", f"bold {BAD}")) if history.active else verdicts(history, 3)
     return spread(text((history.task_id, "bold"), f"  {name}"), state, width)
+
+
+def tick(task: Task) -> Content:
+    return text(("✓ ", GOOD)) if task.done else muted("○ ")
 
 
 def verdicts(history: TaskHistory, most: int = _LONGEST_CHAIN) -> Content:
@@ -61,11 +82,17 @@ def _tasks(run: SpecRun) -> ReviewsView:
     files, convergence = run.files, run.analysis.convergence
     if not convergence.histories:
         said = muted(f"No reviews: {files.absence(REVIEWS) or 'none is written yet'}.")
-        return ReviewsView(title(5, "Review history"), [ReviewRow(None, said)], said, "")
+        # Many runs have no reviewer, and the room is better spent on their tasks.
+        current, tasks = files.tasks.first_open, files.tasks.tasks
+        listed = [ReviewRow(None, said), *(ReviewRow(task, key=task.ref.line) for task in tasks)]
+        first = tasks.index(current) + 1 if current else 0
+        return ReviewsView(
+            title(5, "Review history", "none", MUTED), listed, said, "tasks.md" * bool(tasks), first
+        )
     histories = sorted(convergence.histories.values(), key=lambda history: not history.active)
     rows = []
     for history in histories:
-        rows.append(ReviewRow(history))
+        rows.append(ReviewRow(history, key=history.task_id))
         if history.active:
             last = history.reviews[-1]
             details = [verdicts(history), text((f"“{last.summary}”", "italic"))]
@@ -83,7 +110,7 @@ def _tasks(run: SpecRun) -> ReviewsView:
 def _hops(run: ChainRun, now: datetime) -> ReviewsView:
     rows = []
     for hop in reversed(run.hops):
-        rows.append(ReviewRow(hop, hop_line(hop, now)))
+        rows.append(ReviewRow(hop, hop_line(hop, now), hop.number))
         said: list[Part] = (
             [(f"The reply {hop.fault.reason}.", WARN), hop.fault.line]
             if hop.fault

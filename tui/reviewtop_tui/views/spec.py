@@ -72,15 +72,11 @@ def spec_panel(run: SpecRun, now: datetime, width: int, height: int) -> PanelVie
     rest = [
         field(
             "Branch",
-            branch.name
-            if branch and branch.base
-            else branch.summary
-            if branch
-            else muted(run.around.git_note),
+            branch.summary if branch else muted(run.around.git_note),
         )
     ]
     if branch and branch.base:
-        rest.append(field("Changes", f"{plural(len(branch.commits), 'commit')}, {branch.diff_summary}"))
+        rest.append(field("Changes", branch.diff_summary))
     shown = blocking[: max(1, height - len(lines) - len(rest))] or [
         muted(files.absence(SIGNALS) if unknown else "nothing")
     ]
@@ -140,7 +136,8 @@ def heartbeat_panel(run: SpecRun, now: datetime, width: int, height: int) -> Pan
         lines += [Content()] * (height - len(lines) > 2) + [
             _pulse(run.files.signals.heartbeats, now, 3 * limit, min(width, 61))
         ]
-    brief = text((f"{word} ", f"bold {style}"), summary, "  ", words)
+    small = "" if age is None else _freshness(age, limit, 10, faded=style == MUTED)[0]
+    brief = text(small, (f" {word} ", f"bold {style}"), summary, "  ", words)
     return PanelView(title(3, "Heartbeat", word, style), lines, brief, beat.ref)
 
 
@@ -148,14 +145,22 @@ def convergence_panel(run: SpecRun, now: datetime, width: int, height: int) -> P
     convergence, files = run.analysis.convergence, run.files
     issue = convergence.issue
     if not issue:
-        said = "No task has an open issue." if files.reviews else "No review has been written."
+        said = (
+            "No task has an open issue."
+            if files.reviews
+            else f"Nothing to count: {files.absence(REVIEWS) or 'no reviews yet'}."
+        )
         lines = [text(pips(0, ROUND_LIMIT)), text(said)]
         past = [cycle for history in convergence.histories.values() for cycle in history.cycles]
         if past:
             deferred = sum(cycle.deferred for cycle in past)
             lines.append(muted(f"Earlier: {plural(len(past) - deferred, 'round')}, {deferred} deferred."))
         elif not files.reviews:
-            lines = [muted(f"Nothing to count: {files.absence(REVIEWS) or 'no reviews yet'}.")]
+            lines = [
+                lines[0],
+                text("Nothing to count:"),
+                muted(f"{files.absence(REVIEWS) or 'no reviews yet'}."),
+            ]
         return PanelView(title(4, "Convergence", f"0 of {ROUND_LIMIT}"), lines, muted(said))
     count = f"~{issue.rounds} of {ROUND_LIMIT}"
     style = BAD if issue.rounds >= ROUND_LIMIT else WARN if issue.rounds else ""

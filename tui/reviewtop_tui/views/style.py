@@ -25,10 +25,12 @@ SEVERITY = {Severity.ERROR: BAD, Severity.WARNING: WARN, Severity.NOTE: MUTED}
 _WORDS = {
     GOOD: "PASS pass done FRESH RESOLVED running clear working checked",
     WARN: "WARNING PENDING rework_required counted at_risk silent INTENT-FAIL unchecked no_verdict",
-    BAD: "FAIL HOLD URGENT DEADLOCK STALE blocked non_converged needs_rework malformed escalated needs_you stopped",
+    BAD: "FAIL HOLD URGENT DEADLOCK STALE escalated needs_you "
+    "blocked non_converged needs_rework malformed stopped",
     ACCENT: "deferred",
 }
 _COLOUR_OF = {word: colour for colour, words in _WORDS.items() for word in words.split()}
+_TRACK = "on $panel"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
@@ -106,8 +108,8 @@ def gauge(share: float, width: int, bands: Sequence[tuple[float, str]], limit: i
         style = next(style for end, style in bands if (cell + 0.5) / width <= end)
         filled = min(8, eighths - cell * 8)
         if cell == limit:
-            parts.append(("┃", "$foreground"))
-        parts.append(("█" if filled == 8 else _EIGHTHS[filled], style) if filled > 0 else ("░", FAINT))
+            parts.append(("┃", f"$foreground {_TRACK}"))
+        parts.append(("█" if filled == 8 else _EIGHTHS[max(0, filled)], f"{style} {_TRACK}"))
     return text(*parts)
 
 

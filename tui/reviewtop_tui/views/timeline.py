@@ -24,7 +24,8 @@ from reviewtop_tui.views.style import (
 _MARKS = {Mark.DEFERRAL: ("◇", ACCENT), Mark.ROUND: ("◆", WARN), Mark.ESCALATION: ("■", BAD)}
 _STATES = {"none": ("·", FAINT), "fresh": ("━", GOOD), "stale": ("┅", WARN), "blocked": ("▓", BAD)}
 _HEIGHTS = "▁▂▃▄▅▆▇█"
-_LABEL = 6
+_LABEL = 7
+UNSURE = (Basis.CLAIMED, Basis.DERIVED)
 BASES = {
     Basis.SEEN: "when reviewtop saw it arrive",
     Basis.LOGGED: "as logged",
@@ -35,7 +36,7 @@ BASES = {
 }
 
 
-def moment_row(moment: Moment, width: int, now: datetime, unseen: bool) -> Content:
+def moment_row(moment: Moment, width: int, now: datetime, unseen: bool, dated: bool) -> Content:
     when = wall_time(moment.time, now) if moment.time else "undated"
     first, space, rest = moment.text.partition(" ")
     routine = moment.kind is Kind.HEARTBEAT or moment.agent == "reviewtop"
@@ -45,7 +46,7 @@ def moment_row(moment: Moment, width: int, now: datetime, unseen: bool) -> Conte
         said = text((f"{glyph} {moment.text}", style))
     line = text(
         ("•" * unseen, ACCENT),
-        muted(f"{when:<8}{'~' if moment.basis is Basis.CLAIMED else ' '} "),
+        muted(f"{when:>{12 if dated else 8}}{'~' if moment.basis in UNSURE else ' '} "),
         column(muted(_short_name(moment.agent or moment.kind)), 10),
         said,
     )
@@ -56,8 +57,10 @@ def glance_lines(glance: Glance, width: int, now: datetime, with_figures: bool) 
     cells = glance.cells(width - _LABEL)
     run = text(*(_MARKS[cell.mark] if cell.mark else _STATES[cell.state] for cell in cells))
     done = "".join(" " if cell.done is None else _HEIGHTS[round(cell.done * 7)] for cell in cells)
-    lines = [text(muted("run".ljust(_LABEL)), run)]
+    lines = [text(muted("run".ljust(_LABEL)), run)] * bool(glance.fresh or glance.blocked or glance.marks)
     lines += [text(muted("done".ljust(_LABEL)), (done, "$primary 70%"))] * (len(glance.tallies) > 1)
+    if not lines:
+        return []
     first, last = wall_time(glance.start, now), wall_time(glance.end, now)
     kinds = [
         (_STATES[state], state)

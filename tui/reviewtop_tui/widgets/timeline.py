@@ -9,9 +9,9 @@ from textual.content import Content
 from reviewtop.history.glance import Glance
 from reviewtop.history.query import select
 from reviewtop.times import EARLIEST
-from reviewtop.verdict import Basis, Moment
+from reviewtop.verdict import Moment
 from reviewtop_tui.views.style import MUTED, title
-from reviewtop_tui.views.timeline import glance_lines, moment_row
+from reviewtop_tui.views.timeline import UNSURE, glance_lines, moment_row
 from reviewtop_tui.widgets.lines import Lines
 from reviewtop_tui.widgets.rows import RowList
 
@@ -31,6 +31,7 @@ class TimelinePanel(Vertical):
         self._looked_at: datetime | None = None
         self._opened_at = EARLIEST
         self._unseen = 0
+        self._spans_days = False
         self._length_when_left = 0
 
     @property
@@ -63,6 +64,8 @@ class TimelinePanel(Vertical):
     ) -> None:
         self._moments, self._glance, self._now = moments, glance, now
         self._unseen = sum(map(self._is_unseen, moments)) if self._looked_at else 0
+        first = next((moment.time for moment in moments if moment.time), now)
+        self._spans_days = first.astimezone().date() != now.astimezone().date()
         self._fill(to_the_end or self.following)
         self._draw_strip()
 
@@ -84,7 +87,7 @@ class TimelinePanel(Vertical):
         rows = self.list.rows
         if self.following:
             self._length_when_left = len(rows)
-        parts = ["~ claimed time"] if any(moment.basis is Basis.CLAIMED for moment in rows[-200:]) else []
+        parts = ["~ claimed or derived"] if any(moment.basis in UNSURE for moment in rows[-200:]) else []
         parts += [f"• {self._unseen:,} new since you last looked"] * bool(self._unseen)
         new = len(rows) - self._length_when_left
         parts.append("following" if self.following else f"{f'{new:,} new below, ' * (new > 0)}end follows")
@@ -111,4 +114,4 @@ class TimelinePanel(Vertical):
         return bool(self._looked_at and moment.time and self._looked_at < moment.time <= self._opened_at)
 
     def _draw(self, moment: Moment, width: int) -> Content:
-        return moment_row(moment, width, self._now, self._is_unseen(moment))
+        return moment_row(moment, width, self._now, self._is_unseen(moment), self._spans_days)

@@ -1,0 +1,96 @@
+"""One spec folder's reader, and its assessment for as long as that is still good."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+
+from reviewtop.files import Unreadable
+from reviewtop.policy import Policy
+from reviewtop.spec.analysis import Analysis, analyse
+from reviewtop.spec.assess import SpecRun, assess_spec
+from reviewtop.spec.load import Revision, SpecReader
+from reviewtop.spec.records import PARSERS, TASKS, Act, Change, Surroundings, assemble, failed
+from reviewtop.text import one_line
+from reviewtop.times import from_epoch
+from reviewtop.workspace.checkout import Checkout
+
+
+class TrackedSpec:
+    def __init__(self, folder: Path, checkout: Checkout) -> None:
+        self.folder = folder
+        self.checkout = checkout
+        self.reader = SpecReader(folder)
+        self.changed = True
+        repository = checkout.project.repository
+        inside = repository and folder.is_relative_to(repository.root)
+        # The same for a spec's copy in each worktree.
+        self.lineage = (
+            (repository.common_dir, folder.relative_to(repository.root)) if repository and inside else folder
+        )
+        self._read_before = False
+        self._inputs: object = None
+        self._prepared: tuple[Analysis, Surroundings] | None = None
+        self._assessed: tuple[datetime, SpecRun] | None = None
+
+    def refresh(self, settle: bool) -> list[Revision]:
+        stamps = dict(self.reader.stamps)
+        try:
+            revisions = self.reader.refresh(settle)
+        except Exception as error:
+            self._give_up(error)
+            revisions = []
+        self.changed = self.changed or stamps != self.reader.stamps
+        if self._read_before:
+            return revisions
+        self._read_before = True
+        return [Revision(name, self.reader.stamps.get(name), None, first=True) for name in PARSERS]
+
+    def changes(self) -> tuple[Change, ...]:
+        changes = []
+        for name, found in self.reader.stamps.items():
+            in_head = self.checkout.git.committed.get(os.path.join(self.folder, name))
+            committed_at = in_head.commit_time(found) if in_head else None
+            changes.append(Change(committed_at or from_epoch(found.modified_ns / 1e9), name))
+        return tuple(sorted(changes, key=lambda change: change.name))
+
+    def prepare(self, acts: tuple[Act, ...], moved_to: Path | None, policy: Policy) -> None:
+        project, git = self.checkout.project, self.checkout.git
+        inputs = acts, moved_to, project, git
+        if not self.changed and inputs == self._inputs:
+            return
+        analysis = self._prepared[0] if self._prepared else None
+        if not analysis or analysis.files is not self.reader.files or analysis.acts != acts:
+            try:
+                analysis = analyse(self.reader.files, acts, policy)
+            except Exception as error:
+                self._give_up(error)
+                analysis = analyse(self.reader.files, (), policy)
+        is_current = self.folder == project.current
+        in_hand = is_current or (project.current is None and project.spec_count == 1)
+        around = Surroundings(
+            project=project.root,
+            is_current=is_current,
+            plugin_enabled=project.plugin_enabled,
+            changes=self.changes(),
+            in_hand=in_hand,
+            last_commit=git.head if in_hand else None,
+            branch=git.branch,
+            git_note=git.note,
+            moved_to=moved_to,
+        )
+        self._prepared, self._inputs, self._assessed, self.changed = (analysis, around), inputs, None, False
+
+    def runs(self, now: datetime) -> tuple[SpecRun, ...]:
+        if not self._prepared:
+            return ()
+        if not self._assessed or not self._assessed[0] <= now < self._assessed[1].valid_until:
+            self._assessed = now, assess_spec(*self._prepared, now)
+        return (self._assessed[1],)
+
+    def _give_up(self, error: Exception) -> None:
+        """A bug of ours on this run's files becomes its verdict, and the other runs go on."""
+        reason = f"could not be interpreted ({one_line(repr(error))})"
+        problem = Unreadable(
+            self.folder / TASKS, "internal_error", reason, "Please report this, with the run's files."
+        )
+        self.reader.files = assemble(self.folder, {TASKS: failed(problem, None)})
