@@ -1,5 +1,7 @@
 import os
+import shutil
 import time
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,3 +23,44 @@ def state_dir(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("state")
     monkeypatch.setenv("REVIEWTOP_STATE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    from tests.scenario import Scenario
+
+    return Scenario(tmp_path / "shop")
+
+
+@pytest.fixture
+def local_zone():
+    """A local time far from UTC."""
+    os.environ["TZ"] = "JST-9"
+    time.tzset()
+    yield
+    os.environ["TZ"] = "UTC"
+    time.tzset()
+
+
+@pytest.fixture
+def as_plain_user():
+    """A command prefix under which permissions hold, even for root."""
+    if os.geteuid():
+        return []
+    if not shutil.which("setpriv"):
+        pytest.skip("root needs setpriv to respect permissions")
+    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+
+
+@pytest.fixture
+def stalled_git(tmp_path_factory, monkeypatch):
+    """A git on PATH that logs each call, and that waits for as long as it is stalled."""
+    folder = tmp_path_factory.mktemp("git")
+    log, gate = folder / "calls", folder / "stalled"
+    wait = f'[ "$1" = version ] || while [ -e {gate} ]; do sleep 0.02 >/dev/null 2>&1; done'
+    (folder / "git").write_text(f'#!/bin/sh\necho >> {log}\n{wait}\nexec {shutil.which("git")} "$@"\n')
+    (folder / "git").chmod(0o755)
+    log.touch()
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    yield SimpleNamespace(stall=gate.touch, resume=gate.unlink, calls=lambda: log.stat().st_size)
+    gate.unlink(missing_ok=True)

@@ -12,9 +12,9 @@ from reviewtop.policy import Policy
 from reviewtop.workspace import Workspace
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.session import Session
+from tests.scenario import PATIENCE_SECONDS
 
 DEMO_START = datetime(2026, 5, 17, 14, 0, tzinfo=UTC)
-PATIENCE_SECONDS = 30
 
 
 def demo_app(folder, minute):
@@ -47,13 +47,14 @@ async def settled(pilot):
 
     def at_rest():
         busy = any(thread.name in ("background", "timeline", "git") for thread in threading.enumerate())
-        return dashboard.snapshot and not dashboard.snapshot.provisional and monitor.recorder.idle and not busy
+        snapshot = dashboard.snapshot
+        return snapshot and not snapshot.provisional and monitor.recorder.idle and not busy
 
     for _ in range(2):
         await until(pilot, at_rest)
         stale = monitor.latest
         monitor.hint()
-        await until(pilot, lambda stale=stale: monitor.latest is not stale and dashboard.snapshot is monitor.latest)
+        await until(pilot, lambda stale=stale: dashboard.snapshot is monitor.latest is not stale)
     await until(pilot, at_rest)
 
 

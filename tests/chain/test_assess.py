@@ -86,7 +86,7 @@ def test_an_assessment_holds_until_it_says(tmp_path, attention, cause, play):
 
 def test_a_wait_says_who_and_how_long(tmp_path):
     run = Scenario(tmp_path).hops(REWORK).ask().wait(250).run()
-    assert run.verdict.headline == "Waiting for 4m on the reviewer at hop 2."
+    assert run.verdict.headline == "Waiting for 4m on the reviewer at hop 2"
     assert (run.waiting.agent, run.waiting.since) == ("reviewer", run.hops[1].asked_at)
     assert run.daemon.state == "running"
 

@@ -1,0 +1,46 @@
+"""Pictures of sizes, themes and states. Look at each one before accepting it with --snapshot-update."""
+
+import pytest
+
+from reviewtop.journal.store import Journal
+from reviewtop.policy import Policy
+from reviewtop.workspace import Workspace
+from reviewtop_tui.app import Reviewtop
+from reviewtop_tui.session import Session
+from tests.scenario import at
+from tests.stage import demo_app, play
+
+# name: (the demo's minute, terminal size, keys)
+DEMO_PICTURES = {
+    "at_risk": (24, (120, 36), ""),
+    "deferred_light": (13, (120, 36), "T"),
+    "deadlock_large": (34, (200, 60), ""),
+    "small": (24, (80, 24), ""),
+    "small_why": (24, (80, 24), "w"),
+    "small_bootstrap_light": (24, (80, 24), "T b"),
+    "tasks": (24, (100, 30), "2 enter"),
+    "broken_chain": (34, (120, 36), "down"),
+    "hop": (34, (100, 36), "down down 5 down enter"),
+    "replay": (31, (120, 36), "left_square_bracket " * 5),
+    "release": (31, (100, 30), "s enter enter"),
+}
+
+
+@pytest.mark.parametrize("name", DEMO_PICTURES)
+def test_demo(snap_compare, tmp_path, name):
+    minute, size, presses = DEMO_PICTURES[name]
+    app = demo_app(tmp_path, minute)
+    assert snap_compare(app, terminal_size=size, run_before=lambda pilot: play(pilot, *presses.split()))
+
+
+def test_no_color(snap_compare, tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert snap_compare(demo_app(tmp_path, 24), terminal_size=(120, 36), run_before=play)
+
+
+def test_only_tasks_and_progress(snap_compare, scenario):
+    (scenario.folder / ".ralph-state.json").unlink()
+    scenario.write("tasks.md", scenario.read("tasks.md").replace("[ ]", "[x]", 1), 20)
+    scenario.spec.learn(at(21), "Feeds repeat their items: key them by link.")
+    app = Reviewtop(Session(Workspace([scenario.root], Policy(), Journal()), lambda: at(45), read_only=True))
+    assert snap_compare(app, terminal_size=(120, 30), run_before=play)

@@ -1,0 +1,81 @@
+"""The real program in a real pty."""
+
+import fcntl
+import os
+import pty
+import select
+import signal
+import struct
+import subprocess
+import termios
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from tests.scenario import PATIENCE_SECONDS, PROGRAM
+
+LEAVES_THE_SCREEN = b"\x1b[?1049l"
+
+
+class Terminal:
+    def __init__(self, arguments, environment):
+        self.master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 36, 120, 0, 0))
+        # In a session of its own it has no controlling terminal, so closing the pty sends no SIGHUP.
+        self.process = subprocess.Popen(
+            [*PROGRAM, *arguments],
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            start_new_session=True,
+            env=os.environ | environment,
+        )
+        os.close(slave)
+        self.output = b""
+
+    def read_until(self, expected):
+        while expected not in self.output:
+            assert select.select([self.master], [], [], PATIENCE_SECONDS)[0], self.output[-2000:]
+            self.output += os.read(self.master, 65536)
+
+
+@contextmanager
+def running(*arguments, **environment):
+    terminal = Terminal(arguments, {"TERM": "xterm-256color"} | environment)
+    try:
+        yield terminal
+    finally:
+        terminal.process.kill()
+        terminal.process.wait()
+        with suppress(OSError):
+            os.close(terminal.master)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, b"q", b"\x03"])
+def test_it_ends_cleanly_and_restores_the_screen(scenario, ending):
+    with running(scenario.root) as terminal:
+        terminal.read_until(b"Parse the feed")
+        os.write(terminal.master, ending) if isinstance(ending, bytes) else terminal.process.send_signal(
+            ending
+        )
+        terminal.read_until(LEAVES_THE_SCREEN)
+        assert terminal.process.wait(PATIENCE_SECONDS) == 0
+
+
+def test_a_closed_pty_ends_the_demo_and_its_folder_goes(tmp_path):
+    with running("demo", TMPDIR=str(tmp_path)) as terminal:
+        terminal.read_until(b"auth-refresh")
+        assert list(tmp_path.glob("*/shop/specs/auth-refresh/tasks.md"))
+        os.close(terminal.master)
+        assert (terminal.process.wait(PATIENCE_SECONDS), list(tmp_path.iterdir())) == (0, [])
+
+
+def test_a_hold_rings_notifies_and_sets_the_title_once(scenario):
+    with running(scenario.root, TERM_PROGRAM="", LC_TERMINAL="") as terminal:
+        terminal.read_until(b"Parse the feed")
+        scenario.signal(0, reason="first \x1b[31;1;4m")
+        terminal.read_until(b"\x1b]2;reviewtop: 1 needs you\a")
+        scenario.beat(0, "marker-of-a-later-frame")
+        terminal.read_until(b"marker-of-a-later-frame")
+        assert terminal.output.count(b"\a\x1b]777;notify;reviewtop feed: NEEDS YOU") == 1
+        assert b"\x1b[31;1;4m" not in terminal.output

@@ -1,0 +1,131 @@
+import pytest
+
+from reviewtop.history.glance import glance
+from reviewtop.history.timeline import Historian
+from reviewtop.journal.store import Journal
+from reviewtop.times import iso
+from reviewtop.watch.recorder import Recorder
+from tests.scenario import at
+
+
+def timeline(scenario, *options):
+    return scenario.cli("history", 99, "--json", *options).json["timeline"]
+
+
+def test_every_source_is_merged(scenario):
+    scenario.commit(0)
+    scenario.check(1, "1.1")
+    scenario.commit(1, "Parse it")
+    scenario.beat(2)
+    scenario.fail(3)
+    scenario.spec.check(at(4), "1.1", done=False)
+    scenario.say(5, "HOLD")
+    scenario.signal(6)
+    scenario.cli("gate", 7)
+    assert [
+        (moment["kind"], moment["text"].split()[0])
+        for moment in timeline(scenario)
+        if moment["kind"] != "commit"
+    ] == [
+        *[
+            ("task", "checked"),
+            ("heartbeat", "ALIVE"),
+            ("review", "FAIL"),
+            ("gate", "escalation"),
+            ("task", "unchecked"),
+        ],
+        *[("chat", "HOLD"), ("signal", "HOLD"), ("action", "Gate"), ("gate", "heartbeat")],
+    ]
+    assert timeline(scenario, "--filter", "kind:commit")[-1]["text"].endswith("Parse it")
+
+
+def test_a_file_keeps_its_order_and_an_invented_time_drags_nothing_with_it(scenario):
+    for text, minute in {"a": 1, "b": 600, "c": 3, "d": -600, "e": 7}.items():
+        scenario.say(minute, "OVER", text=text)
+    scenario.signal(5, "NOTICE", reason="between")
+    assert [moment["text"].split()[-1] for moment in timeline(scenario)] == [
+        "a",
+        "b",
+        "c",
+        "d",
+        "between",
+        "e",
+    ]
+
+
+def test_seen_is_preferred_to_committed_and_committed_to_claimed(scenario):
+    def say(minute, text):
+        scenario.append("chat.md", f"### [2020-01-01 00:00] Reviewer → All\n{text}\n", minute)
+
+    say(1, "committed")
+    scenario.commit(2)
+    workspace, recorder = scenario.workspace(), Recorder(Journal())
+    for minute in (3, 4):
+        revisions = workspace.refresh()
+        recorder.note(workspace.snapshot(at(minute)), revisions)
+        recorder.flush()
+        if minute == 3:
+            say(4, "seen")
+    scenario.commit(5)
+    say(6, "claimed")
+    assert [(m["text"], m["basis"], m["time"]) for m in timeline(scenario, "--filter", "kind:chat")] == [
+        ("committed", "commit", iso(at(2))),
+        ("seen", "seen", iso(at(4))),
+        ("claimed", "claimed", "2020-01-01T00:00:00Z"),
+    ]
+    assert "~2020-01-01" in scenario.cli("history", 99).out
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["--filter", "agent:executor"], ["heartbeat"]),
+        (["--filter", "task:1.2 -kind:gate"], ["review"]),
+        (["--filter", "SEE the"], ["chat"]),
+        (["--filter", "kind:chat,note"], ["note", "chat"]),
+        (["--since", "1h34m"], ["chat", "gate"]),
+    ],
+)
+def test_filters(scenario, options, expected):
+    scenario.spec.learn(at(0), "feeds lie")
+    scenario.beat(1)
+    scenario.fail(2, task="1.2")
+    scenario.say(5, "OVER")
+    assert [moment["kind"] for moment in timeline(scenario, *options)] == expected
+
+
+def test_figures_appear_only_where_the_record_supports_them(scenario):
+    assert scenario.cli("history", 1, "--json").json["figures"]["seconds_per_task"] is None
+    scenario.spec.tasks["1.4"] = "Ship"
+    scenario.commit(0)
+    for minute, task in ((10, "1.1"), (20, "1.2"), (40, "1.3")):
+        scenario.check(minute, task)
+        scenario.commit(minute)
+    scenario.beat(40)
+    scenario.review(41, "PASS")
+    scenario.fail(42, task="1.2")
+    scenario.signal(43)
+    scenario.signal(48, status="resolved")
+    assert scenario.cli("history", 60, "--json").json["figures"] == {
+        "seconds_per_task": 900,
+        "estimated_remaining_seconds": 900,
+        "blocked_seconds": 300,
+        "tasks_reviewed": 2,
+        "passed_first_review": 1,
+        "escalations_deferred": 1,
+    }
+    assert "(estimate)" in scenario.cli("history", 60).out
+
+
+def test_the_strip_shows_stretches_and_marks(scenario):
+    scenario.beat(0)
+    scenario.fail(6, 27)
+    scenario.signal(41)
+    run = scenario.run(48)
+    cells = glance(run, Historian(run, Journal()).timeline(run, at(48)), at(48)).cells(4)
+    assert [(cell.state, cell.mark) for cell in cells] == [
+        ("fresh", "deferral"),
+        ("stale", None),
+        ("stale", "round"),
+        ("blocked", None),
+    ]

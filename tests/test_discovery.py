@@ -1,0 +1,85 @@
+import os
+import shutil
+
+import pytest
+
+from tests.scenario import Scenario, at, cli, git
+
+
+def names(*paths):
+    return sorted(run["name"] for run in cli("status", *paths, "--json").json["runs"])
+
+
+def spec(folder):
+    folder.mkdir(parents=True)
+    (folder / "tasks.md").write_text("- [ ] 1.1 Work\n")
+    return folder
+
+
+def test_a_project_its_specs_folder_one_spec_or_a_subfolder(scenario, monkeypatch):
+    specs = scenario.folder.parent
+    for name in ("second", ".index", "_epics/run-as-a-spec"):
+        spec(specs / name)
+    (specs / "_epics/plain").mkdir()
+    (scenario.root / "src/deep").mkdir(parents=True)
+    everything = ["feed", "run-as-a-spec", "second"]
+    assert names(scenario.root) == names(specs) == names(scenario.root / "src") == everything
+    assert names(scenario.folder) == ["feed"]
+    monkeypatch.chdir(scenario.root / "src/deep")
+    assert names() == everything
+
+
+@pytest.mark.parametrize("settings", ["ralphharness.local.md", "ralph-specum.local.md"])
+@pytest.mark.parametrize("dirs", ['["./gone", "./pkg/plans"]', "\n  - ./gone\n  - pkg/plans"])
+def test_specs_dirs_and_names_that_repeat(scenario, settings, dirs):
+    spec(scenario.root / "pkg/plans/feed")
+    (scenario.root / ".claude").mkdir()
+    (scenario.root / ".claude" / settings).write_text(f"\ufeff---\nspecs_dirs: {dirs}\n---\n", newline="\r\n")
+    assert names(scenario.root) == ["feed", "feed"]
+    assert "pkg/plans/feed" in cli("why", scenario.root, "--run", "feed").err
+    assert cli("why", scenario.root, "--run", "pkg/plans/feed", "--json").json["tasks"]["total"] == 1
+
+
+@pytest.mark.parametrize("pointer", ["second\n", " specs/second", "./specs/second/", "{root}/specs/second"])
+def test_the_current_spec_is_the_default_run(scenario, pointer):
+    spec(scenario.root / "specs/second")
+    (scenario.root / "specs/.current-spec").write_text(pointer.format(root=scenario.root))
+    assert cli("why", scenario.root, "--json").json["name"] == "second"
+
+
+def test_with_a_dangling_pointer_the_error_lists_the_runs(scenario):
+    spec(scenario.root / "specs/second")
+    (scenario.root / "specs/.current-spec").write_text("gone")
+    result = cli("why", scenario.root)
+    assert (result.status, "feed" in result.err, "second" in result.err) == (2, True, True)
+
+
+def test_several_paths_or_a_folder_of_repositories_are_one_list_most_urgent_first(tmp_path):
+    calm, held = Scenario(tmp_path / "a", "calm"), Scenario(tmp_path / "b", "held")
+    held.signal(1)
+    for paths in ([tmp_path], [calm.root, held.root, held.folder]):
+        assert [run["name"] for run in cli("status", *paths, "--json").json["runs"]] == ["held", "calm"]
+
+
+def test_a_run_that_moved_to_a_worktree_leaves_a_frozen_copy(scenario, tmp_path):
+    Scenario(scenario.root, "untouched").check(0)
+    scenario.beat(0)
+    scenario.commit(0)
+    git(scenario.root, "worktree", "add", "-b", "feed", tmp_path / "shop-feed")
+    moved = Scenario(tmp_path / "shop-feed")
+    moved.beat(30)
+    for start in (scenario.root, moved.root):
+        runs = cli("status", start, "--json", "--now", at(31).isoformat()).json["runs"]
+        found = [(os.path.basename(run["project"]), run["cause"]) for run in runs if run["name"] == "feed"]
+        assert (found, len(runs)) == ([("shop-feed", "heartbeat_fresh"), ("shop", "frozen_copy")], 3)
+    assert cli("why", scenario.root, "--run", "feed", "--json").json["path"] == str(moved.folder)
+
+
+def test_no_runs_says_where_it_looked(scenario):
+    shutil.rmtree(scenario.folder)
+    result = cli("status", scenario.root)
+    assert (result.status, str(scenario.root / "specs") in result.out, "reviewtop demo" in result.out) == (
+        0,
+        True,
+        True,
+    )

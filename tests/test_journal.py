@@ -1,0 +1,112 @@
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from reviewtop.journal import entries, marks, store, versions
+from reviewtop.journal.entries import Entry
+from reviewtop.journal.store import Journal, JournalError
+from tests.scenario import at
+
+DAY = 24 * 60
+FILE = Path("/runs/feed/chat.md")
+
+
+def schema_1_journal(state_dir):
+    with closing(sqlite3.connect(state_dir / "journal.sqlite3")) as connection:
+        connection.executescript((Path(__file__).parent / "journal_schema_1.sql").read_text())
+    return Journal()
+
+
+def assert_whole(journal):
+    (entry,) = entries.of_run(journal, "/runs/feed")
+    assert (entry.outcome, entry.time, entry.steps[0].refs[0].line) == ("counted", at(5), 3)
+    (act,) = entries.all_acts(journal)["/runs/feed"]
+    assert (act.kind, act.task, act.after) == ("gate", "1.1", 1)
+    assert versions.contents(journal, FILE, versions.of_file(journal, FILE)[-1].id) == b"one\ntwo\n"
+    assert marks.read(journal) == {("", "theme"): "nord"}
+
+
+def test_a_schema_1_journal_opens_whole(state_dir):
+    assert_whole(schema_1_journal(state_dir))
+
+
+def test_a_migration_is_applied_once_and_a_failed_one_changes_nothing(state_dir, monkeypatch):
+    schema_1_journal(state_dir)
+    released, step = store.MIGRATIONS, "ALTER TABLE marks ADD COLUMN note TEXT"
+    monkeypatch.setattr(store, "MIGRATIONS", (*released, (step, "NOT SQL")))
+    with pytest.raises(JournalError):
+        marks.read(Journal())
+    monkeypatch.setattr(store, "MIGRATIONS", (*released, (step,)))
+    assert_whole(Journal())
+    assert Journal().query("SELECT note FROM marks")[0][0] is None
+
+
+def test_a_newer_journal_is_left_alone(scenario, state_dir):
+    schema_1_journal(state_dir).query("PRAGMA user_version = 99")
+    assert "newer reviewtop" in scenario.cli("status", 1).err
+    assert [path.name for path in state_dir.glob("*corrupt*")] == []
+
+
+def test_reading_creates_nothing(scenario, state_dir):
+    assert [scenario.cli(command, 1).status for command in ("status", "why", "history")] == [0, 0, 0]
+    assert list(state_dir.iterdir()) == []
+
+
+def test_a_corrupt_journal_is_set_aside_and_replaced(scenario, state_dir):
+    (state_dir / "journal.sqlite3").write_bytes(b"not a database" * 100)
+    assert scenario.cli("status", 1, "--json").json["problems"][-1]["code"] == "journal_set_aside"
+    scenario.cli("gate", 1)
+    assert [kept.read_bytes() for kept in state_dir.glob("*.corrupt-*")] == [b"not a database" * 100]
+    assert len(entries.of_run(Journal(), str(scenario.folder))) == 1
+
+
+def test_without_a_journal_a_hold_goes_through_but_a_counted_cycle_is_refused(
+    scenario, tmp_path, monkeypatch
+):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("REVIEWTOP_STATE_DIR", str(tmp_path / "file/state"))
+    scenario.fail(1, 4)
+    held = scenario.cli("hold", 9, "--reason", "x", "--yes")
+    assert (held.status, "not journalled" in held.err) == (0, True)
+    before = scenario.contents()
+    assert (scenario.cli("gate", 9, "--apply").status, scenario.contents()) == (3, before)
+
+
+def test_retention_keeps_what_an_unfinished_runs_count_depends_on(scenario, monkeypatch):
+    monkeypatch.setattr(entries, "KEEP_PER_RUN", 3)
+    scenario.fail(1)
+    scenario.cli("gate", 5, "--apply")
+    journal, run = Journal(), str(scenario.folder)
+    for minute in range(10):
+        entries.add(journal, run, Entry("say", at(minute), "said", str(minute)))
+    assert [entry.summary for entry in entries.of_run(journal, run)] == ["7", "8", "9"]
+    entries.prune(journal, at(400 * DAY), finished=[])
+    assert (entries.of_run(journal, run), scenario.status(400 * DAY)["convergence"]["rounds"]) == ([], 2)
+    entries.prune(journal, at(400 * DAY), finished=[run])
+    assert entries.all_acts(journal) == {}
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "minute", "kept"),
+    [("KEEP_PER_FILE", 3, 10, 3), ("KEEP_BYTES", 1, 10, 0), ("KEEP_PER_FILE", 99, 30 * DAY + 6, 4)],
+)
+def test_old_versions_go_and_the_rest_stay_readable(monkeypatch, limit, value, minute, kept):
+    monkeypatch.setattr(versions, limit, value)
+    journal, texts = Journal(), [b"line\n" * count for count in range(1, 11)]
+    for count, text in enumerate(texts):
+        versions.record(journal, FILE, None, text, at(count), watching=True)
+    versions.prune(journal, at(minute))
+    left = [versions.contents(journal, FILE, version.id) for version in versions.of_file(journal, FILE)]
+    assert left == texts[10 - kept :]
+
+
+def test_a_lagging_second_watcher_doubles_no_verdict_but_a_real_return_is_kept():
+    journal = Journal()
+    for watcher, signature in ["ax", "bx", "ay", "az", "by", "bz", "ay", "by"]:
+        entries.add_verdict(journal, "run", Entry("verdict", at(0), "idle", signature), signature, watcher)
+    assert [json.loads(row["body"])["summary"] for row in journal.query("SELECT body FROM entries")] == list(
+        "xyzy"
+    )
