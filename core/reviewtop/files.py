@@ -11,6 +11,7 @@ MAX_FILE_BYTES = 128 * 1024 * 1024
 MAX_FILE_LINES = 2_000_000
 MAX_RECORD_BYTES = 1024 * 1024
 MAX_NESTING = 100
+_PIECE = 1024 * 1024
 
 
 class Stamp(NamedTuple):
@@ -43,8 +44,9 @@ def stamp(path: str | Path) -> Stamp | None:
     return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def read_bytes(path: str | Path) -> bytes | None:
-    """The whole file, or None if it is absent. Raises `Unreadable`, and never blocks on a pipe."""
+def read_bytes(path: str | Path, size_before: int = 0) -> bytes | None:
+    """The whole file, or None if it is absent. Raises `Unreadable`, and never blocks on a pipe.
+    A file that has barely grown since it was read at `size_before` does not have its lines counted again."""
     try:
         # Checked before opening, since opening a pipe would wake whoever waits to write to it.
         status = os.stat(path)
@@ -61,7 +63,8 @@ def read_bytes(path: str | Path) -> bytes | None:
     except (OSError, ValueError) as error:
         reason = f"cannot be read: {getattr(error, 'strerror', None) or error}"
         raise Unreadable(path, "unreadable_file", reason, "Check its permissions and links.") from error
-    if len(data) > MAX_FILE_LINES and data.count(b"\n") > MAX_FILE_LINES:
+    barely_grown = len(data) > size_before and len(data) // _PIECE == size_before // _PIECE
+    if len(data) > MAX_FILE_LINES and not barely_grown and data.count(b"\n") > MAX_FILE_LINES:
         raise _too_large(path, f"{MAX_FILE_LINES:,} lines")
     return data
 

@@ -8,6 +8,7 @@ Clock = Callable[[], datetime]
 
 SECOND = timedelta(seconds=1)
 MINUTE = timedelta(minutes=1)
+DAY = timedelta(days=1)
 EARLIEST = datetime(1970, 1, 2, tzinfo=UTC)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
@@ -85,18 +86,25 @@ def span(length: timedelta) -> str:
     return f"{seconds // 86400}d"
 
 
+def rough_span(length: timedelta) -> str:
+    """Like `span`, but changing only by the minute."""
+    return span(length) if length >= MINUTE else "<1m"
+
+
 def exact_span(length: timedelta) -> str:
     """Like `span`, with the seconds during the first hour: 14m08s."""
     seconds = int(length.total_seconds())
     return f"{seconds // 60}m{seconds % 60:02}s" if 60 <= seconds < 3600 else span(length)
 
 
-def next_change(now: datetime, anchors: Iterable[datetime | None]) -> datetime:
+def next_change(now: datetime, anchors: Iterable[datetime | None], finest: timedelta = SECOND) -> datetime:
     """The first moment after `now` at which the `span` between it and any anchor may read differently."""
     soonest = LATEST
     for anchor in anchors:
         if anchor is not None:
             age = now - anchor
-            unit = SECOND if abs(age) <= MINUTE else MINUTE
-            soonest = min(soonest, now + unit - age % unit)
+            unit = finest if abs(age) <= MINUTE else DAY if age >= 2 * DAY else MINUTE
+            # Counting down to an anchor, a whole minute lasts only an instant.
+            wait = unit - age % unit if age % unit or anchor <= now else timedelta.resolution
+            soonest = min(soonest, now + wait)
     return soonest

@@ -10,7 +10,7 @@ import pytest
 from reviewtop import __version__
 from reviewtop.cli.main import COMMANDS
 from reviewtop.demo.player import Player
-from reviewtop.times import iso
+from reviewtop.times import iso, system_clock
 from tests.scenario import PROGRAM, START, Scenario, at, cli
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -201,3 +201,20 @@ def test_the_documented_alert_rules_satisfy_promtool_and_name_real_metrics(scena
     named = set(re.findall(r"reviewtop_\w+", rules))
     assert named
     assert named <= set(re.findall(r"^reviewtop_\w+", scenario.cli("metrics", 1).out, re.MULTILINE))
+
+
+@pytest.mark.parametrize(
+    ("arrange", "asks_git"),
+    [
+        (lambda s: None, True),
+        (lambda s: s.beat(0, timestamp=iso(system_clock())), False),
+        (lambda s: s.check(0), False),
+    ],
+    ids=["just committed", "a fresh heartbeat", "finished"],
+)
+def test_the_status_line_starts_git_only_if_its_answer_could_matter(scenario, stalled_git, arrange, asks_git):
+    scenario.commit(0)
+    arrange(scenario)
+    before, line = stalled_git.calls(), cli("status", scenario.root, "--line").out
+    assert (stalled_git.calls() > before) is asks_git
+    assert line == f"1 {cli('status', scenario.root, '--json').json['runs'][0]['attention']}\n"

@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from reviewtop.cli.documents import run_json
@@ -40,7 +40,7 @@ def shown(snapshot):
     return run_json(run, snapshot.now), run.verdict.steps
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])  # shrinking would take minutes
 @given(st.lists(st.tuples(st.sampled_from(list(EVENTS)), st.integers(1, 12)), min_size=3, max_size=10))
 def test_replay_at_a_time_equals_what_live_showed_then(story):
     with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, REVIEWTOP_STATE_DIR=scratch):

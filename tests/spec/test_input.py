@@ -14,7 +14,7 @@ from reviewtop.policy import Policy
 from reviewtop.spec.analysis import analyse
 from reviewtop.spec.assess import assess_spec
 from reviewtop.spec.load import SpecReader, read_spec
-from reviewtop.spec.records import PARSERS, Surroundings, assemble, parse_file
+from reviewtop.spec.records import PARSERS, Surroundings, assemble, parse_appended, parse_file
 from reviewtop.times import parse_time
 from tests.scenario import Scenario, at
 
@@ -117,6 +117,19 @@ def test_a_file_read_in_pieces_ends_up_equal_to_the_file_read_whole(name, data, 
             assert [p.code for p in reader.files.problems] == [p.code for p in whole.problems]
         else:
             assert judged(reader.files) == judged(whole)
+
+
+@given(
+    st.lists(st.sampled_from([*FRAGMENTS[:9], *FRAGMENTS[-4:], "{\n", '"a":1\n', "}\n"]), max_size=12),
+    st.integers(0, 12),
+)
+def test_a_signal_log_resumed_after_an_append_equals_the_log_parsed_whole(parts, cut):
+    def facts(log):
+        return log.events, log.bad_lines, list(reversed(log.heartbeats)), log.heartbeats.times
+
+    head, tail, path = "".join(parts[:cut]).encode(), "".join(parts[cut:]).encode(), Path("signals.jsonl")
+    whole = parse_file(path, head + tail)
+    assert facts((parse_appended(path, tail, parse_file(path, head)) or whole).value) == facts(whole.value)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -23,17 +23,23 @@ class Reviewtop(App[None]):
     CSS_PATH = "app.tcss"
     TITLE = "reviewtop"
 
-    def __init__(self, session: Session, quit_on: tuple[int, ...] = ()) -> None:
+    def __init__(
+        self, session: Session, quit_on: tuple[int, ...] = (), once_drawn: Callable[[], None] = lambda: None
+    ) -> None:
         super().__init__()
         self.session = session
         self.dashboard = Dashboard(session)
-        self._quit_on = quit_on
+        self._quit_on, self._once_drawn = quit_on, once_drawn
         self._undelivered: Snapshot | None = None
         self._window_title = ""
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         remembered = os.environ.get("TEXTUAL_THEME") or session.mark(EVERY_RUN, "theme")
-        self.theme = remembered if remembered and remembered in self.available_themes else themes.DARK.name
+        # Assigning `theme` would parse the stylesheet and paint the first frame twice.
+        self.set_reactive(App.theme, remembered if remembered in self.available_themes else themes.DARK.name)
+        self.set_class(self.current_theme.dark, "-dark-mode", update=False)
+        self.set_class(not self.current_theme.dark, "-light-mode", update=False)
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def get_default_screen(self) -> Dashboard:
         return self.dashboard
@@ -42,6 +48,10 @@ class Reviewtop(App[None]):
         for number in self._quit_on:
             asyncio.get_running_loop().add_signal_handler(number, self.exit)
         self.watch(self, "theme", partial(self.session.set_mark, EVERY_RUN, "theme"), init=False)
+        self.dashboard.call_after_refresh(self._start_watching)
+
+    def _start_watching(self) -> None:
+        self._once_drawn()
         self.session.start(
             self._publish,
             lambda change: deliver(self, partial(self._alert, change)),

@@ -1,5 +1,6 @@
 """Starts the dashboard on a project or on the demo, and ends it cleanly whatever happens to the terminal."""
 
+import gc
 import os
 import select
 import signal
@@ -18,22 +19,30 @@ from reviewtop_tui.session import Session
 
 
 def launch(arguments: Namespace) -> int:
-    # Keys must get their turn while a large file is being parsed.
-    sys.setswitchinterval(0.001)
+    gc.disable()  # starting up makes no garbage worth the pauses
     with ExitStack() as cleanup:
         session = _demo(arguments, cleanup) if arguments.command == "demo" else _live(arguments)
         cleanup.callback(session.stop)
+        os.environ.setdefault("TEXTUAL_FPS", "120")  # a repaint waits for the next frame
         from reviewtop_tui.app import Reviewtop
 
         threading.Thread(target=_end_with_the_terminal, args=(cleanup,), name="hangup", daemon=True).start()
-        app = Reviewtop(session, quit_on=(signal.SIGTERM, signal.SIGHUP))
+        app = Reviewtop(session, quit_on=(signal.SIGTERM, signal.SIGHUP), once_drawn=_tune_for_the_long_run)
         app.run()
     return app.return_code or 0
+
+
+def _tune_for_the_long_run() -> None:
+    gc.collect()
+    gc.freeze()
+    gc.enable()
+    sys.setswitchinterval(0.0005)  # keys must get their turn while a large file is being parsed
 
 
 def _live(arguments: Namespace) -> Session:
     context = Context(arguments)
     notifier = Notifier(arguments.on_change, arguments.desktop)
+    context.workspace.read_ahead()
     return Session(context.workspace, context.clock, arguments.read_only, notifier)
 
 

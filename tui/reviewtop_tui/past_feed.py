@@ -8,7 +8,6 @@ from datetime import datetime
 from msgspec import Struct
 
 from reviewtop.history.glance import Glance, glance
-from reviewtop.history.replay import replay_run
 from reviewtop.history.timeline import Historian, Timeline
 from reviewtop.journal.store import Journal
 from reviewtop.snapshot import Run
@@ -16,7 +15,9 @@ from reviewtop.spec.assess import SpecRun
 from reviewtop.text import one_line
 
 _PROGRESS_AFTER_SECONDS = 1.0
-_LONG_BUILD_SECONDS = 0.1
+_LONG_BUILD_SECONDS = 0.05
+_PAUSE_SECONDS = 0.4
+_LONGEST_WAIT_SECONDS = 5.0
 
 
 class Request(Struct, frozen=True):
@@ -37,11 +38,12 @@ class PastFeed:
         self, journal: Journal, answer: Callable[[Answer], None], say: Callable[[str], None]
     ) -> None:
         self.historian: Historian | None = None
+        self.key_pressed_at = 0.0
         self._journal, self._answer, self._say = journal, answer, say
         self._run_id = ""
         self._wanted: Request | None = None
         self._guard = threading.Lock()
-        self._busy = False
+        self._busy = self._was_slow = False
 
     def request(self, request: Request) -> None:
         with self._guard:
@@ -52,21 +54,35 @@ class PastFeed:
 
     def _work(self) -> None:
         while True:
+            self._give_way()
             with self._guard:
                 request, self._wanted = self._wanted, None
                 if request is None:
                     self._busy = False
                     return
-            began, again = time.monotonic(), request.live.id == self._run_id
+            began = time.monotonic()
             try:
                 self._answer(self._build(request, began))
             except Exception as error:
                 self._say(f"The timeline failed: {one_line(repr(error))}")
-            took = time.monotonic() - began
-            if again and not request.replay and took > _LONG_BUILD_SECONDS:
-                time.sleep(min(took, 1))  # a huge run must leave time for reading the files
+            self._was_slow = time.monotonic() - began > _LONG_BUILD_SECONDS
+
+    def _give_way(self) -> None:
+        """Updating a huge timeline would slow the keys, so it waits for a pause in them."""
+        deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+        while (
+            self._was_slow
+            and (wanted := self._wanted)
+            and not wanted.replay
+            and wanted.live.id == self._run_id
+        ):
+            time.sleep(_LONG_BUILD_SECONDS)
+            if time.monotonic() > min(deadline, self.key_pressed_at + _PAUSE_SECONDS):
+                return
 
     def _build(self, request: Request, began: float) -> Answer:
+        from reviewtop.history.replay import replay_run  # late, to spare the first frame
+
         if self.historian is None or request.live.id != self._run_id:
             self.historian, self._run_id = Historian(request.live, self._journal), request.live.id
 

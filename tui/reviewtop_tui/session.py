@@ -44,6 +44,8 @@ class Session:
     ) -> None:
         """All three are called on other threads."""
         detector = ChangeDetector()
+        if first_frame := self.monitor.latest:
+            detector.changes(first_frame)
 
         def on_snapshot(snapshot: Snapshot) -> None:
             publish(snapshot)

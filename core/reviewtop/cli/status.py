@@ -15,7 +15,9 @@ from reviewtop.verdict import Attention, Severity
 def status(arguments: Namespace) -> int:
     if arguments.json and arguments.line:
         raise UsageError("Choose one of --json and --line.")
-    snapshot = Context(arguments).snapshot()
+    context = Context(arguments)
+    quick = arguments.line and arguments.at is None
+    snapshot = context.workspace.read_attention(context.clock()) if quick else context.snapshot()
     if arguments.json:
         print_document(status_json(snapshot) | {"replay": arguments.at is not None})
     elif arguments.line:

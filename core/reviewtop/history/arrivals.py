@@ -4,13 +4,19 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime
 
+from msgspec import Struct, field
+from msgspec.structs import replace
+
 from reviewtop.files import decode
 from reviewtop.history.past import Past, Progress
 from reviewtop.journal import versions
 from reviewtop.journal.store import JournalError
 from reviewtop.spec.lines import excerpt
 from reviewtop.spec.records import PROGRESS
-from reviewtop.verdict import Basis
+from reviewtop.times import EARLIEST
+from reviewtop.verdict import Basis, Moment
+
+_SLACK = 2000
 
 
 class _FirstSeen:
@@ -23,8 +29,15 @@ class _FirstSeen:
         self._counts: Counter[int] = Counter()
         self._unfinished = b""
 
+    def _forget_what_is_gone(self) -> None:
+        """Once most of it is, or a log that is condensed for weeks would be remembered whole."""
+        if len(self.times) > 2 * self._counts.total() + _SLACK:
+            keys = (hash((text, n)) for text, count in self._counts.items() for n in range(count))
+            self.times = {key: self.times[key] for key in keys}
+
     def feed(self, data: bytes, appended: bool, time: datetime | None) -> None:
         if not appended:
+            self._forget_what_is_gone()
             self._counts, self._unfinished = Counter(), b""
         finished, _, self._unfinished = (self._unfinished + data).rpartition(b"\n")
         for line in decode(finished).split("\n"):
@@ -34,10 +47,19 @@ class _FirstSeen:
                 self._counts[text] += 1
 
 
+class _Dated(Struct):
+    commits: int = 0
+    now: datetime = EARLIEST
+    claims: list[Moment] = []
+    moments: list[Moment] = []
+    counts: Counter[int] = field(default_factory=Counter)
+
+
 class Arrivals:
     def __init__(self, past: Past, name: str) -> None:
         self._past, self._name = past, name
         self._watched, self._committed = _FirstSeen(name), _FirstSeen(name)
+        self._dated = _Dated()
         self._last_version = 0
         self._blobs: list[str | None] = []
 
@@ -54,7 +76,7 @@ class Arrivals:
         committed = self._past.committed(self._name)
         blobs = [version.blob for version in committed]
         if blobs[: len(self._blobs)] != self._blobs:
-            self._committed, self._blobs = _FirstSeen(self._name), []
+            self._committed, self._blobs, self._dated = _FirstSeen(self._name), [], _Dated()
         previous, first = b"", len(self._blobs)
         for done, contents in enumerate(self._past.contents(self._name, blobs[first:]), first):
             data = contents or b""
@@ -66,12 +88,28 @@ class Arrivals:
             progress(done + 1, len(blobs))
         self._blobs = blobs
 
-    def date(
-        self, first_line: str, occurrence: int, claimed: datetime | None, now: datetime
-    ) -> tuple[datetime | None, Basis]:
-        key = hash((hash(first_line.strip()), occurrence))
-        if (seen := self._watched.times.get(key)) and seen <= now:
-            return seen, Basis.SEEN
-        if (committed := self._committed.times.get(key)) and committed <= now:
-            return committed, Basis.COMMIT
-        return claimed, Basis.CLAIMED if claimed else Basis.UNKNOWN
+    def date(self, claims: list[Moment], now: datetime) -> list[Moment]:
+        """Each record with the best time known by `now`. A log that only grew is dated from where
+        the last call left off."""
+        done = self._dated
+        if done.commits != len(self._blobs) or now < done.now or claims[: len(done.claims)] != done.claims:
+            done = self._dated = _Dated(len(self._blobs), now)
+        done.now, moments, waiting = now, done.moments[:], Counter[int]()
+        for claim in claims[len(done.claims) :]:
+            text = hash(claim.ref.excerpt.strip() if claim.ref else "")
+            key = hash((text, done.counts[text] + waiting[text]))
+            seen, committed = self._watched.times.get(key), self._committed.times.get(key)
+            if seen and seen <= now:
+                moments.append(replace(claim, time=seen, basis=Basis.SEEN))
+            elif committed and committed <= now:
+                moments.append(replace(claim, time=committed, basis=Basis.COMMIT))
+            else:
+                moments.append(claim)
+            # Its time is final once the journal has it, and nothing about it lies after `now`.
+            if not waiting and key in self._watched.times and max(seen or now, committed or now) <= now:
+                done.claims.append(claim)
+                done.moments.append(moments[-1])
+                done.counts[text] += 1
+            else:
+                waiting[text] += 1
+        return moments

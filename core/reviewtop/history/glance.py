@@ -89,8 +89,7 @@ def glance(run: SpecRun, timeline: Timeline, now: datetime, since: datetime | No
     end = max(times) if times and (run.files.tasks.finished or now - max(times) > DORMANT_AFTER) else now
     start = min(since or min(times, default=end), end - MINUTE)
     limit = run.analysis.policy.stale_after
-    beats = (time for time in run.files.signals.heartbeats.times if time)
-    fresh = _union(((time, time + limit) for time in beats), start, end)
+    fresh = _union(run.files.signals.heartbeats.fresh_stretches(limit), start, end)
     holds = [
         (raised, (hold.closed_by.time or raised) if hold.closed_by else now)
         for hold in run.analysis.holds

@@ -1,23 +1,25 @@
 """Merges the files' records into one order, when the times on them cannot all be believed."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
 from datetime import datetime
-from operator import itemgetter
+from itertools import pairwise
 
 from reviewtop.times import EARLIEST
 from reviewtop.verdict import Moment
 
 
-def merge(streams: Iterable[list[Moment]], now: datetime) -> list[Moment]:
+def merge(streams: list[list[Moment]], now: datetime) -> list[Moment]:
     """Each stream keeps its own order, whatever its times say."""
-    placed = [pair for stream in streams for pair in zip(_places(stream, now), stream, strict=True)]
-    placed.sort(key=itemgetter(0))
-    return [moment for _, moment in placed]
+    moments = [moment for stream in streams for moment in stream]
+    places = [place for stream in streams for place in _places(stream, now)]
+    return [moments[position] for position in sorted(range(len(moments)), key=places.__getitem__)]
 
 
 def _places(stream: list[Moment], now: datetime) -> list[datetime]:
     """Believes the longest run of times that never goes backwards; the rest stay by their neighbours."""
+    times = [moment.time for moment in stream if moment.time]
+    if len(times) == len(stream) and all(earlier <= later for earlier, later in pairwise([*times, now])):
+        return times
     tails: list[datetime] = []
     tail_positions: list[int] = []
     before = [-1] * len(stream)

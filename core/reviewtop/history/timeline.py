@@ -1,13 +1,11 @@
 """One timeline for a run, from its files, git and the journal."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import pairwise
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from reviewtop.chain import timeline as chain_timeline
 from reviewtop.chain.model import ChainRun
@@ -22,12 +20,13 @@ from reviewtop.policy import ROUND_LIMIT
 from reviewtop.snapshot import Run
 from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.blockers import is_resolution
+from reviewtop.spec.chat import Chat
 from reviewtop.spec.convergence import Cycle
 from reviewtop.spec.names import role
 from reviewtop.spec.reasoning import cycle_reason, cycle_steps
 from reviewtop.spec.records import CHAT, PROGRESS, REVIEWS, SIGNALS
 from reviewtop.spec.reviews import Review
-from reviewtop.spec.signals import Signal
+from reviewtop.spec.signals import Signal, SignalLog
 from reviewtop.verdict import Attention, Basis, Kind, Mark, Moment, Ref
 
 _GATE_MARKS = {"deferred": Mark.DEFERRAL, "counted": Mark.ROUND, "escalated": Mark.ESCALATION}
@@ -46,7 +45,8 @@ class Historian:
         self.past = Past(run.path, journal)
         self._arrivals = {name: Arrivals(self.past, name) for name in (SIGNALS, CHAT, REVIEWS, PROGRESS)}
         self._ticks = Ticks(self.past)
-        self._heartbeats: dict[tuple[int, str], Moment] = {}
+        self._signal_moments: tuple[SignalLog, list[Moment]] = SignalLog(), []
+        self._chat_moments: tuple[Chat, list[Moment]] = Chat(), []
 
     def timeline(self, run: Run, now: datetime, progress: Progress = lambda done, total: None) -> Timeline:
         """`run` is live or replayed, and nothing after `now` is shown."""
@@ -65,10 +65,10 @@ class Historian:
         cycles = [
             cycle for history in histories for cycle in history.cycles if isinstance(cycle.source, Review)
         ]
-        reviews = list(_with_cycles(self._dated(REVIEWS, _reviews(run), now), cycles, run))
+        reviews = list(_with_cycles(self._dated(REVIEWS, list(_reviews(run)), now), cycles, run))
         streams = [
             self._dated(SIGNALS, self._signals(run), now),
-            self._dated(CHAT, _messages(run), now),
+            self._dated(CHAT, self._messages(run), now),
             reviews,
             *(self._dated(PROGRESS, notes, now) for notes in _notes(run)),
             [moment for moment in self._ticks.moments if moment.time and moment.time <= now],
@@ -80,25 +80,30 @@ class Historian:
         decisions.sort(key=lambda entry: entry.time or now)
         return Timeline(merge(streams, now), decisions, [t for t in self._ticks.tallies if t.time <= now])
 
-    def _dated(self, name: str, claims: Iterable[Moment], now: datetime) -> list[Moment]:
-        date, occurrences, moments = self._arrivals[name].date, Counter[str](), []
-        for moment in claims:
-            first_line = moment.ref.excerpt if moment.ref else ""
-            time, basis = date(first_line, occurrences[first_line], moment.time, now)
-            occurrences[first_line] += 1
-            moments.append(moment if basis is moment.basis else replace(moment, time=time, basis=basis))
-        return moments
+    def _dated(self, name: str, claims: list[Moment], now: datetime) -> list[Moment]:
+        return self._arrivals[name].date(claims, now)
 
     def _signals(self, run: SpecRun) -> list[Moment]:
-        beats, known = run.files.signals.heartbeats, self._heartbeats
-        self._heartbeats = {
-            key: known.get(key) or _signal_moment(run, beats[index], Kind.HEARTBEAT)
-            for index, key in enumerate(zip(beats.lines, beats.sources, strict=True))
-        }
-        events = [_signal_moment(run, event, Kind.SIGNAL) for event in run.files.signals.events]
-        return sorted(
-            [*self._heartbeats.values(), *events], key=lambda moment: (moment.ref and moment.ref.line) or 0
+        log, beats = run.files.signals, run.files.signals.heartbeats
+        earlier, moments = self._signal_moments
+        known = len(earlier.heartbeats)
+        only_appended = (
+            earlier.complete_lines
+            and beats.sources[:known] == earlier.heartbeats.sources
+            and beats.lines[:known] == earlier.heartbeats.lines
+            and log.events[: len(earlier.events)] == earlier.events
         )
+        if not only_appended:
+            earlier, moments, known = SignalLog(), [], 0
+        new = [_signal_moment(run, beats[index], Kind.HEARTBEAT) for index in range(known, len(beats))]
+        new += [_signal_moment(run, event, Kind.SIGNAL) for event in log.events[len(earlier.events) :]]
+        self._signal_moments = log, moments + sorted(new, key=lambda m: (m.ref and m.ref.line) or 0)
+        return self._signal_moments[1]
+
+    def _messages(self, run: SpecRun) -> list[Moment]:
+        if self._chat_moments[0] is not run.files.chat:
+            self._chat_moments = run.files.chat, list(_messages(run))
+        return self._chat_moments[1]
 
     def _commits(self, run: SpecRun, now: datetime) -> list[Moment]:
         """Those that touch the spec, and any others made while it was being worked on."""
@@ -129,7 +134,14 @@ def _claim(
     time: datetime | None, kind: Kind, agent: str, task: str, text: str, ref: Ref, mark: Mark | None = None
 ) -> Moment:
     return Moment(
-        time, Basis.CLAIMED if time else Basis.UNKNOWN, kind, role(agent), task, text, ref, mark=mark
+        time,
+        Basis.CLAIMED if time else Basis.UNKNOWN,
+        kind,
+        sys.intern(role(agent)),
+        sys.intern(task),
+        text,
+        ref,
+        mark=mark,
     )
 
 
@@ -187,12 +199,12 @@ def _with_cycles(reviews: list[Moment], cycles: list[Cycle], run: SpecRun) -> It
 
 
 def _silences(run: SpecRun, now: datetime) -> Iterator[Moment]:
-    limit = run.analysis.policy.stale_after
-    times = sorted(time for time in run.files.signals.heartbeats.times if time and time <= now)
-    for last, following in pairwise(times if run.files.tasks.finished else [*times, now]):
-        if following - last >= limit:
-            text = f"heartbeat turned STALE after {run.analysis.policy.stale_minutes}m of silence"
-            yield Moment(last + limit, Basis.DERIVED, Kind.GATE, "clock", "", text, body=text)
+    policy = run.analysis.policy
+    stretches = run.files.signals.heartbeats.fresh_stretches(policy.stale_after)
+    text = f"heartbeat turned STALE after {policy.stale_minutes}m of silence"
+    for _, end in stretches[:-1] if run.files.tasks.finished else stretches:
+        if end <= now:
+            yield Moment(end, Basis.DERIVED, Kind.GATE, "clock", "", text, body=text)
 
 
 def _entry_moment(entry: Entry) -> Moment:

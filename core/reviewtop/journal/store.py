@@ -111,6 +111,7 @@ class Journal:
         self._connection = connection
         connection.row_factory = sqlite3.Row
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA cache_size = -256")  # KiB: little is read twice
         if _version(connection) != len(MIGRATIONS):
             self._migrate(connection)
         return connection

@@ -16,7 +16,7 @@ from reviewtop.spec.liveness import Liveness, liveness
 from reviewtop.spec.reasoning import run_steps
 from reviewtop.spec.records import TASKS, SpecFiles, Surroundings
 from reviewtop.text import one_line
-from reviewtop.times import next_change, span
+from reviewtop.times import MINUTE, next_change, rough_span
 from reviewtop.verdict import Attention, Finding, Verdict, ranked
 
 _CHECK_EXECUTOR = "Check that the executor's session is still running."
@@ -80,6 +80,11 @@ def assess_spec(analysis: Analysis, around: Surroundings, now: datetime) -> Spec
     found = [*findings.in_the_files(analysis), *findings.in_the_heartbeat(analysis, life, around, now)]
     anchors = [life.heartbeat.time, *(blocker.since for blocker in analysis.blockers[:1])]
     anchors += [sign.time for sign in (life.latest, around.last_commit) if sign]
+    anchors += (
+        [life.heartbeat.time + analysis.policy.stale_after]
+        if life.heartbeat.fresh and life.heartbeat.time
+        else []
+    )
     anchors += [change.time for change in around.changes if change.time > now]
     folder = analysis.files.folder
     return SpecRun(
@@ -90,7 +95,7 @@ def assess_spec(analysis: Analysis, around: Surroundings, now: datetime) -> Spec
         life=life,
         verdict=verdict,
         findings=() if ruling.cause == "frozen_copy" else ranked(found),
-        valid_until=next_change(now, anchors),
+        valid_until=next_change(now, anchors, finest=MINUTE),
     )
 
 
@@ -123,7 +128,7 @@ def _rulings(analysis: Analysis, around: Surroundings, life: Liveness, now: date
 
 
 def _blocked(blocker: Blocker, cause: str, topic: str, now: datetime) -> _Ruling:
-    lasted = f" for {span(now - blocker.since)}" if blocker.since and blocker.since <= now else ""
+    lasted = f" for {rough_span(now - blocker.since)}" if blocker.since and blocker.since <= now else ""
     where = " in chat (inferred)" if blocker.source == "chat" else ""
     headline = f"{blocker.label}{where}{lasted}: {one_line(blocker.reason, 120) or 'no reason given'}"
     next_step = f"Settle it with {blocker.sender or 'the agents'}, then release it and resume the run."
@@ -159,7 +164,9 @@ def _at_risk(analysis: Analysis, life: Liveness, now: datetime) -> Iterator[_Rul
     )
     if heartbeat.event and not heartbeat.fresh:
         age = heartbeat.age(now)
-        headline = "Last heartbeat has no usable time" if age is None else f"Executor silent for {span(age)}"
+        headline = (
+            "Last heartbeat has no usable time" if age is None else f"Executor silent for {rough_span(age)}"
+        )
         words = (analysis.last_from_executor or heartbeat.event).reason
         next_step = _CHECK_EXECUTOR + (f' Its last words: "{one_line(words, 100)}"' if words else "")
         headline += f"; {rounds}" if rounds else ""
@@ -170,7 +177,7 @@ def _at_risk(analysis: Analysis, life: Liveness, now: datetime) -> Iterator[_Rul
         next_step = "Read the reviewer's fix hint, and see whether the executor is acting on it."
         yield _Ruling(Attention.AT_RISK, "rounds_counted", "rounds", headline, next_step)
     if life.without_progress:
-        headline = f"Alive, but no new step, task or commit for {span(life.without_progress)}"
+        headline = f"Alive, but no new step, task or commit for {rough_span(life.without_progress)}"
         next_step = "Look at the executor's session: it may be going in circles."
         yield _Ruling(Attention.AT_RISK, "no_progress", "heartbeat", headline, next_step)
 
@@ -184,9 +191,9 @@ def _calm(analysis: Analysis, life: Liveness, now: datetime) -> _Ruling:
         advice = f"A {held.label} in chat seems unreleased: see whether it still stands."
     if heartbeat.fresh and heartbeat.event and heartbeat.time:
         when = (
-            f"{span(now - heartbeat.time)} ago"
+            f"{rough_span(now - heartbeat.time)} ago"
             if heartbeat.time <= now
-            else f"dated {span(heartbeat.time - now)} ahead"
+            else f"dated {rough_span(heartbeat.time - now)} ahead"
         )
         if issue:
             headline = f"Escalation deferred on task {issue.task_id}: heartbeat {when}"
@@ -199,9 +206,9 @@ def _calm(analysis: Analysis, life: Liveness, now: datetime) -> _Ruling:
     doing = f"task {one_line(current.label, 80)}" if current else "no tasks yet"
     age = now - life.latest.time if life.latest else None
     if age is not None and not life.quiet:
-        headline = f"Active {span(age)} ago; {'on ' * bool(current)}{doing}"
+        headline = f"Active {rough_span(age)} ago; {'on ' * bool(current)}{doing}"
         return _Ruling(Attention.WORKING, "recent_activity", "activity", headline, advice)
-    headline = f"Quiet{'' if age is None else f' for {span(age)}'}; {'next is ' * bool(current)}{doing}"
+    headline = f"Quiet{'' if age is None else f' for {rough_span(age)}'}; {'next is ' * bool(current)}{doing}"
     return _Ruling(
         Attention.IDLE, "quiet", "activity", headline, "If it should be running, resume it in its session."
     )

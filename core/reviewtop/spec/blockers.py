@@ -15,6 +15,7 @@ from reviewtop.spec.records import Act, SpecFiles
 from reviewtop.spec.signals import BLOCKING, Signal
 from reviewtop.verdict import Ref
 
+_BLOCKING = frozenset(BLOCKING)
 _CLOSED = ("resolved", "superseded")
 _RELEASING = ("ACK", "CONTINUE", "CLOSE", "RESOLVED")
 _STOPPING_NOTICES = ("COORDINATOR", "[pre-exec]")
@@ -83,7 +84,7 @@ def fold_signals(events: Sequence[Signal], names: TaskNames) -> list[Hold]:
                 if event.name in ("RESOLVED", hold.name, f"{hold.name}_RESOLVED"):
                     close(hold, event)
             raised_at[event.prior_timestamp].clear()
-        else:
+        elif any(open_holds.values()):
             tasks = tasks_of(event, names)
             named = event.name.removesuffix("RESOLVED").rstrip("_-")
             everywhere = ALL_TASKS in tasks or (tasks == ("",) and event.name not in BLOCKING)
@@ -127,6 +128,12 @@ def find_blockers(
 
 def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Convergence) -> Iterator[Blocker]:
     """Walks backwards, so that each hold is checked against everything said after it in one pass."""
+    messages = files.chat.messages
+    first = next(
+        (n for n, message in enumerate(messages) if not _BLOCKING.isdisjoint(message.signals)), len(messages)
+    )
+    if first == len(messages):
+        return
     released: set[tuple[str, str, str]] = set()  # by whom, which signal, which task; "" is any
     raised: set[tuple[str, str]] = set()
     resolutions: dict[str, Signal] = {}
@@ -140,7 +147,7 @@ def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Convergence) ->
             endings.append(history.reviews[-1].time)
         return any(time is None or message.time is None or time >= message.time for time in endings)
 
-    for message in reversed(files.chat.messages):
+    for message in reversed(messages[first:]):
         if not message.signals and not message.lifts:
             continue
         writer, tasks = role(message.writer), names.resolve(message.task) or ("",)

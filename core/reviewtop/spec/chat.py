@@ -1,10 +1,12 @@
 """Parses chat.md into messages, and finds the lone markers that stop the harness's loop."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Struct
 
+from reviewtop.spec.deferred import Deferred
 from reviewtop.spec.lines import HEAD_WIDTH, excerpt, ref_to, split_lines
 from reviewtop.spec.names import TASK_ID, role
 from reviewtop.text import one_line
@@ -18,6 +20,7 @@ _STARTER_TIMES = ("2026-04-12 09:00:00", "2026-04-12 09:00:01", "2026-04-12 09:0
 _ROLES = ("executor", "reviewer", "human", "coordinator")
 _BLOCKING = "HOLD|PENDING|URGENT|DEADLOCK"
 
+_MARKER = re.compile(rf"\[(?:{_BLOCKING})\]")
 _BRACKETED = re.compile(r"#{2,4}\s*\[([^\]]+)\]\s*(.*)")
 _DATED = re.compile(r"#{2,4}\s+(\d{4}-\d\d-\d\d[ T][\d:]{5,8}(?:Z| UTC|[+-]\d\d:\d\d)?)\s*(.*)")
 _GLUED = re.compile(r"(?<![\s`#\"'])### \[\d{4}-\d\d-\d\d")
@@ -54,8 +57,12 @@ class Marker(Struct, frozen=True, gc=False):
 
 
 class Chat(Struct, frozen=True):
-    messages: tuple[Message, ...] = ()
     markers: tuple[Marker, ...] = ()
+    deferred: Deferred[tuple[Message, ...]] | None = None
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return self.deferred.value if self.deferred else ()
 
 
 class _Header(Struct):
@@ -65,29 +72,43 @@ class _Header(Struct):
 
 
 def parse_chat(text: str, file: str) -> Chat:
+    return Chat(_markers(text, file), Deferred(_messages, text, file))
+
+
+def _markers(text: str, file: str) -> tuple[Marker, ...]:
+    if not _MARKER.search(text):
+        return ()
+    lines = text.split("\n")
+    first_message = next((index for index, _ in _headers(lines)), len(lines))
+    first_sample = next((n for n, line in enumerate(lines[:first_message]) if _header(line)), len(lines))
+    return tuple(
+        Marker(first_sample < index < first_message, Ref(file, index + 1, line))
+        for index, line in enumerate(lines)
+        if line in MARKERS
+    )
+
+
+def _messages(text: str, file: str) -> tuple[Message, ...]:
     lines = split_lines(text)
-    headers: list[tuple[int, _Header]] = []
-    starter_line = None
-    for index, line in enumerate(lines):
-        if "##" in line and (header := _header(line)):
-            if headers or header.written_time not in _STARTER_TIMES:
-                headers.append((index, header))
-            else:
-                starter_line = index
+    headers = list(_headers(lines))
     ends = [index for index, _ in headers[1:]] + [len(lines)]
-    messages = tuple(
+    return tuple(
         _message(header, lines[start + 1 : end], ref_to(file, lines, start, end))
         for (start, header), end in zip(headers, ends, strict=False)
     )
-    first_message = headers[0][0] if headers else len(lines)
-    markers = tuple(
-        Marker(
-            starter_line is not None and starter_line < index < first_message, Ref(file, index + 1, marker)
-        )
-        for index, marker in enumerate(text.split("\n") if "\r" in text else lines)
-        if marker in MARKERS
-    )
-    return Chat(messages, markers)
+
+
+def _headers(lines: list[str]) -> Iterator[tuple[int, _Header]]:
+    """Of real messages: the starter file's samples, which come first, are left out."""
+    begun = False
+    for index, line in enumerate(lines):
+        if (
+            "##" in line
+            and (header := _header(line))
+            and (begun or header.written_time not in _STARTER_TIMES)
+        ):
+            begun = True
+            yield index, header
 
 
 def _header(line: str) -> _Header | None:

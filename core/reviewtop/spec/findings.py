@@ -12,7 +12,7 @@ from reviewtop.spec.names import role
 from reviewtop.spec.records import SpecFiles, Surroundings
 from reviewtop.spec.signals import HEARTBEATS
 from reviewtop.text import plural, some
-from reviewtop.times import span
+from reviewtop.times import rough_span
 from reviewtop.verdict import Finding, Severity
 
 ERROR, WARNING, NOTE = Severity.ERROR, Severity.WARNING, Severity.NOTE
@@ -53,9 +53,7 @@ def in_the_heartbeat(
         fix = "Have the executor write `timestamp` in UTC ISO 8601, such as 2026-01-31T09:00:00Z."
         yield Finding("heartbeat_bad_timestamp", WARNING, message, fix, beat.ref)
     elif beat.time > now + CLOCK_SKEW:
-        message = (
-            f"The last heartbeat is dated {span(beat.time - now)} ahead: the gate defers on it regardless."
-        )
+        message = f"The last heartbeat is dated {rough_span(beat.time - now)} ahead, so it proves nothing."
         fix = "Check on the executor, and have it take its timestamps from `date -u`."
         yield Finding("heartbeat_in_future", WARNING, message, fix, beat.ref)
     if role(beat.sender) != "executor":
@@ -65,12 +63,16 @@ def in_the_heartbeat(
             "heartbeat_not_from_executor", WARNING if heartbeat.fresh else NOTE, message, fix, beat.ref
         )
     if life.without_progress and not analysis.files.tasks.finished:
-        message = f"Heartbeats have shown no new step, task or commit for {span(life.without_progress)}."
+        message = (
+            f"Heartbeats have shown no new step, task or commit for {rough_span(life.without_progress)}."
+        )
         fix = "Look at the executor's session: it may be going in circles."
         yield Finding("alive_without_progress", WARNING, message, fix, beat.ref)
     commit = around.last_commit
     if heartbeat.state == "stale" and commit and -CLOCK_SKEW <= now - commit.time < QUIET_AFTER:
-        message = f"The heartbeat is stale, yet {commit.sha[:7]} was committed {span(now - commit.time)} ago."
+        message = (
+            f"The heartbeat is stale, yet {commit.sha[:7]} was committed {rough_span(now - commit.time)} ago."
+        )
         fix = "The executor may be working without heartbeats; remind it before rounds add up."
         yield Finding("commit_without_heartbeat", NOTE, message, fix, beat.ref)
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from reviewtop.policy import NO_PROGRESS_AFTER, Policy
 from reviewtop.spec.names import role
 from reviewtop.spec.signals import Heartbeats, Signal
-from reviewtop.times import span
+from reviewtop.times import rough_span
 
 _STEP = re.compile(r"step \d+ ?/ ?\d+", re.IGNORECASE)
 _LOOK_BACK = 500
@@ -37,8 +37,8 @@ class Heartbeat(Struct, frozen=True):
         if age is None:
             return f"the last one has no usable timestamp ({self.event.timestamp or 'none'})"
         if age < timedelta(0):
-            return f"dated {span(-age)} ahead, which counts as under {limit}"
-        return f"{span(age)} is {'under' if self.fresh else 'not under'} {limit}"
+            return f"dated {rough_span(-age)} ahead, which counts as under {limit}"
+        return f"{rough_span(age)} is {'under' if self.fresh else 'not under'} {limit}"
 
     def deferral_line(self, now: datetime) -> str | None:
         """What the protocol has the reviewer log when it defers."""

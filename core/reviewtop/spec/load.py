@@ -7,7 +7,17 @@ from pathlib import Path
 from msgspec import Struct
 
 from reviewtop.files import Stamp, Unreadable, read_bytes, stamp
-from reviewtop.spec.records import PARSERS, STATE, TASKS, Parsed, SpecFiles, assemble, failed, parse_file
+from reviewtop.spec.records import (
+    PARSERS,
+    STATE,
+    TASKS,
+    Parsed,
+    SpecFiles,
+    assemble,
+    failed,
+    parse_appended,
+    parse_file,
+)
 
 # Not parsed, but writing them is all the activity there is before execution starts.
 PLANNING_FILES = ("research.md", "requirements.md", "design.md")
@@ -27,7 +37,7 @@ class SpecReader:
         self.folder = folder
         self.files: SpecFiles = assemble(folder, {})
         self.stamps: dict[str, Stamp] = {}
-        self.checksums: dict[str, int] = {}
+        self.checksums: dict[str, tuple[int, int]] = {}  # size and CRC
         self._paths = {name: os.path.join(folder, name) for name in (*PARSERS, *PLANNING_FILES)}
         self._parsed: dict[str, Parsed] = {}
         self._shrunk: dict[str, Stamp] = {}
@@ -67,17 +77,21 @@ class SpecReader:
         return True
 
     def _read(self, name: str, now: Stamp | None) -> list[Revision]:
-        last_good = self._parsed.pop(name, Parsed()).value
-        self.checksums.pop(name, None)
+        before, known = self._parsed.pop(name, Parsed()), self.checksums.pop(name, None)
+        size = known[0] if known else 0
         try:
-            data = read_bytes(self._paths[name])
+            data = read_bytes(self._paths[name], size)
         except Unreadable as error:
             # Without its tasks a run is unknown, however well it stood before.
-            self._parsed[name] = failed(error, None if name == TASKS else last_good)
+            self._parsed[name] = failed(error, None if name == TASKS else before.value)
             return []
         if data is not None:
-            self.checksums[name] = zlib.crc32(data)
-            self._parsed[name] = parse_file(self.folder / name, data, last_good)
+            start = zlib.crc32(memoryview(data)[:size])
+            self.checksums[name] = len(data), zlib.crc32(memoryview(data)[size:], start)
+            appended = (
+                parse_appended(self.folder / name, data[size:], before) if known == (size, start) else None
+            )
+            self._parsed[name] = appended or parse_file(self.folder / name, data, before.value)
         return [Revision(name, now, data)]
 
 

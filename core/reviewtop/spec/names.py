@@ -1,6 +1,7 @@
 """The many ways in which agents name a task or a role."""
 
 import re
+import sys
 from collections.abc import Sequence
 
 ALL_TASKS = "all"
@@ -31,7 +32,9 @@ class TaskNames:
 
     def __init__(self, ids: Sequence[str]) -> None:
         self._ids = ids
-        self._positions = {task_id.casefold(): n for n, task_id in reversed(list(enumerate(ids))) if task_id}
+        self._positions = {
+            sys.intern(task_id.casefold()): n for n, task_id in reversed(list(enumerate(ids))) if task_id
+        }
         self._resolved: dict[str, tuple[str, ...]] = {}
 
     def __contains__(self, task_id: str) -> bool:

@@ -12,7 +12,7 @@ from reviewtop.spec.heartbeat import Heartbeat
 from reviewtop.spec.liveness import Liveness
 from reviewtop.spec.records import REVIEWS, SIGNALS, TASKS, Act, SpecFiles
 from reviewtop.spec.reviews import Review
-from reviewtop.times import iso, span
+from reviewtop.times import iso, rough_span
 from reviewtop.verdict import Step
 
 
@@ -60,9 +60,9 @@ def run_steps(analysis: Analysis, life: Liveness, now: datetime) -> dict[str, St
         "activity": Step(
             "Active lately?",
             not life.quiet,
-            f"{latest.what} {span(now - latest.time)} ago" if latest else "nothing is dated before now",
+            f"{latest.what} {rough_span(now - latest.time)} ago" if latest else "nothing is dated before now",
             (latest.ref,) if latest and latest.ref else (),
-            f"A fresh heartbeat, or a file change or commit within {span(QUIET_AFTER)}. "
+            f"A fresh heartbeat, or a file change or commit within {rough_span(QUIET_AFTER)}. "
             "A file that equals HEAD takes its commit's time.",
         ),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from msgspec import Struct
 from reviewtop.files import Unreadable, decode
 from reviewtop.git import Branch, Commit
 from reviewtop.spec.chat import Chat, parse_chat
+from reviewtop.spec.deferred import Deferred
 from reviewtop.spec.progress import Progress, parse_progress
 from reviewtop.spec.reviews import Review, parse_reviews
 from reviewtop.spec.signals import SignalLog, parse_signals
@@ -26,7 +28,7 @@ REVIEWS = "task_review.md"
 
 PARSERS: dict[str, Callable[[str, str], Any]] = {
     TASKS: parse_tasks,
-    PROGRESS: parse_progress,
+    PROGRESS: partial(Deferred, parse_progress),
     STATE: parse_state,
     SIGNALS: parse_signals,
     CHAT: parse_chat,
@@ -44,7 +46,7 @@ class Parsed(Struct, frozen=True):
 class SpecFiles(Struct, frozen=True):
     folder: Path
     tasks: TaskList
-    progress: Progress
+    deferred_progress: Deferred[Progress] | None
     state: State | None
     signals: SignalLog
     chat: Chat
@@ -58,6 +60,10 @@ class SpecFiles(Struct, frozen=True):
 
     def ref(self, name: str) -> Ref:
         return Ref(str(self.folder / name))
+
+    @property
+    def progress(self) -> Progress:
+        return self.deferred_progress.value if self.deferred_progress else Progress()
 
     @property
     def tasks_known(self) -> bool:
@@ -120,6 +126,15 @@ def parse_file(path: Path, data: bytes, last_good: Any = None) -> Parsed:
     return Parsed(value)
 
 
+def parse_appended(path: Path, tail: bytes, before: Parsed) -> Parsed | None:
+    """The signal log grows by the heartbeat, so its old lines are not parsed again if that is safe."""
+    log, text = before.value, tail.decode(errors="replace")
+    resumable = isinstance(log, SignalLog) and log.complete_lines and not before.problem
+    if not resumable or "\n" not in text or "\ufffd" in text or "\0" in text:
+        return None
+    return Parsed(parse_signals(text, str(path), log))
+
+
 def failed(error: Unreadable, last_good: Any) -> Parsed:
     found = error.finding
     message = found.message + ("" if last_good is None else " Showing its last good contents.")
@@ -131,7 +146,7 @@ def assemble(folder: Path, parsed: Mapping[str, Parsed]) -> SpecFiles:
     return SpecFiles(
         folder=folder,
         tasks=values.get(TASKS, TaskList()),
-        progress=values.get(PROGRESS, Progress()),
+        deferred_progress=values.get(PROGRESS),
         state=values.get(STATE),
         signals=values.get(SIGNALS) or SignalLog(),
         chat=values.get(CHAT, Chat()),

@@ -1,6 +1,7 @@
 """Parses task_review.md, in its block form and its two table forms."""
 
 import re
+import sys
 from collections import Counter
 from datetime import datetime
 
@@ -14,7 +15,9 @@ from reviewtop.verdict import Ref
 _STATUSES = "PASS|FAIL|WARNING|PENDING|RESOLVED|INFO|DEADLOCK|BUG_DISCOVERY"
 _KEYS = "status|severity|reviewed.at|criterion.failed|evidence|fix.hint|resolved.at|review.submode"
 _COLUMNS = ("status", "severity", "reviewed_at", "task", "criterion_failed", "evidence", "fix_hint")
+_OBJECTIONS = ("FAIL", "WARNING")
 _LONGEST_FIELD = 4000
+_GIST = 160
 
 _HEADING = re.compile(r"(#{2,4})\s+(?:\[([^\]]+)\]|(task[- ]\S+?):?(?!\S))?\s*(.*)", re.I)
 _FIELD = re.compile(rf"(?:[-*]\s+)?\*{{0,2}}({_KEYS})\*{{0,2}}\s?:(?:\*\*)?\s*", re.I)
@@ -22,6 +25,7 @@ _STATUS = re.compile(rf"\W*({_STATUSES})(?:ED)?\b(?! \| (?:{_STATUSES})\b)", re.
 _HEADING_STATUS = re.compile(r"^\W*(PASS|FAIL|WARNING)\b|[—–:-] \W*(PASS|FAIL|WARNING)(?: \([^)]*\))?\W*$")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)?)?")
+_NOT_A_LETTER = re.compile(r"\W")
 _FILLER = ("", "-", "none", "n/a")
 
 
@@ -41,7 +45,7 @@ class Review(Struct, frozen=True, gc=False):
 
     @property
     def is_cycle(self) -> bool:
-        return self.status in ("FAIL", "WARNING")
+        return self.status in _OBJECTIONS
 
     @property
     def summary(self) -> str:
@@ -85,7 +89,7 @@ def parse_reviews(text: str, file: str) -> tuple[Review, ...]:
                     gate_rows.add(index + 1)
         elif block and (field := _FIELD.match(line[:HEAD_WIDTH])):
             value = [line[field.end() :]]
-            block.setdefault(re.sub(r"\W", "_", field[1].lower()), value)
+            block.setdefault(_NOT_A_LETTER.sub("_", field[1].lower()), value)
         elif line.startswith((" ", "\t")) or not line:
             value.append(line.removeprefix("  "))
         else:
@@ -120,18 +124,20 @@ def _review(fields: dict[str, str], ref: Ref) -> Review | None:
     status = _STATUS.match(fields.get("status", "")[:HEAD_WIDTH])
     if not status:
         return None
+    verdict = sys.intern(status[1].upper())
     reviewed_at = one_line(fields.get("reviewed_at", ""), 64)
     resolved_at = one_line(fields.get("resolved_at", ""), 64)
     resolved_time = _leading_time(resolved_at)
     return Review(
         task=one_line(fields["task"] or fields["title"], 80),
         title=one_line(fields.get("title", "")),
-        status=status[1].upper(),
-        severity=re.split(r"\W", one_line(fields.get("severity", "")).strip("*`").lower())[0],
+        status=verdict,
+        severity=sys.intern(_NOT_A_LETTER.split(one_line(fields.get("severity", "")).strip("*`").lower())[0]),
         reviewed_at=reviewed_at,
         time=_leading_time(reviewed_at),
         criterion=_prose(fields.get("criterion_failed", "")),
-        evidence=_prose(fields.get("evidence", "")),
+        # Only an objection's evidence is kept whole. The rest is most of the file, and is seldom opened.
+        evidence=_prose(fields.get("evidence", "")[: _LONGEST_FIELD if verdict in _OBJECTIONS else _GIST]),
         fix_hint=_prose(fields.get("fix_hint", "")),
         resolved=bool(resolved_time or _TIME.match(resolved_at)) or resolved_at.startswith("already-handled"),
         resolved_time=resolved_time,

@@ -4,8 +4,9 @@ import json
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -57,6 +58,7 @@ class Heartbeats:
         self.lines = array("L")
         self.sources: list[str] = []
         self.timestamps: list[object] = []
+        self._times: list[datetime | None] = []
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -70,9 +72,17 @@ class Heartbeats:
     def __reversed__(self) -> Iterator[Signal]:
         return (self[index] for index in reversed(range(len(self))))
 
-    @cached_property
+    def copy(self) -> "Heartbeats":
+        twin = Heartbeats(self._file)
+        twin.lines, twin.sources, twin.timestamps = self.lines[:], self.sources[:], self.timestamps[:]
+        twin._times = self._times
+        return twin
+
+    @property
     def times(self) -> list[datetime | None]:
-        return list(map(parse_time, self.timestamps))
+        if len(known := self._times) < len(self):
+            self._times = known + [parse_time(timestamp) for timestamp in self.timestamps[len(known) :]]
+        return self._times
 
     @cached_property
     def _earliest_from(self) -> list[datetime]:
@@ -84,6 +94,13 @@ class Heartbeats:
             floors.append(earliest)
         return floors[::-1]
 
+    def fresh_stretches(self, limit: timedelta) -> list[tuple[datetime, datetime]]:
+        """From the first heartbeat of each unbroken series until its last one turns stale."""
+        times = sorted(filter(None, self.times))
+        gaps = [(last, following) for last, following in pairwise(times) if following - last >= limit]
+        starts, ends = times[:1] + [gap[1] for gap in gaps], [gap[0] for gap in gaps] + times[-1:]
+        return [(start, end + limit) for start, end in zip(starts, ends, strict=True)]
+
     def last_by(self, time: datetime) -> Signal | None:
         """The last in file order among those dated no later than `time`."""
         position = bisect_right(self._earliest_from, time)
@@ -94,6 +111,7 @@ class SignalLog(Struct, frozen=True):
     heartbeats: Heartbeats = msgspec.field(default_factory=Heartbeats)
     events: tuple[Signal, ...] = ()  # all but the heartbeats
     bad_lines: tuple[BadLine, ...] = ()
+    complete_lines: int = 0  # if not 0, nothing appended after that many can change how they read
 
     @property
     def count(self) -> int:
@@ -114,10 +132,13 @@ _decode_head = msgspec.json.Decoder(_Head).decode
 _decode_stream = json.JSONDecoder().raw_decode
 
 
-def parse_signals(text: str, file: str) -> SignalLog:
-    reader = _Reader(split_lines(text), file)
+def parse_signals(text: str, file: str, earlier: SignalLog | None = None) -> SignalLog:
+    """With `earlier`, `text` is only what follows its `complete_lines`."""
+    earlier = earlier or SignalLog(Heartbeats(file))
+    lines = split_lines(text)
+    reader = _Reader([""] * earlier.complete_lines + lines, file, earlier)
     beats, resume = reader.heartbeats, 0
-    for number, line in enumerate(reader.lines, 1):
+    for number, line in enumerate(lines, earlier.complete_lines + 1):
         if number <= resume:
             continue
         if len(line) < _ORDINARY_LINE:
@@ -133,7 +154,12 @@ def parse_signals(text: str, file: str) -> SignalLog:
                     continue
         if line.strip() and not _is_comment(line):
             resume = reader.read_from(number)
-    return SignalLog(beats, _with_raisings_restored(reader.events), tuple(reader.bad_lines))
+    total, last_bad = len(reader.lines), (reader.bad_lines[-1].ref.line or 0) if reader.bad_lines else None
+    complete = (
+        text.endswith("\n") and resume < total and (not last_bad or total - last_bad > _MAX_OBJECT_LINES)
+    )
+    events = _with_raisings_restored(reader.events)
+    return SignalLog(beats, events, tuple(reader.bad_lines), total - 1 if complete else 0)
 
 
 def _with_raisings_restored(events: list[Signal]) -> tuple[Signal, ...]:
@@ -142,9 +168,11 @@ def _with_raisings_restored(events: list[Signal]) -> tuple[Signal, ...]:
     referred_to = set()
     for index in reversed(range(len(events))):
         event = events[index]
-        if event.status == "resolved" and event.prior_timestamp:
+        if event.status != "resolved":
+            continue
+        if event.prior_timestamp:
             referred_to.add((event.name, event.task, event.prior_timestamp))
-        elif event.status == "resolved" and (event.name, event.task, event.timestamp) in referred_to:
+        elif (event.name, event.task, event.timestamp) in referred_to:
             events[index] = replace(event, status="released")
     return tuple(events)
 
@@ -152,12 +180,12 @@ def _with_raisings_restored(events: list[Signal]) -> tuple[Signal, ...]:
 class _Reader:
     """The careful path: several values on a line, one value over several lines, or garbage."""
 
-    def __init__(self, lines: list[str], file: str) -> None:
+    def __init__(self, lines: list[str], file: str, earlier: SignalLog) -> None:
         self.lines = lines
         self.file = file
-        self.heartbeats = Heartbeats(file)
-        self.events: list[Signal] = []
-        self.bad_lines: list[BadLine] = []
+        self.heartbeats = earlier.heartbeats.copy()
+        self.events = list(earlier.events)
+        self.bad_lines = list(earlier.bad_lines)
 
     def read_from(self, number: int) -> int:
         """Read every value that starts on line `number`, and return the last line used."""

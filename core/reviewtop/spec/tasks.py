@@ -1,6 +1,7 @@
 """Parses tasks.md."""
 
 import re
+import sys
 
 from msgspec import Struct
 
@@ -18,10 +19,15 @@ _PHASE = re.compile(r"#{2,3} +((?:Phase|Fase)\b.*)", re.IGNORECASE)
 
 class Task(Struct, frozen=True, gc=False):
     id: str  # empty if it has none, and not always unique
-    title: str
+    tags: str  # any that came before the id
+    title_start: int  # in its line
     done: bool
     phase: str
     ref: Ref
+
+    @property
+    def title(self) -> str:
+        return one_line(self.tags + self.ref.excerpt[self.title_start :])
 
     @property
     def label(self) -> str:
@@ -107,5 +113,5 @@ def _has_own_fields(indent: int, below: str) -> bool:
 
 def _task(box: re.Match[str], phase: str, ref: Ref) -> Task:
     named = _ID.match(box[3])
-    title = named[1] + box[3][named.end() :] if named else box[3]
-    return Task(named[2] if named else "", one_line(title), box[2] in "xX", phase, ref)
+    task_id, tags, skipped = (sys.intern(named[2]), named[1], named.end()) if named else ("", "", 0)
+    return Task(task_id, tags, box.start(3) + skipped, box[2] in "xX", phase, ref)

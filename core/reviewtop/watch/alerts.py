@@ -60,9 +60,9 @@ class ChangeDetector:
     def changes(self, snapshot: Snapshot) -> list[Change]:
         if snapshot.runs is self._runs:
             return []
-        at_start, self._runs = self._runs is None, snapshot.runs
+        at_start, unchanged = self._runs is None, set(map(id, self._runs or ()))
         changes = []
-        for run in snapshot.runs:
+        for run in (run for run in snapshot.runs if id(run) not in unchanged):
             attention, state = run.verdict.attention, signature(run)
             if isinstance(run, SpecRun):
                 state += f" {run.files.tasks.done}"
@@ -79,6 +79,7 @@ class ChangeDetector:
                     attention,
                     last_readable if attention is Attention.UNKNOWN else attention,
                 )
+        self._runs = snapshot.runs
         return changes
 
 

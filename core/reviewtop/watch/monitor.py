@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from reviewtop.files import stamp
 from reviewtop.journal.store import Journal
 from reviewtop.snapshot import Snapshot
+from reviewtop.spec.load import Revision
 from reviewtop.text import one_line
 from reviewtop.times import Clock
 from reviewtop.verdict import Finding, Severity
@@ -19,7 +21,7 @@ from reviewtop.watch.recorder import Recorder
 from reviewtop.workspace import Workspace
 from reviewtop.workspace.checkout import Checkout
 
-SWEEP_SECONDS = 5.0  # while file events can be relied on; otherwise every tick
+SWEEP_SECONDS = 10.0  # while file events can be relied on; otherwise every tick
 _SETTLE_SECONDS = 0.25
 
 
@@ -45,6 +47,25 @@ class Monitor:
         self._git_thread: threading.Thread | None = None
         self._git_answered = False
         self._thread: threading.Thread | None = None
+        self._prefetch: threading.Thread | None = None
+        self._unrecorded: list[tuple[Path, Revision]] = []
+
+    @property
+    def started(self) -> bool:
+        return self._thread is not None
+
+    def prefetch(self) -> threading.Thread:
+        """Take the first look ahead of `start`, so that nothing else competes with the first frame."""
+
+        def first_look() -> None:
+            with suppress(Exception):  # the loop will meet it again, and report it
+                self._unrecorded = self.workspace.refresh()
+                self.latest = self.workspace.snapshot(self.clock())
+
+        if self._prefetch is None:
+            self._prefetch = threading.Thread(target=first_look, name="prefetch", daemon=True)
+            self._prefetch.start()
+        return self._prefetch
 
     def start(self, publish: Callable[[Snapshot], None]) -> None:
         self._thread = threading.Thread(target=self._run, args=(publish,), name="monitor", daemon=True)
@@ -92,7 +113,8 @@ class Monitor:
         self.latest = replace(snapshot, checked_at=self._checked_at, problems=tuple(problems.values()))
         self.journal_revision = stamp(f"{self.workspace.journal.path}-wal")
         publish(self.latest)
-        self.recorder.note(self.latest, revisions)
+        self.recorder.note(self.latest, self._unrecorded + revisions)
+        self._unrecorded = []
         if sweep or hints:
             self._follow_up(rediscovered=sweep or not self.workspace.only_specs(hints))
 
@@ -107,6 +129,8 @@ class Monitor:
                     self._ask_git(checkout)
 
     def _run(self, publish: Callable[[Snapshot], None]) -> None:
+        if self._prefetch:
+            self._prefetch.join()
         while not self._stopped:
             self._wake.clear()
             try:
@@ -116,7 +140,8 @@ class Monitor:
                 message = f"Checking the files failed: {one_line(repr(error))}."
                 problem = Finding("monitor_error", Severity.ERROR, message, "It is tried again every second.")
                 last = self.latest or Snapshot(self.clock(), ())
-                publish(replace(last, now=self.clock(), problems=(problem,)))
+                self.latest = replace(last, now=self.clock(), problems=(problem,))
+                publish(self.latest)
                 self._sweep_at = 0.0
             self._wake.wait(self._tick_seconds - time.time() % self._tick_seconds)
 

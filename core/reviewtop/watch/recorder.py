@@ -3,7 +3,6 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -36,7 +35,7 @@ class Recorder:
         self._stopped = self._flushing = False
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._runs: tuple[Run, ...] = ()
-        self._signatures: dict[str, str] = {}
+        self._recorded: set[int] = set()
         self._pruned_at: datetime | None = None
         self._writes = 0
 
@@ -58,13 +57,13 @@ class Recorder:
         for folder, revision in revisions:
             self.add(partial(self._record, folder, revision, now), len(revision.data or b""))
         if snapshot.runs is not self._runs and not snapshot.provisional:
-            self._runs, before = snapshot.runs, self._signatures
-            self._signatures = {run.id: signature(run) for run in snapshot.runs}
+            before, self._runs = {run.id: run for run in self._runs}, snapshot.runs
             for run in snapshot.runs:
-                if (current := self._signatures[run.id]) != before.get(run.id):
-                    entry = _verdict_entry(run, now)
+                earlier = before.get(run.id)
+                if run is not earlier and (not earlier or signature(run) != signature(earlier)):
+                    entry, watcher = _verdict_entry(run, now), str(id(self))
                     self.add(
-                        partial(entries.add_verdict, self.journal, run.id, entry, current, str(id(self)))
+                        partial(entries.add_verdict, self.journal, run.id, entry, signature(run), watcher)
                     )
         if (
             not self._pruned_at
@@ -113,11 +112,17 @@ class Recorder:
         self.flush()
 
     def _record(self, folder: Path, revision: Revision, now: datetime) -> None:
-        file = folder / revision.name
-        with suppress(Unreadable):
-            data = read_bytes(file) if revision.first and revision.stamp else revision.data
-            if not (revision.first and revision.stamp) or stamp(file) == revision.stamp:
-                versions.record(self.journal, file, revision.stamp, data, now, watching=not revision.first)
+        file, data = folder / revision.name, revision.data
+        if revision.first and revision.stamp:
+            try:
+                data = read_bytes(file)
+            except Unreadable:
+                return
+            if stamp(file) != revision.stamp:
+                return  # the next revision takes its place
+        watching = not revision.first and hash(file) in self._recorded
+        versions.record(self.journal, file, revision.stamp, data, now, watching)
+        self._recorded.add(hash(file))
 
 
 def _verdict_entry(run: Run, now: datetime) -> Entry:

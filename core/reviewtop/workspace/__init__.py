@@ -1,6 +1,6 @@
 """Keeps every run under the given paths read and assessed. One bad run spoils no other."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -9,12 +9,13 @@ from reviewtop.journal import entries
 from reviewtop.journal.store import Journal, JournalError, key
 from reviewtop.policy import Policy
 from reviewtop.snapshot import Run, Snapshot, by_urgency
-from reviewtop.spec.load import Revision
+from reviewtop.spec.load import Revision, SpecReader
 from reviewtop.spec.records import Act
 from reviewtop.times import LATEST
 from reviewtop.verdict import Finding
 from reviewtop.workspace.checkout import Checkout
 from reviewtop.workspace.copies import leading_copies
+from reviewtop.workspace.head_start import Readers, read_ahead
 from reviewtop.workspace.tracked_chains import TrackedChains
 from reviewtop.workspace.tracked_spec import TrackedSpec
 
@@ -27,6 +28,7 @@ class Workspace:
         self.journal = journal
         self.checkouts: dict[Path, Checkout] = {}
         self._points = starting_points(paths)
+        self._head_start: Callable[[], Readers] = dict
         self._specs: dict[Path, TrackedSpec] = {}
         self._acts: dict[str, tuple[Act, ...]] = {}
         self._acts_revision: tuple[object, ...] = ()
@@ -34,6 +36,9 @@ class Workspace:
         self._shown: list[TrackedSpec | TrackedChains] = []
         self._runs: tuple[Run, ...] = ()
         self._valid: tuple[datetime, datetime] | None = None
+
+    def read_ahead(self) -> None:
+        self._head_start = read_ahead(self._points, self.policy)
 
     def refresh(self, hints: Collection[Path] | None = None) -> list[tuple[Path, Revision]]:
         """Look at the hinted folders, or at everything. Returns the spec files that changed."""
@@ -108,19 +113,30 @@ class Workspace:
         self.ask_git_now(with_branch)
         return self.snapshot(now)
 
+    def read_attention(self, now: datetime) -> Snapshot:
+        """Like `read_once`, but starts git only if its answer could change how much attention a run needs."""
+        self.refresh()
+        snapshot = self.snapshot(now)
+        if any(spec.depends_on_git(now) for spec in self._specs.values()):
+            self.ask_git_now()
+            return self.snapshot(now)
+        return snapshot
+
     def _discover(self) -> None:
         projects = discover(self._points)
         if projects == [checkout.project for checkout in self.checkouts.values()]:
             return
         self.checkouts = {p.root: self.checkouts.get(p.root) or Checkout(p) for p in projects}
+        readers, self._head_start = self._head_start(), dict
         specs: dict[Path, TrackedSpec] = {}
         for project in projects:
             checkout = self.checkouts[project.root]
             checkout.update(project)
             for folder in project.specs:
-                specs.setdefault(
-                    folder, self._specs.get(folder) or TrackedSpec(folder, checkout)
-                ).checkout = checkout
+                spec = self._specs.get(folder) or TrackedSpec(
+                    checkout, *readers.get(folder, (SpecReader(folder), None))
+                )
+                specs.setdefault(folder, spec).checkout = checkout
         self._specs = specs
         self.invalidate()
 

@@ -5,21 +5,21 @@ from datetime import datetime
 from pathlib import Path
 
 from reviewtop.files import Unreadable
-from reviewtop.policy import Policy
+from reviewtop.policy import DORMANT_AFTER, QUIET_AFTER, Policy
 from reviewtop.spec.analysis import Analysis, analyse
 from reviewtop.spec.assess import SpecRun, assess_spec
 from reviewtop.spec.load import Revision, SpecReader
 from reviewtop.spec.records import PARSERS, TASKS, Act, Change, Surroundings, assemble, failed
 from reviewtop.text import one_line
-from reviewtop.times import from_epoch
+from reviewtop.times import SECOND, from_epoch
 from reviewtop.workspace.checkout import Checkout
 
 
 class TrackedSpec:
-    def __init__(self, folder: Path, checkout: Checkout) -> None:
-        self.folder = folder
+    def __init__(self, checkout: Checkout, reader: SpecReader, analysis: Analysis | None) -> None:
+        self.folder = folder = reader.folder
         self.checkout = checkout
-        self.reader = SpecReader(folder)
+        self.reader = reader
         self.changed = True
         repository = checkout.project.repository
         inside = repository and folder.is_relative_to(repository.root)
@@ -29,6 +29,7 @@ class TrackedSpec:
         )
         self._read_before = False
         self._inputs: object = None
+        self._analysis = analysis
         self._prepared: tuple[Analysis, Surroundings] | None = None
         self._assessed: tuple[datetime, SpecRun] | None = None
 
@@ -58,13 +59,14 @@ class TrackedSpec:
         inputs = acts, moved_to, project, git
         if not self.changed and inputs == self._inputs:
             return
-        analysis = self._prepared[0] if self._prepared else None
+        analysis = self._analysis
         if not analysis or analysis.files is not self.reader.files or analysis.acts != acts:
             try:
                 analysis = analyse(self.reader.files, acts, policy)
             except Exception as error:
                 self._give_up(error)
                 analysis = analyse(self.reader.files, (), policy)
+        self._analysis = analysis
         is_current = self.folder == project.current
         in_hand = is_current or (project.current is None and project.spec_count == 1)
         around = Surroundings(
@@ -86,6 +88,22 @@ class TrackedSpec:
         if not self._assessed or not self._assessed[0] <= now < self._assessed[1].valid_until:
             self._assessed = now, assess_spec(*self._prepared, now)
         return (self._assessed[1],)
+
+    def depends_on_git(self, now: datetime) -> bool:
+        """Whether commit times could change this run's attention."""
+        repository, run = self.checkout.project.repository, next(iter(self.runs(now)), None)
+        if not repository or not run or run.files.tasks.finished:
+            return False
+        life = run.life
+        if life.heartbeat.fresh:
+            return life.without_progress is not None
+        moved = from_epoch(
+            max((found.modified_ns for found in repository.fingerprint() if found), default=0) / 1e9
+        )
+        # A file written since HEAD last moved is not a checkout's, and is later than any commit.
+        written_since = run.active_at is not None and run.active_at > moved + SECOND
+        long_ago = life.quiet and now - moved >= (DORMANT_AFTER if life.heartbeat.event else QUIET_AFTER)
+        return bool(run.around.moved_to) or not (written_since or long_ago)
 
     def _give_up(self, error: Exception) -> None:
         """A bug of ours on this run's files becomes its verdict, and the other runs go on."""

@@ -9,11 +9,12 @@ from textual.widget import Widget
 
 from reviewtop.snapshot import Run
 from reviewtop.spec.assess import SpecRun
+from reviewtop.spec.records import REVIEWS as REVIEWS_FILE
 from reviewtop_tui.views import chain, overview, spec
 from reviewtop_tui.views.fleet import FOLD, FleetRow, fleet_row, only_row
 from reviewtop_tui.views.reviews import ReviewRow, ReviewsView, review_row, reviews_view
-from reviewtop_tui.views.style import PanelView, column, muted, stack, text, title
-from reviewtop_tui.widgets.lines import Lines, Panel
+from reviewtop_tui.views.style import PanelView, column, muted, text, title
+from reviewtop_tui.widgets.lines import Lines, Panel, entitle
 from reviewtop_tui.widgets.rows import RowList
 from reviewtop_tui.widgets.timeline import TimelinePanel
 
@@ -94,22 +95,20 @@ class Board(Vertical):
         )
         # Revealing it on every tick would undo the user's scrolling.
         self.runs.show(rows, cursor if resized or cursor != self.runs.cursor else None)
-        self.runs.border_title = title(RUNS, "Runs", f'"{search}"' if search else "")
-        self.runs.border_subtitle = Content(
-            f"{sum(bool(row.run) for row in rows)} of {total}, most urgent first"
-        )
+        count = f"{sum(bool(row.run) for row in rows)} of {total}, most urgent first"
+        entitle(self.runs, title(RUNS, "Runs", f'"{search}"' if search else ""), count)
         if resized:
             self._lay_out()
 
     def show_nothing(self, message: Content) -> None:
-        self._empty.show(message)
+        self._empty.show(*message.split(allow_blank=True))
         if self._shown:
             self._shown, self.zoomed = None, None
             self._lay_out()
 
     def show(self, run: Run, now: datetime) -> None:
         before, self._shown = self._shown[0] if self._shown else None, (run, now)
-        if run is not before:
+        if run is not before and not _same_reviews(run, before):
             self._show_reviews(run, now, same_run=before is not None and before.id == run.id)
         if before is None:
             self._lay_out()
@@ -120,13 +119,10 @@ class Board(Vertical):
         compact, zoomed, has_run = self.compact, self.zoomed, self._shown is not None
         height = self.app.size.height
         single = self._only_run and not zoomed
-        for name, applies in {
-            "-compact": compact,
-            "-tall": height >= _TALL,
-            "-zoomed": zoomed,
-            "-single": single,
-        }.items():
-            self.set_class(bool(applies), name)
+        # Inline styles, since a class on the board would restyle everything in it.
+        self.runs.set_class(single, "-single")
+        self._fact_row.styles.height = "1fr" if zoomed else 12 if height >= _TALL else 9
+        self._banner.styles.padding = (0, 1, 1, 1) if compact else (1, 1)
 
         def visible(number: int) -> bool:
             return has_run and (number == zoomed if zoomed else not compact or number in (RUNS, TIMELINE))
@@ -156,7 +152,7 @@ class Board(Vertical):
             view.rows,
             next((n for n, row in enumerate(view.rows) if wanted and identity(row) == wanted), view.first),
         )
-        self.reviews.border_title, self.reviews.border_subtitle = view.title, Content(view.summary)
+        entitle(self.reviews, view.title, view.summary)
 
     def _draw(self, everything: bool) -> None:
         """Between changes, only the heartbeat's age moves."""
@@ -164,16 +160,16 @@ class Board(Vertical):
             return
         run, now = self._shown
         width, height = self.app.size
-        size = (width - 6, height - 7) if self.zoomed else (width // 3 - 4, 10 if height >= _TALL else 7)
+        size = (width - 4, height - 5) if self.zoomed else (width // 3 - 4, 10 if height >= _TALL else 7)
         for index, panel in enumerate(self.facts):
             if everything or panel is self.facts[HEARTBEAT - SPEC]:
-                panel.present(
-                    _SPEC_VIEWS[index](run, now, *size)
-                    if isinstance(run, SpecRun)
-                    else _CHAIN_VIEWS[index](run, now, *size)
-                )
+                if isinstance(run, SpecRun):
+                    view = _SPEC_VIEWS[index](run, now, *size)
+                else:
+                    view = _CHAIN_VIEWS[index](run, now, *size)
+                panel.present(view, wrap_at=size[0] if self.zoomed else None)
         if everything:
-            self._banner.show(overview.banner(run, width - 2))
+            self._banner.show(*overview.banner(run, width - 2).split())
         if self._briefs.display:
             views: list[PanelView | ReviewsView] = [panel.view for panel in self.facts if panel.view]
             views.append(self._reviews_view)
@@ -181,12 +177,22 @@ class Board(Vertical):
                 view.title.plain.partition(":")[0].replace("Review history", "Reviews") for view in views
             ]
             self._briefs.show(
-                stack(
-                    text(column(muted(name), 15), view.brief) for name, view in zip(names, views, strict=True)
-                )
+                *(text(column(muted(name), 15), view.brief) for name, view in zip(names, views, strict=True))
             )
 
     def _draw_run(self, row: FleetRow, width: int) -> Content:
         if self._only_run and row.run:
             return only_row(row.run, width)
         return fleet_row(row, width, self._name_width)
+
+
+def _same_reviews(run: Run, before: Run | None) -> bool:
+    if not (isinstance(run, SpecRun) and isinstance(before, SpecRun)):
+        return False
+    files, earlier = run.files, before.files
+    return (
+        run.id == before.id
+        and files.reviews is earlier.reviews
+        and files.tasks is earlier.tasks
+        and files.absence(REVIEWS_FILE) == earlier.absence(REVIEWS_FILE)
+    )

@@ -1,5 +1,6 @@
 """The main screen: which run is selected, whether it is live or replayed, and what each key does."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from reviewtop_tui.screens.opener import Opener
 
 WATCHDOG_SECONDS = 5
+_FIRST_LOOK_SECONDS = 0.5
 
 
 class Dashboard(Screen[None]):
@@ -71,12 +73,20 @@ class Dashboard(Screen[None]):
         yield from (self._header, self.board, self._problems, self._footer)
 
     def on_mount(self) -> None:
-        self.board.show_nothing(muted("Looking for runs…"))
+        # Waiting a little makes the first frame the useful one.
+        self.session.monitor.prefetch().join(_FIRST_LOOK_SECONDS)
+        if snapshot := self.session.monitor.latest:
+            self.show(snapshot)
+        else:
+            self.board.show_nothing(muted("Reading the runs…"))
         # The monitor drives the clock. This only notices if it has stopped.
         self.set_interval(WATCHDOG_SECONDS, self._notice_a_stall)
 
+    def on_key(self) -> None:
+        self.feed.key_pressed_at = time.monotonic()
+
     def on_resize(self) -> None:
-        self._redraw()
+        self._draw_run()
 
     def on_row_list_moved(self, event: RowList.Moved) -> None:
         row = self.board.runs.current
@@ -259,7 +269,8 @@ class Dashboard(Screen[None]):
         self._draw_header(snapshot.now)
         if shown and (live := self.live_run):
             self.board.show(*shown)
-            self.playhead.follow(live, snapshot.now, self.session.monitor.journal_revision)
+            if self.session.monitor.started:
+                self.playhead.follow(live, snapshot.now, self.session.monitor.journal_revision)
         elif not only_time:
             unmatched = muted(f'No run matches "{self.roster.search}". Esc clears the filter.')
             self.board.show_nothing(unmatched if snapshot.runs else overview.nothing_found(snapshot.searched))

@@ -9,13 +9,13 @@ from textual.binding import BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
+from textual.widgets import Static
 
 from reviewtop.verdict import Ref
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.editor import open_in_editor
 from reviewtop_tui.views.style import key_hints, stack
-from reviewtop_tui.widgets.lines import Lines
 from reviewtop_tui.widgets.rows import RowList
 
 
@@ -74,9 +74,9 @@ class Sheet(Dialog):
     def compose(self) -> ComposeResult:
         with self.frame:
             with VerticalScroll(id="sheet"):
-                yield Lines(self._body, classes="wraps")
+                yield Static(self._body)
             if self._question:
-                yield Lines(self._question, id="question", classes="wraps")
+                yield Static(self._question, id="question")
 
     def on_mount(self) -> None:
         self.offer(
@@ -112,15 +112,16 @@ class Browser(Dialog):
         self.list = RowList[Item](
             lambda item, _: item.label, lambda item: item.detail is not None, id="items"
         )
-        self.detail = Lines(classes="wraps")
+        self.detail = Static()
         self._intro, self._items, self._selected = intro, items, selected
+        self._detail_text = Content()
         self._comparing = False
         self._wanted: object = None
 
     def compose(self) -> ComposeResult:
         with self.frame:
             if self._intro:
-                yield Lines(self._intro, id="intro", classes="wraps")
+                yield Static(self._intro, id="intro")
             yield self.list
             with VerticalScroll(id="detail"):
                 yield self.detail
@@ -141,10 +142,10 @@ class Browser(Dialog):
 
     def action_confirm(self) -> None:
         if item := self.list.current:
-            self.app.push_screen(Sheet(" ".join(item.label.plain.split()), self.detail.content, ref=item.ref))
+            self.app.push_screen(Sheet(" ".join(item.label.plain.split()), self._detail_text, ref=item.ref))
 
     def action_copy(self) -> None:
-        self.copy(stack((self._intro, *(item.label for item in self._items), "", self.detail.content)).plain)
+        self.copy(stack((self._intro, *(item.label for item in self._items), "", self._detail_text)).plain)
 
     def action_edit(self) -> None:
         open_in_editor(self.app, self.list.current.ref if self.list.current else None)
@@ -159,5 +160,6 @@ class Browser(Dialog):
 
     def _show(self, load: object, content: Content) -> None:
         if load is self._wanted:
-            self.detail.show(content)
+            self._detail_text = content
+            self.detail.update(content)
             self.query_one("#detail").scroll_home(animate=False)

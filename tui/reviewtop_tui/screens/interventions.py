@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from textual.app import App, ComposeResult
 from textual.content import Content
-from textual.widgets import Input
+from textual.widgets import Input, Static
 
 from reviewtop.actions.bootstrap import Bootstrap, apply_bootstrap, prepare_bootstrap
 from reviewtop.actions.gate import GateOutcome, apply_gate, force_gate, preview_gate
@@ -20,7 +20,6 @@ from reviewtop_tui.screens.dialogs import Dialog, Sheet
 from reviewtop_tui.session import Session
 from reviewtop_tui.views.reasoning import step_table
 from reviewtop_tui.views.style import ACCENT, WARN, Part, colour, muted, stack, text
-from reviewtop_tui.widgets.lines import Lines
 from reviewtop_tui.widgets.rows import RowList
 
 Result = TypeVar("Result")
@@ -164,9 +163,9 @@ class SignalForm(Dialog):
     def compose(self) -> ComposeResult:
         with self.frame:
             yield self._list
-            yield Lines(muted("Your words"), classes="label")
+            yield Static(muted("Your words"), classes="label")
             yield self._words
-            yield Lines(muted("Task (tab)"), classes="label")
+            yield Static(muted("Task (tab)"), classes="label")
             yield self._task_id
 
     def on_mount(self) -> None:

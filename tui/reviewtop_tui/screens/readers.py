@@ -15,6 +15,7 @@ from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.convergence import TaskHistory
 from reviewtop.spec.loop import RESUME, loop_answer, loop_checks
 from reviewtop.spec.records import TASKS
+from reviewtop.spec.reviews import Review
 from reviewtop.spec.tasks import Task
 from reviewtop.text import plural
 from reviewtop.times import wall_time
@@ -152,6 +153,9 @@ def tasks(run: SpecRun, chosen: Task | None = None) -> Dialog:
 
 
 def task_reviews(run: SpecRun, history: TaskHistory, now: datetime) -> Dialog:
+    def detail(review: Review, gate: Part) -> Content:
+        return stack((reviews.review_in_full(review, past_of(run)), gate))
+
     cycles = {cycle.source: cycle for cycle in history.cycles}
     items = []
     for review in history.reviews:
@@ -163,9 +167,7 @@ def task_reviews(run: SpecRun, history: TaskHistory, now: datetime) -> Dialog:
         label = text(when, column(coloured(review.status), 9), column(outcome, 10), review.summary)
         entry = cycle_entry(run, cycle) if cycle else None
         gate = stack(("", *reasoning.step_table(entry.steps), (entry.detail, ACCENT))) if entry else ""
-        items.append(
-            Item(label, partial(stack, (reviews.review_in_full(review), gate)), review.ref, review.time)
-        )
+        items.append(Item(label, partial(detail, review, gate), review.ref, review.time))
     name = history.task.label if history.task else history.task_id
     return Browser(f"Reviews of {name}", Content(), items, len(items) - 1)
 

@@ -14,6 +14,7 @@ from reviewtop.spec.reviews import Review
 from reviewtop.spec.tasks import Task
 from reviewtop.text import one_line, plural
 from reviewtop_tui.views.chain import hop_line
+from reviewtop_tui.views.reasoning import PastContents, sources
 from reviewtop_tui.views.style import (
     BAD,
     GOOD,
@@ -72,7 +73,10 @@ def verdicts(history: TaskHistory, most: int = _LONGEST_CHAIN) -> Content:
     return text(muted("… › " * (len(history.reviews) > most)), chain, muted(" resolved" * resolved))
 
 
-def review_in_full(review: Review) -> Content:
+def review_in_full(review: Review, past: PastContents) -> Content:
+    """May read the file."""
+    if not review.is_cycle:
+        return stack(sources([review.ref], past, context=0)[1:])
     parts = {"Failed": review.criterion, "Evidence": review.evidence, "Fix hint": review.fix_hint}
     lines: list[Part] = [line for name, said in parts.items() if said for line in ((name, "bold"), said, "")]
     return stack([*(lines or [muted("The entry gives no evidence.")]), muted(review.ref.label)])

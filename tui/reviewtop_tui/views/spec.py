@@ -12,7 +12,7 @@ from reviewtop.spec.names import role
 from reviewtop.spec.records import REVIEWS, SIGNALS, STATE, TASKS
 from reviewtop.spec.signals import Heartbeats
 from reviewtop.text import plural
-from reviewtop.times import exact_span, parse_time, span, wall_time
+from reviewtop.times import exact_span, parse_time, rough_span, span, wall_time
 from reviewtop_tui.views.style import (
     ACCENT,
     BAD,
@@ -215,11 +215,11 @@ def _no_heartbeat(run: SpecRun, now: datetime) -> PanelView:
         if known
         else [muted(files.absence(SIGNALS))]
     )
-    seen = f"{latest.what} {span(now - latest.time)} ago" if latest else "nothing is dated"
+    seen = f"{latest.what} {rough_span(now - latest.time)} ago" if latest else "nothing is dated"
     changes = sorted(
         (c for c in run.around.changes if c.time <= now), key=lambda change: change.time, reverse=True
     )
-    lines += [Content(), *(text(muted(f"{span(now - c.time):>6} ago  "), c.name) for c in changes[:4])]
+    lines += [Content(), *(text(muted(f"{rough_span(now - c.time):>6} ago  "), c.name) for c in changes[:4])]
     return PanelView(
         title(3, "Heartbeat", "NONE", MUTED),
         lines,

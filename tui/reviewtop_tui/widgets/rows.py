@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from textual import events
 from textual.binding import BindingType
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -14,6 +14,7 @@ from textual.visual import Visual
 
 from reviewtop_tui import keys
 from reviewtop_tui.views.style import ACCENT
+from reviewtop_tui.widgets.lines import same
 
 Row = TypeVar("Row")
 
@@ -41,6 +42,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         super().__init__(id=id, classes=classes)
         self.rows: Sequence[Row] = ()
         self.cursor = 0
+        self._painted: dict[int, tuple[Content, bool]] = {}
         self._draw, self._selectable, self._always_marked = draw, selectable, always_marked
 
     @property
@@ -59,7 +61,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         self.cursor = self._nearest(self.cursor if cursor is None else cursor, 1)
         if cursor is not None:
             self.reveal()
-        self.refresh()
+        self._repaint()
 
     def reveal(self) -> None:
         height = self.scrollable_content_region.height
@@ -69,15 +71,26 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
             self.scroll_to(y=top, animate=False, immediate=True, force=True)
 
     def render_line(self, y: int) -> Strip:
+        width = self.scrollable_content_region.width
+        line, marked = self._painted[y] = self._line(y)
+        style = self.get_visual_style("row--cursor") if marked else self.visual_style
+        if not line:
+            return Strip.blank(width, style.rich_style)
+        return Visual.to_strips(self, line, width, 1, style, apply_selection=False, pad=True)[0]
+
+    def _line(self, y: int) -> tuple[Content, bool]:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
-        if index >= len(self.rows) or width < 4:
-            return Strip.blank(width, self.rich_style)
+        if index >= len(self.rows) or width < 5:
+            return Content(), False
         row = self.rows[index]
         marked = index == self.cursor and self._selectable(row) and (self._always_marked or self.has_focus)
         drawn = self._draw(row, width - 3).truncate(width - 3, ellipsis=True)
-        line = Content.assemble(("▌ " if marked else "  ", ACCENT), drawn)
-        style = self.get_visual_style("row--cursor") if marked else self.visual_style
-        return Visual.to_strips(self, line, width, 1, style, apply_selection=False, pad=True)[0]
+        return Content.assemble(("▌ " if marked else "  ", ACCENT), drawn), marked
+
+    def _repaint(self) -> None:
+        for y in range(self.size.height):
+            if y not in self._painted or not same(self._painted[y][0], self._line(y)[0]):
+                self.refresh(Region(0, y, self.size.width, 1))
 
     def on_resize(self) -> None:
         self.reveal()
@@ -104,7 +117,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
     def _go(self, index: int, direction: int) -> None:
         self.cursor = self._nearest(index, direction)
         self.reveal()
-        self.refresh()
+        self._repaint()
         self.post_message(self.Moved(self))
 
     def _nearest(self, index: int, direction: int) -> int:

@@ -12,7 +12,7 @@ from reviewtop.times import EARLIEST
 from reviewtop.verdict import Moment
 from reviewtop_tui.views.style import MUTED, title
 from reviewtop_tui.views.timeline import UNSURE, glance_lines, moment_row
-from reviewtop_tui.widgets.lines import Lines
+from reviewtop_tui.widgets.lines import Lines, entitle
 from reviewtop_tui.widgets.rows import RowList
 
 _ROOM_FOR_STRIP = 11
@@ -62,8 +62,9 @@ class TimelinePanel(Vertical):
     def show(
         self, moments: list[Moment], glance: Glance | None, now: datetime, to_the_end: bool = False
     ) -> None:
+        if self._looked_at and (self._moments is None or to_the_end):
+            self._unseen = sum(map(self._is_unseen, moments))
         self._moments, self._glance, self._now = moments, glance, now
-        self._unseen = sum(map(self._is_unseen, moments)) if self._looked_at else 0
         first = next((moment.time for moment in moments if moment.time), now)
         self._spans_days = first.astimezone().date() != now.astimezone().date()
         self._fill(to_the_end or self.following)
@@ -91,10 +92,8 @@ class TimelinePanel(Vertical):
         parts += [f"• {self._unseen:,} new since you last looked"] * bool(self._unseen)
         new = len(rows) - self._length_when_left
         parts.append("following" if self.following else f"{f'{new:,} new below, ' * (new > 0)}end follows")
-        self.border_subtitle = Content(" · ".join(parts) if rows else "")
-        self.border_title = title(
-            6, "Timeline", f'{len(rows):,} match "{self.search}"' if self.search else ""
-        )
+        matches = f'{len(rows):,} match "{self.search}"' if self.search else ""
+        entitle(self, title(6, "Timeline", matches), " · ".join(parts) if rows else "")
 
     def _draw_strip(self) -> None:
         width, height = self.content_size.width - 2, self.content_size.height
@@ -108,7 +107,7 @@ class TimelinePanel(Vertical):
         elif self._glance and height >= _ROOM_FOR_STRIP and width > 30:
             lines = glance_lines(self._glance, width, self._now, with_figures=height >= _ROOM_FOR_FIGURES)
         self._strip.display = bool(lines)
-        self._strip.show(Content("\n").join(lines))
+        self._strip.show(*lines)
 
     def _is_unseen(self, moment: Moment) -> bool:
         return bool(self._looked_at and moment.time and self._looked_at < moment.time <= self._opened_at)
