@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -122,6 +123,18 @@ def test_nothing_is_written_without_a_preview_and_a_yes(
     before, result = scenario.contents(), scenario.cli(command[0], 5, *command[1:], *options)
     assert "Append to" in result.out + result.err
     assert (result.status, scenario.contents() != before) == (status, written)
+
+
+def test_a_hold_raised_after_the_preview_is_not_released_unseen(scenario, monkeypatch):
+    def answer_late():
+        scenario.signal(4, "URGENT", task="1.2")
+        return "y\n"
+
+    scenario.signal(1)
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(isatty=lambda: True, readline=answer_late))
+    result = scenario.cli("release", 5)
+    assert (result.status, gate(scenario)["active_signal_count"]) == (3, 2)
+    assert "URGENT on 1.2 is new since the preview" in result.err
 
 
 @pytest.mark.parametrize("command", WRITING)

@@ -4,9 +4,8 @@ import json
 import pytest
 
 from reviewtop.chain.request import parse_request, paths_outside
-from reviewtop.cli import chain
+from reviewtop.cli.main import main
 from reviewtop.demo.ccb import review_request
-from reviewtop.errors import UsageError
 from tests.chain.scenario import BLOCKED, NON_CONVERGED, PASS, REWORK
 
 DESCRIPTION = {
@@ -24,19 +23,19 @@ DESCRIPTION = {
 
 @pytest.fixture
 def call(monkeypatch, capsys):
-    def call(command, text, *arguments):
+    def call(command, text, *options):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-        return command(None, *arguments), *capsys.readouterr()
+        return main(["chain", command, *options], dashboard=None), *capsys.readouterr()
 
     return call
 
 
 def test_a_composed_request_passes_its_own_check(call):
-    status, text, _ = call(chain.request, json.dumps(DESCRIPTION), False)
+    status, text, _ = call("request", json.dumps(DESCRIPTION))
     assert status == 0
     assert "Verification results:\n- pytest: 12 passed\n" in text
     assert "Blockers:\n- none\n" in text
-    assert call(chain.request, text, False) == (0, "The request is complete.\n", "")
+    assert call("request", text) == (0, "The request is complete.\n", "")
 
 
 @pytest.mark.parametrize(
@@ -51,14 +50,14 @@ def test_a_composed_request_passes_its_own_check(call):
     ],
 )
 def test_a_bad_description_prints_no_request(call, description, complaint):
-    status, out, err = call(chain.request, description, False)
+    status, out, err = call("request", description)
     assert (status, out) == (1, "")
     assert complaint in err
 
 
 def test_a_given_request_has_its_gaps_listed(call):
     text = review_request("parser").replace("Workgroup:", "Group:").replace("status: blocked", "")
-    status, out, _ = call(chain.request, text, True)
+    status, out, _ = call("request", text, "--json")
     document = json.loads(out)
     assert (status, document["schema"], document["valid"]) == (1, 1, False)
     assert (document["missing_fields"], document["missing_statuses"]) == (["Workgroup"], ["status: blocked"])
@@ -88,22 +87,26 @@ def test_allowed_paths_may_be_folders_or_globs(allowed, outside):
     ],
 )
 def test_a_reply_gives_its_continuation(call, text, hop, limit, status, verdict, terminal):
-    exit_status, out, _ = call(chain.reply, text, True, hop, limit)
+    given = {"--hop": hop, "--max-rework-rounds": limit}
+    options = [f"{name}={value}" for name, value in given.items() if value is not None]
+    exit_status, out, _ = call("reply", text, "--json", *options)
     document = json.loads(out)
     assert (exit_status, document["verdict"], document["terminal"]) == (status, verdict, terminal)
 
 
-def test_a_malformed_reply_is_quoted_safely(tmp_path, capsys):
+def test_a_malformed_reply_is_quoted_safely(tmp_path, call):
     (tmp_path / "reply").write_text("status: pass\x1b[2J")
-    assert chain.reply(str(tmp_path / "reply"), False, 3, 1) == 1
-    out = capsys.readouterr().out
+    status, out, _ = call("reply", "", str(tmp_path / "reply"), "--hop=3", "--max-rework-rounds=1")
+    assert status == 1
     assert "line 1: status: pass\ufffd[2J" in out
     assert "past the rework limit" in out
 
 
-def test_bad_usage_is_refused(tmp_path):
-    for source in (tmp_path, tmp_path / "absent"):
-        with pytest.raises(UsageError, match="cannot be read"):
-            chain.request(str(source), False)
-    with pytest.raises(UsageError, match="count from 1"):
-        chain.reply("-", False, 0, None)
+@pytest.mark.parametrize(
+    ("option", "complaint"),
+    [(".", "cannot be read"), ("absent", "cannot be read"), ("--hop=0", "count from 1")],
+)
+def test_bad_usage_is_refused(call, option, complaint):
+    status, _, err = call("reply", PASS, option)
+    assert status == 2
+    assert complaint in err

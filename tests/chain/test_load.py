@@ -9,7 +9,7 @@ from reviewtop.chain.assess import assess_chains
 from reviewtop.chain.load import ChainReader
 from reviewtop.chain.replay import records_at
 from reviewtop.chain.timeline import moments
-from reviewtop.cli.chain import run_json
+from reviewtop.cli.chain_documents import run_json
 from reviewtop.demo.ccb import CcbProject
 from tests.chain.scenario import PASS, REWORK, START, Scenario, codes, facts, records_in, runs_in
 

@@ -10,7 +10,7 @@ from reviewtop.chain.assess import assess_chains
 from reviewtop.chain.load import ChainReader
 from reviewtop.chain.replay import records_at
 from reviewtop.chain.timeline import moments
-from reviewtop.cli.chain import run_json
+from reviewtop.cli.chain_documents import run_json
 
 RECORDINGS = Path(__file__).resolve().parents[3] / "shared/samples/chains"
 NAMES = sorted(path.parent.name for path in RECORDINGS.glob("*/expected.json"))

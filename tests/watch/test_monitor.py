@@ -12,6 +12,7 @@ import watchfiles
 from reviewtop.journal import entries
 from reviewtop.journal.store import Journal
 from reviewtop.spec import records
+from reviewtop.spec.assess import assess_spec
 from reviewtop.watch import hints
 from reviewtop.watch import monitor as monitor_module
 from reviewtop.watch.monitor import Monitor
@@ -208,6 +209,15 @@ def test_when_polling_no_write_is_missed(scenario, watching, monkeypatch):
         assert watching.run(lambda run, count=count: run.files.signals.count == count)
 
 
+def test_a_bug_in_a_verdict_spoils_no_other_run(scenario, watching, monkeypatch):
+    def assess(analysis, around, now):
+        return 1 / 0 if "chat.md" in analysis.files.present else assess_spec(analysis, around, now)
+
+    Scenario(scenario.root, "odd").write("chat.md", "x")
+    monkeypatch.setattr("reviewtop.workspace.tracked_spec.assess_spec", assess)
+    assert [codes(run) for run in watching.start().runs] == [[], ["internal_error"]]
+
+
 def test_a_bug_on_one_run_spoils_no_other(scenario, watching, monkeypatch):
     Scenario(scenario.root, "odd").write("chat.md", "x")
     monkeypatch.setitem(records.PARSERS, "chat.md", lambda text, file: 1 / 0)
@@ -215,6 +225,14 @@ def test_a_bug_on_one_run_spoils_no_other(scenario, watching, monkeypatch):
         ("feed", "working"),
         ("odd", "unknown"),
     ]
+
+
+@pytest.mark.parametrize("faulty", ["assess.assess_chains", "load.ChainReader.refresh"])
+def test_a_bug_on_a_projects_chains_spoils_no_spec_run(scenario, watching, monkeypatch, faulty):
+    (scenario.root / ".ccb").mkdir()
+    monkeypatch.setattr(f"reviewtop.chain.{faulty}", lambda *arguments: 1 / 0)
+    watching.start()
+    assert [run.name for run in watching.problems("internal_error").runs] == ["feed"]
 
 
 def test_a_branch_switch(scenario, watching):

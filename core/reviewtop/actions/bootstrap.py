@@ -28,7 +28,6 @@ class Bootstrap(Struct, frozen=True):
     blockers: tuple[Blocker, ...]
     branch: Branch | None
     git_note: str
-    can_reset: bool
     write: str  # the one write, or why there is none
 
 
@@ -48,9 +47,7 @@ def prepare_bootstrap(operator: Operator, folder: Path, base: str | None = None)
     analysis = operator.read(folder)
     model = mental_model(analysis, branch, git_note, operator.clock())
     text, reset = briefing(analysis, model, branch, git_note), _reset(folder)
-    return Bootstrap(
-        folder, model, text, analysis.blockers, branch, git_note, reset.possible, reset.description
-    )
+    return Bootstrap(folder, model, text, analysis.blockers, branch, git_note, reset.description)
 
 
 def apply_bootstrap(operator: Operator, bootstrap: Bootstrap) -> tuple[bool, str, list[str]]:

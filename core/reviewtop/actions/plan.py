@@ -28,6 +28,7 @@ class Plan(Struct, frozen=True):
     acts: tuple[Act, ...] = ()
     warnings: tuple[str, ...] = ()
     needs_journal: bool = False  # it counts a round, or holds the only copy of what it edits
+    lifts: tuple[str, ...] = ()  # the blockers that it ends
 
     @property
     def preview(self) -> list[str]:
@@ -62,13 +63,20 @@ class Operator:
     def plan(self, folder: Path, planner: Planner) -> Plan:
         return planner(self.read(folder), self.clock())
 
-    def apply(self, folder: Path, planner: Planner, locks: tuple[str, ...]) -> tuple[Plan, list[str]]:
-        """Plan again under the locks, and write. Returns what was done, and any warnings."""
+    def apply(
+        self, folder: Path, planner: Planner, locks: tuple[str, ...], shown: Plan | None = None
+    ) -> tuple[Plan, list[str]]:
+        """Plan again under the locks, and write, lifting no blocker that the `shown` plan did not name.
+        Returns what was done, and any warnings."""
         if self.read_only:
             raise WriteError("Nothing was written: reviewtop is read-only.")
         with locked(*(folder / name for name in locks)):
             for attempts_left in reversed(range(ATTEMPTS)):
                 plan = self.plan(folder, planner)
+                if shown and (unseen := [name for name in plan.lifts if name not in shown.lifts]):
+                    raise WriteError(
+                        f"Nothing was written: {unseen[0]} is new since the preview. Look again."
+                    )
                 try:
                     self._write(folder, plan)
                     break

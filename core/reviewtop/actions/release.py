@@ -66,11 +66,13 @@ def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: st
     ]
     originals += [f"{marker.ref.label}: {marker.ref.excerpt}" for marker in stale]
     released = [f"{name} on {task}" if task else name for name, task in scope.holds]
+    refs = [event.ref for event in scope.counted] + [marker.ref for marker in stale]
+    lifts = (*released, *(f"the line at {ref.label}" for ref in refs))
     released += [plural(len(stale), "chat marker")] * bool(stale) + [f"the rounds of {a.task}" for a in acts]
     summary = f"Released {some(released)}" if released else "Nothing to release"
     detail = "\n".join(("The lines as they were:", *originals)) if originals else ""
     entry = Entry("release", now, "released", summary, named, detail=detail)
-    return Plan(entry, tuple(writes), tuple(edits), acts, needs_journal=True)
+    return Plan(entry, tuple(writes), tuple(edits), acts, needs_journal=True, lifts=lifts)
 
 
 def what_still_blocks(analysis: Analysis, around: Surroundings) -> list[str]:

@@ -168,7 +168,6 @@ def _hop(number: int, edge: EdgeRow, node: Node | None, index: Index) -> Hop:
     return Hop(
         number=number,
         job_id=edge.child_job_id,
-        edge_id=edge.id,
         edge_state=edge.state,
         edge_failure=(edge.failure or edge.state) if edge.state in ("failed", "timed_out") else "",
         reviewer=edge.child_agent or (attempts[0].agent if attempts else ""),

@@ -77,7 +77,6 @@ class Reply(Struct, frozen=True):
     fault: Fault | None
     findings: tuple[str, ...]  # the lines that say something, after the status line
     job_id: str | None
-    job_status: str  # completed | incomplete | failed | cancelled
     at: datetime | None
     source: Source
     cut: bool
@@ -89,7 +88,6 @@ class Hop(Struct, frozen=True, kw_only=True):
 
     number: int
     job_id: str
-    edge_id: str
     edge_state: str
     edge_failure: str
     reviewer: str

@@ -15,7 +15,6 @@ class Stored(Struct, frozen=True, gc=False):
     """A text as CCB keeps it: inline, or spilled to an artifact of which the row holds a preview."""
 
     inline: str | None = None
-    spilled: bool = False
     artifact: str | None = None  # relative to the artifact folder
     preview: str | None = None
 
@@ -26,7 +25,7 @@ def _stored(inline: str | None, reference: Record) -> Stored:
     # Stored paths are absolute, and wrong once a project has moved. Only their end is believed.
     _, inside, name = (raw_text(reference, "path") or "").rpartition(f"/{ARTIFACT_FOLDER}/")
     is_safe = inside and "\0" not in name and not {"", ".."} & set(name.split("/"))
-    return Stored(None, True, name if is_safe else None, raw_text(reference, "preview"))
+    return Stored(None, name if is_safe else None, raw_text(reference, "preview"))
 
 
 def _is(record: Record, record_type: str, key: str) -> bool:

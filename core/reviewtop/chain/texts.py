@@ -67,7 +67,6 @@ def judge_reply(row: ReplyRow, allowed: tuple[str, ...], index: Index, copy: Pas
         fault=fault,
         findings=findings_in(passage.raw),
         job_id=attempt.job_id if attempt else None,
-        job_status=row.status,
         at=row.at,
         source=passage.source,
         cut=passage.cut,

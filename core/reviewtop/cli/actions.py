@@ -136,7 +136,7 @@ def _intervene(
     elif plan.preview and not arguments.json:
         print(*plan.preview, sep="\n")
     if applied:
-        plan, warnings = operator.apply(run.path, planner, locks)
+        plan, warnings = operator.apply(run.path, planner, locks, None if arguments.yes else plan)
     notes = [] if arguments.dry_run and plan.preview else afterwards()
     warn(warnings)
     if arguments.json:

@@ -1,94 +1,24 @@
-"""Review chains on the command line: their JSON, and the two commands for agents and hooks."""
+"""`chain request` and `chain reply`, for agents and hooks."""
 
 import sys
 from argparse import Namespace
-from datetime import datetime
-
-import msgspec
 
 from reviewtop import files
 from reviewtop.chain.audit import describe
 from reviewtop.chain.continuation import continuation, over_limit
 from reviewtop.chain.jsonl import BadRecord, decode_record
-from reviewtop.chain.model import ChainRun, Fault, Hop, HopVerdict, Request
+from reviewtop.chain.model import Fault, HopVerdict, Request
 from reviewtop.chain.request import compose_request, parse_request, paths_outside
 from reviewtop.chain.status import REVIEWER_STATUSES, findings_in, read_status
+from reviewtop.cli.chain_documents import fault_json
+from reviewtop.cli.documents import print_document
 from reviewtop.errors import UsageError
-from reviewtop.text import clean, one_line, some
-from reviewtop.times import iso
-from reviewtop.verdict import Ref
-
-Json = dict[str, object]
+from reviewtop.text import one_line, some
 
 
-def run_json(run: ChainRun) -> Json:
-    """The keys of `status --json` that only a chain has."""
-    wait, daemon, ruling, final = run.waiting, run.daemon, run.ruling, run.final_reply
-    return {
-        "loop": run.loop,
-        "node": run.node,
-        "root_job_id": run.root_job_id or None,
-        "root_message_id": run.root_message_id,
-        "coder": run.coder or None,
-        "reviewer": run.reviewer or None,
-        "rework_rounds": run.rework_rounds,
-        "max_rework_rounds": run.max_rework_rounds,
-        "hops": [_hop_json(hop) for hop in run.hops],
-        "terminal": run.terminal and run.terminal.value,
-        "terminal_fault": _fault_json(final.fault if final else None),
-        "waiting": wait
-        and {
-            "for": wait.stage.value,
-            "agent": wait.agent,
-            "since": _time(wait.since),
-            "started": wait.started,
-        },
-        "daemon": {"state": daemon.state.value, "last_heartbeat": _time(daemon.last_heartbeat)},
-        "ccb": ruling
-        and {
-            "status": ruling.status,
-            "rework_count": ruling.rework_count,
-            "failure_source": ruling.failure_source,
-            "failure_reasons": list(ruling.failure_reasons),
-            "loop_result": ruling.loop_result,
-            "loop_failure": ruling.loop_failure,
-        },
-    }
-
-
-def _hop_json(hop: Hop) -> Json:
-    return {
-        "number": hop.number,
-        "job_id": hop.job_id,
-        "reviewer": hop.reviewer,
-        "verdict": hop.verdict and hop.verdict.value,
-        "fault": _fault_json(hop.fault),
-        "asked_at": _time(hop.asked_at),
-        "answered_at": _time(hop.answered_at),
-        "attempts": hop.attempts,
-        "reply_source": hop.reply and hop.reply.source.value,
-        "missing_fields": list(hop.request.missing_fields),
-        "findings": list(hop.findings),
-        "repeats_findings": hop.repeats_findings,
-        "ref": _ref_json(hop.ref),
-    }
-
-
-def _fault_json(fault: Fault | None) -> Json | None:
-    return msgspec.structs.asdict(fault) if fault else None
-
-
-def _ref_json(ref: Ref) -> Json:
-    return {"file": clean(ref.file), "line": ref.line}
-
-
-def _time(time: datetime | None) -> str | None:
-    return iso(time) if time else None
-
-
-def request(source: str | None, as_json: bool) -> int:
+def chain_request(arguments: Namespace) -> int:
     """Compose a request from a JSON description, or check one given as text."""
-    text = _read(source)
+    text = _read(arguments.file)
     composing = text.lstrip().startswith(("{", "["))
     problems: list[str] = []
     if composing:
@@ -99,8 +29,8 @@ def request(source: str | None, as_json: bool) -> int:
     packet = parse_request(text)
     problems = problems or _request_problems(packet)
 
-    if as_json:
-        _print_json(
+    if arguments.json:
+        print_document(
             {
                 "valid": not problems,
                 "problems": problems,
@@ -126,24 +56,24 @@ def _request_problems(packet: Request) -> list[str]:
     return problems
 
 
-def reply(source: str | None, as_json: bool, hop: int | None, max_rework_rounds: int | None) -> int:
+def chain_reply(arguments: Namespace) -> int:
     """Judge a reviewer's reply, and say what the coder must do next."""
-    hop = 1 if hop is None else hop
+    hop, max_rework_rounds = arguments.hop, arguments.max_rework_rounds
     if hop < 1 or (max_rework_rounds or 0) < 0:
         raise UsageError("Hops count from 1, and the rework limit from 0.")
-    text = _read(source)
+    text = _read(arguments.file)
     status = read_status(text, REVIEWER_STATUSES)
     fault = status if isinstance(status, Fault) else None
     verdict = HopVerdict(status) if isinstance(status, str) else HopVerdict.MALFORMED
     due = continuation(verdict, hop, max_rework_rounds)
     too_late = over_limit(hop, max_rework_rounds)
 
-    if as_json:
-        _print_json(
+    if arguments.json:
+        print_document(
             {
                 "valid": fault is None,
                 "verdict": verdict.value,
-                "fault": _fault_json(fault),
+                "fault": fault_json(fault),
                 "terminal": due.terminal and due.terminal.value,
                 "next": due.instruction,
                 "over_limit": too_late,
@@ -174,15 +104,3 @@ def _read(source: str | None) -> str:
     if len(data) > files.MAX_FILE_BYTES:
         raise UsageError(f"{name} is over the limit of {files.MAX_FILE_BYTES >> 20} MiB.")
     return files.decode(data)
-
-
-def _print_json(document: Json) -> None:
-    print(msgspec.json.format(msgspec.json.encode({"schema": 1, **document})).decode())
-
-
-def chain_request(arguments: Namespace) -> int:
-    return request(arguments.file, arguments.json)
-
-
-def chain_reply(arguments: Namespace) -> int:
-    return reply(arguments.file, arguments.json, arguments.hop, arguments.max_rework_rounds)

@@ -32,9 +32,9 @@ def run_json(run: Run, now: datetime) -> Json:
     if isinstance(run, SpecRun):
         particular = _spec_json(run, now)
     else:
-        from reviewtop.cli import chain
+        from reviewtop.cli import chain_documents
 
-        particular = chain.run_json(run)
+        particular = chain_documents.run_json(run)
     return {
         "kind": "spec" if isinstance(run, SpecRun) else "chain",
         "name": run.name,

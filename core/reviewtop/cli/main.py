@@ -71,7 +71,7 @@ _OPTIONS: dict[str, dict[str, object]] = {
     },
     "--timeout": {"type": float, "metavar": "SECONDS", "help": "give up and exit with 1 (default: never)"},
     "--output": {"metavar": "FILE", "help": "replace FILE atomically instead of printing"},
-    "--hop": {"type": int, "metavar": "N", "help": "which hop this reply answers, from 1"},
+    "--hop": {"type": int, "default": 1, "metavar": "N", "help": "which hop this reply answers (default: 1)"},
     "--max-rework-rounds": {"type": int, "metavar": "N", "help": "the chain's rework limit"},
 }
 _ONE_RUN = "path --run --json --now --stale-minutes"

@@ -14,6 +14,7 @@ class SpecWriter:
     def __init__(self, folder: Path, tasks: dict[str, str]) -> None:
         self.folder = folder
         self.tasks = tasks
+        self.phases = dict.fromkeys(list(tasks)[:1], "Phase 1: Build")  # by their first task
         self.checked: set[str] = set()
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -23,13 +24,14 @@ class SpecWriter:
     def check(self, at: datetime, *task_ids: str, done: bool = True) -> None:
         """Tick tasks, and move the state's pointer along."""
         self.checked = self.checked | set(task_ids) if done else self.checked - set(task_ids)
+        headings = {task_id: f"## {phase}\n\n" for task_id, phase in self.phases.items()}
         blocks = [
-            f"- [{'x' if task_id in self.checked else ' '}] {task_id} {title}\n"
+            f"{headings.get(task_id, '')}- [{'x' if task_id in self.checked else ' '}] {task_id} {title}\n"
             f"  - **Do**: {title}, following design.md.\n"
             f"  - **Verify**: `pytest -q`\n"
             for task_id, title in self.tasks.items()
         ]
-        self.write(at, TASKS, f"# Tasks: {self.folder.name}\n\n## Phase 1: Build\n\n" + "\n".join(blocks))
+        self.write(at, TASKS, f"# Tasks: {self.folder.name}\n\n" + "\n".join(blocks))
         self.state(at)
 
     def state(self, at: datetime, **fields: object) -> None:

@@ -32,6 +32,7 @@ def scenes(root: Path, ccb: CcbProject) -> list[Scene]:
 def _auth_refresh(root: Path) -> list[Scene]:
     """Progress, then a failing task that heartbeats shield, then silence, three rounds and a DEADLOCK."""
     spec, repository = SpecWriter(root / "specs" / MAIN_RUN, _AUTH_TASKS), RepositoryWriter(root)
+    spec.phases = {"1.1": "Phase 1: Issue", "2.1": "Phase 2: Refresh", "3.1": "Phase 3: Finish"}
 
     def begin(at: datetime) -> None:
         (root / "specs/.current-spec").write_text(MAIN_RUN + "\n")

@@ -49,7 +49,6 @@ class State(Struct, frozen=True):
     max_fix_depth: int
     breaker_open: bool
     breaker_reason: str
-    reviewer_cursor: int | None
 
     def ref(self, key: str) -> Ref:
         return self.refs.get(key) or Ref(self.file)
@@ -77,7 +76,6 @@ def parse_state(text: str, file: str) -> State:
     """Raises `Unreadable`, so that the caller can keep its last good value."""
     state = decode_state(text, file)
     breaker = _object(state.get("circuitBreaker"))
-    reviewer = _object(_object(state.get("chat")).get("reviewer"))
     phase = state.get("phase")
 
     def number(key: str, default: int) -> int:
@@ -103,7 +101,6 @@ def parse_state(text: str, file: str) -> State:
         max_fix_depth=number("maxFixTaskDepth", 3),
         breaker_open=str(breaker.get("state")).casefold() == "open",
         breaker_reason=one_line(str(breaker.get("trippedReason") or "")),
-        reviewer_cursor=_integer(reviewer.get("lastReadLine", reviewer.get("lastReadIndex"))),
     )
 
 

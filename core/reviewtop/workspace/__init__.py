@@ -91,6 +91,7 @@ class Workspace:
             self._valid = now, min((run.valid_until for run in self._runs), default=LATEST)
         projects = [checkout.project for checkout in self.checkouts.values()]
         problems = [problem for project in projects for problem in project.problems]
+        problems += [p for c in self.checkouts.values() if c.chains for p in c.chains.problems]
         return Snapshot(
             now=now,
             runs=self._runs,

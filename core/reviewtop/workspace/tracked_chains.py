@@ -4,6 +4,8 @@ from datetime import datetime
 from pathlib import Path
 
 from reviewtop.chain.model import ChainRun
+from reviewtop.text import one_line
+from reviewtop.verdict import Finding, Ref, Severity
 
 
 class TrackedChains:
@@ -18,13 +20,38 @@ class TrackedChains:
         self.changed = True
         self._runs: tuple[ChainRun, ...] = ()
         self._assessed_at: datetime | None = None
+        self._failures: dict[str, Exception] = {}
 
     def refresh(self) -> None:
-        self.changed = self.reader.refresh() or self.changed
+        try:
+            self.changed = self.reader.refresh() or self.changed
+            self._failures.pop("read", None)
+        except Exception as error:
+            self._failures["read"] = error
         self.folders = set(self.reader.folders())
 
     def runs(self, now: datetime) -> tuple[ChainRun, ...]:
         expired = any(now >= run.valid_until for run in self._runs)
         if self.changed or expired or self._assessed_at is None or now < self._assessed_at:
-            self._runs, self._assessed_at, self.changed = self._assess(self.reader.records, now), now, False
+            self._assessed_at, self.changed = now, False
+            try:
+                self._runs = self._assess(self.reader.records, now)
+                self._failures.pop("judged", None)
+            except Exception as error:
+                self._runs, self._failures["judged"] = (), error
         return self._runs
+
+    @property
+    def problems(self) -> list[Finding]:
+        """A bug of ours on these chains is reported, and the other runs go on."""
+        ref, fix = Ref(str(self.reader.records.project / ".ccb")), "Please report this, with CCB's files."
+        return [
+            Finding(
+                "internal_error",
+                Severity.ERROR,
+                f"The chains in {one_line(ref.file)} could not be {stage} ({one_line(repr(error))}).",
+                fix,
+                ref,
+            )
+            for stage, error in self._failures.items()
+        ]

@@ -86,7 +86,13 @@ class TrackedSpec:
         if not self._prepared:
             return ()
         if not self._assessed or not self._assessed[0] <= now < self._assessed[1].valid_until:
-            self._assessed = now, assess_spec(*self._prepared, now)
+            analysis, around = self._prepared
+            try:
+                run = assess_spec(analysis, around, now)
+            except Exception as error:
+                self._give_up(error)
+                run = assess_spec(analyse(self.reader.files, (), analysis.policy), around, now)
+            self._assessed = now, run
         return (self._assessed[1],)
 
     def depends_on_git(self, now: datetime) -> bool:

@@ -16,6 +16,7 @@ from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.editor import open_in_editor
 from reviewtop_tui.views.style import key_hints, stack
+from reviewtop_tui.widgets.hanging import Hanging
 from reviewtop_tui.widgets.rows import RowList
 
 
@@ -74,7 +75,7 @@ class Sheet(Dialog):
     def compose(self) -> ComposeResult:
         with self.frame:
             with VerticalScroll(id="sheet"):
-                yield Static(self._body)
+                yield Static(Hanging(self._body))
             if self._question:
                 yield Static(self._question, id="question")
 
@@ -161,5 +162,5 @@ class Browser(Dialog):
     def _show(self, load: object, content: Content) -> None:
         if load is self._wanted:
             self._detail_text = content
-            self.detail.update(content)
+            self.detail.update(Hanging(content))
             self.query_one("#detail").scroll_home(animate=False)

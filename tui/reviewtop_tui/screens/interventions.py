@@ -1,6 +1,6 @@
 """The keys that may write: each shows its plan, waits for Enter, and then says what happened."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -118,8 +118,8 @@ class Interventions:
     def _plan(self, form: "SignalForm", choice: Choice, task: str, words: str) -> None:
         planner, folder = choice.planner(task or None, words), self._run.path
 
-        def apply() -> Content:
-            plan, warnings = self._operator.apply(folder, planner, choice.locks)
+        def apply(shown: Plan) -> Content:
+            plan, warnings = self._operator.apply(folder, planner, choice.locks, shown)
             notes = (
                 what_still_blocks(self._operator.read(folder), self._run.around)
                 if choice.name == "Release"
@@ -131,10 +131,12 @@ class Interventions:
             if not form.is_current:
                 return
             body = stack(
-                (*plan.preview, *((warning, WARN) for warning in plan.warnings))
+                (*_writes(plan.preview), *((warning, WARN) for warning in plan.warnings))
                 or (plan.entry.summary + ".",)
             )
-            confirm = partial(self._work, apply, lambda said: self._app.push_screen(Sheet("Done", said)))
+            confirm = partial(
+                self._work, partial(apply, plan), lambda said: self._app.push_screen(Sheet("Done", said))
+            )
             self._app.switch_screen(
                 Sheet(
                     f"{choice.name} {self._run.name}?",
@@ -180,6 +182,11 @@ class SignalForm(Dialog):
         self._submit(self, self._choices[self._list.cursor], self._task_id.value.strip(), self._words.value)
 
 
+def _writes(preview: Sequence[str]) -> list[Part]:
+    """What is done stands out from the indented text that is written."""
+    return [muted(line) if line.startswith(" ") else (line, "bold") for line in preview]
+
+
 def _gate_text(outcome: GateOutcome, with_writes: bool) -> Content:
     result = outcome.result
     lines: list[Part] = [
@@ -188,5 +195,5 @@ def _gate_text(outcome: GateOutcome, with_writes: bool) -> Content:
     ]
     lines += step_table(result.steps)
     lines += ["", (result.log, ACCENT)] if result.log else []
-    lines += ["", *outcome.preview] if with_writes and outcome.preview else []
+    lines += ["", *_writes(outcome.preview)] if with_writes and outcome.preview else []
     return stack((*lines, *((warning, WARN) for warning in outcome.warnings)))

@@ -87,7 +87,7 @@ def why(run: Run, now: datetime) -> Dialog:
         )
     )
     deciding = next((position for position, step in enumerate(verdict.steps) if step.deciding), 0)
-    return Browser(f"Why? {run.name}, held at {wall_time(now, now)}", intro, items, deciding)
+    return Browser(f"Why? {run.name}, as of {wall_time(now, now)}", intro, items, deciding)
 
 
 def decisions(run: Run, entries: Sequence[Entry], now: datetime, selected: Entry | None = None) -> Dialog:
@@ -176,9 +176,10 @@ def hops(run: ChainRun, selected: Hop, now: datetime) -> Dialog:
     def compare(before: Hop, after: Hop) -> Content:
         return chain.comparison(compare_hops(before, after))
 
+    width = max(chain.hop_line(hop, now).cell_length for hop in run.hops) + 2
     items = [
         Item(
-            text(chain.hop_line(hop, now), "  ", next(iter(hop.findings), "")),
+            text(column(chain.hop_line(hop, now), width), next(iter(hop.findings), "")),
             partial(chain.hop_in_full, hop),
             hop.reply.ref if hop.reply else hop.ref,
             hop.answered_at or hop.asked_at,

@@ -4,9 +4,10 @@ from datetime import datetime
 
 from textual.content import Content
 
-from reviewtop.chain.model import ChainRun, DaemonState, Hop, Reply, Request, Stage
+from reviewtop.chain.model import ChainRun, DaemonState, Hop, HopVerdict, Reply, Request, Stage, Terminal
 from reviewtop.text import one_line, plural
 from reviewtop.times import exact_span, span, wall_time
+from reviewtop.verdict import Attention
 from reviewtop_tui.views.style import (
     ACCENT,
     BAD,
@@ -17,6 +18,7 @@ from reviewtop_tui.views.style import (
     Part,
     colour,
     coloured,
+    column,
     field,
     muted,
     pips,
@@ -89,13 +91,16 @@ def rework_panel(run: ChainRun, now: datetime, width: int, height: int) -> Panel
         (", over the limit" * over, BAD),
     )
     ours = coloured(run.terminal) if run.terminal else muted("still in flight")
+    if run.terminal is Terminal.DONE and run.verdict.attention is not Attention.DONE:
+        ours = text(("claims done", WARN))
     ruling = (
         text((run.ruling.status, BAD if run.ruling.failed else ""))
         if run.ruling
         else muted("none: not in a loop")
     )
     lines = [track, field("Coder", ours), field("CCB", ruling)]
-    lines += [field("", muted(reason)) for reason in (run.ruling.failure_reasons if run.ruling else ())]
+    for reason in run.ruling.failure_reasons if run.ruling else ():
+        lines += muted(reason).wrap(max(width, 10))
     lines += [
         text((f"Hop {hop.number} repeats the findings before it", WARN))
         for hop in run.hops
@@ -109,7 +114,9 @@ def rework_panel(run: ChainRun, now: datetime, width: int, height: int) -> Panel
 
 def hop_line(hop: Hop, now: datetime) -> Content:
     took = hop.duration or (now - hop.asked_at if hop.asked_at and not hop.reply else None)
-    verdict = coloured(hop.verdict) if hop.verdict else text(("awaited", ACCENT))
+    verdict = column(
+        coloured(hop.verdict) if hop.verdict else ("awaited", ACCENT), len(HopVerdict.REWORK_REQUIRED)
+    )
     retries = f", {hop.attempts} attempts" if hop.attempts > 1 else ""
     return text((f"Hop {hop.number}  ", "bold"), verdict, muted(f"  {span(took) if took else ''}{retries}"))
 

@@ -86,10 +86,10 @@ def sources(refs: Iterable[Ref], past: PastContents, context: int = 1) -> list[C
             width = len(str(source.lines[-1].number))
             lines += [
                 text(
-                    muted(f"{line.number:>{width}} {'┃' if line.cited else '│'}"),
+                    muted(f"{line.number:>{width}} {'┃' if line.cited else '│'} "),
                     line.text.expandtabs(4)
                     if line.cited
-                    else muted(line.text[:64] + "…" * (len(line.text) > 64)),
+                    else muted(line.text[:60] + "…" * (len(line.text) > 60)),
                 )
                 for line in source.lines
             ]

@@ -1,0 +1,104 @@
+"""Coverage-guided fuzzing of everything that reads a run. It needs `pip install atheris`.
+
+    python -m tests.fuzz spec|chain CORPUS_FOLDER -max_total_time=600
+
+An input's first byte picks one of the demo's files, and the rest replaces it. Keep each find as a test.
+"""
+
+import json
+import os
+import random
+import re
+import sys
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["reviewtop"]):
+    from reviewtop.chain.assess import assess_chains
+    from reviewtop.chain.load import ChainReader
+    from reviewtop.cli.documents import run_json
+    from reviewtop.demo.player import Player
+    from reviewtop.history.timeline import Historian
+    from reviewtop.journal.store import Journal
+    from reviewtop.policy import Policy
+    from reviewtop.spec.analysis import analyse
+    from reviewtop.spec.assess import assess_spec
+    from reviewtop.spec.briefing import briefing, mental_model
+    from reviewtop.spec.load import read_spec
+    from reviewtop.spec.loop import loop_checks
+    from reviewtop.spec.records import Surroundings
+    from tests.stage import DEMO_START
+
+NOW = DEMO_START + timedelta(minutes=34)
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+JSON_VALUE = re.compile(rb'(?<=":) ?("[^"\n]*"|\d+|true|false|null)|\d{4}-\d\d-\d\dT[\d:.]+Z')
+ODD_VALUES = [None, True, -1, 10**30, 1e308, "", "\x1b[2J", "\ud800", "²", [], [1], {}, {"a": []}]
+ODD_TIMES = ["0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z", "1970-01-02T00:00+23:00"]
+
+
+def mutate(data, max_size, seed):
+    """Random bytes seldom leave JSON whole, so some changes swap one value for another."""
+    chance, values = random.Random(seed), list(JSON_VALUE.finditer(data))
+    if not values or chance.random() < 0.6:
+        return data[:1] + atheris.Mutate(data[1:], max_size - 1)
+    value = chance.choice(values)
+    odd = json.dumps(chance.choice(ODD_VALUES + ODD_TIMES)) if value[1] else chance.choice(ODD_TIMES)
+    other = odd.encode() if chance.random() < 0.6 else chance.choice(values)[0]
+    return (data[: value.start()] + other + data[value.end() :])[:max_size]
+
+
+def spec_outputs(folder):
+    analysis, around = analyse(read_spec(folder), (), Policy()), Surroundings(folder)
+    yield briefing(analysis, mental_model(analysis, None, "", NOW), None, "")
+    yield from (check.detail for check in loop_checks(analysis.files, analysis.loop_gate, around))
+    yield from run_outputs(assess_spec(analysis, around, NOW))
+
+
+def chain_outputs(folder):
+    reader = ChainReader(folder.parent)
+    reader.refresh()
+    for run in assess_chains(reader.records, NOW):
+        yield from run_outputs(run)
+
+
+def run_outputs(run):
+    yield from strings(run_json(run, NOW))
+    yield from (step.detail for step in run.verdict.steps)
+    for moment in Historian(run, Journal()).timeline(run, NOW).moments:
+        yield from (moment.text, moment.agent, moment.task, moment.body)
+
+
+def strings(value):
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings(item)
+    elif isinstance(value, str):
+        yield value
+
+
+def main(scratch, kind, corpus, *options):
+    os.environ["REVIEWTOP_STATE_DIR"] = str(scratch / "state")
+    Player(scratch, DEMO_START).advance(NOW)
+    (scratch / ".git").rename(scratch / "git")  # starting git would take most of the time
+    place, outputs = {"spec": ("specs/auth-refresh", spec_outputs), "chain": (".ccb", chain_outputs)}[kind]
+    originals = [(path, path.read_bytes()) for path in sorted((scratch / place).rglob("*")) if path.is_file()]
+    Path(corpus).mkdir(exist_ok=True)
+    for number, (_, contents) in enumerate(originals):
+        Path(corpus, f"seed-{number}").write_bytes(bytes([number]) + contents)
+
+    def try_one(data):
+        path, original = originals[data[0] % len(originals) if data else 0]
+        path.write_bytes(data[1:])
+        for output in outputs(scratch / place):
+            assert not CONTROL.search(output), (path.name, output)
+        path.write_bytes(original)
+
+    atheris.Setup([sys.argv[0], corpus, *options], try_one, custom_mutator=mutate)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(Path(tempfile.mkdtemp(prefix="reviewtop-fuzz-")), *sys.argv[1:])
