@@ -156,13 +156,13 @@ async def test_read_only_says_so_and_writes_nothing(scenario):
 async def test_hold_say_and_release(scenario):
     scenario.write("chat.md", STARTER_CHAT)
     async with watching(scenario) as pilot:
-        await shows(pilot, "s down down enter enter", "A hold needs a reason.")
+        await shows(pilot, "s down down down up enter", "A hold needs a reason.")
         await pilot.press(*"yes quit", "tab", *"1.2")
         await shows(pilot, "enter", '"reason":"yes quit"')
         await shows(pilot, "enter escape", "HOLD on 1.2")
-        await shows(pilot, "s end enter h i enter", "> hi")
+        await shows(pilot, "s h i down down down enter", "> hi")
         await play(pilot, "enter", "escape")
-        await shows(pilot, "s enter enter", "becomes [RESOLVED]")
+        await shows(pilot, "s enter", "becomes [RESOLVED]")
         await shows(pilot, "enter", "counts 0 active signals and 0 chat markers")
     kinds = [
         entry.kind for entry in entries.of_run(Journal(), str(scenario.folder)) if entry.kind != "verdict"

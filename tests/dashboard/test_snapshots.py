@@ -22,7 +22,7 @@ DEMO_PICTURES = {
     "broken_chain": (34, (120, 36), "down"),
     "hop": (34, (100, 36), "down down 5 down enter"),
     "replay": (31, (120, 36), "left_square_bracket " * 5),
-    "release": (31, (100, 30), "s enter enter"),
+    "release": (31, (100, 30), "s enter"),
 }
 
 

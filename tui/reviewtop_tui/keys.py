@@ -4,13 +4,14 @@ from typing import Literal, NamedTuple
 
 from textual.binding import Binding, BindingType
 
-Scope = Literal["main", "replay", "list", "reader"]
+Scope = Literal["main", "replay", "list", "reader", "form"]
 
 SCOPE_TITLES: dict[Scope, str] = {
     "main": "Dashboard",
     "replay": "In replay",
     "list": "In any list",
     "reader": "In why, decisions, problems and other views",
+    "form": "In the signal form",
 }
 
 
@@ -129,6 +130,8 @@ KEYS = (
     Key("reader", "c", "c", "compare", "Compare", "Compare a hop with the one before", 2),
     Key("reader", "tab", "tab", "app.focus_next", "Scroll", "Move between the list and its detail"),
     Key("reader", "escape,q", "esc", "back", "Back", "Close, changing nothing", 1),
+    Key("form", "up", "↑", "choose(-1)", "Up", "Choose the action above", 2),
+    Key("form", "down", "↓", "choose(1)", "Down", "Choose the action below", 2),
 )
 
 

@@ -44,8 +44,8 @@ class Dialog(ModalScreen[datetime | None]):
         """Show the keys of these actions, under their own labels or the ones given."""
         offered = [
             key._replace(label=label) if isinstance(label, str) else key
-            for key in keys.in_scope("reader")
-            if (label := labels.get(key.action, key.action == "back"))
+            for key in keys.in_scope("form", "reader")
+            if (label := labels.get(key.action.partition("(")[0], key.action == "back"))
         ]
         self.frame.border_subtitle = key_hints(offered, self.app.size.width - 8)
 

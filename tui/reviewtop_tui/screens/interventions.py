@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from textual.app import App, ComposeResult
+from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import Input, Static
 
@@ -15,6 +16,7 @@ from reviewtop.actions.plan import Plan, Planner
 from reviewtop.actions.release import plan_release, what_still_blocks
 from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.records import CHAT, SIGNALS
+from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.screens.dialogs import Dialog, Sheet
 from reviewtop_tui.session import Session
@@ -151,6 +153,8 @@ class Interventions:
 
 
 class SignalForm(Dialog):
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("form")
+
     def __init__(
         self, run: SpecRun, choices: list[Choice], submit: Callable[["SignalForm", Choice, str, str], None]
     ) -> None:
@@ -159,6 +163,7 @@ class SignalForm(Dialog):
         self._list = RowList[Choice](
             lambda choice, _: text((f"{choice.name:<9}", "bold"), muted(choice.effect))
         )
+        self._list.can_focus = False  # or words typed straight away would be lost, or taken for keys
         self._words = Input(placeholder="the agents will read this")
         self._task_id = Input(placeholder="the first open task; for a release, all")
 
@@ -173,10 +178,10 @@ class SignalForm(Dialog):
     def on_mount(self) -> None:
         self._list.styles.height = len(self._choices)
         self._list.show(self._choices, 0)
-        self.offer(confirm="Next")
+        self.offer(choose=True, confirm="Preview")
 
-    def action_confirm(self) -> None:
-        self._words.focus()
+    def action_choose(self, step: int) -> None:
+        self._list.action_move(step)
 
     def on_input_submitted(self) -> None:
         self._submit(self, self._choices[self._list.cursor], self._task_id.value.strip(), self._words.value)
