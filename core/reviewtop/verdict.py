@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from reviewtop.text import one_line
 
+NOTHING_TO_DO = "Nothing to do."
+
 
 class Attention(StrEnum):
     """Most urgent first."""
@@ -100,6 +102,10 @@ class Basis(StrEnum):
     DERIVED = "derived"
     CLAIMED = "claimed"
     UNKNOWN = "unknown"
+
+    @property
+    def unsure(self) -> bool:
+        return self in (Basis.CLAIMED, Basis.DERIVED)
 
 
 class Kind(StrEnum):

@@ -115,5 +115,5 @@ def test_comparing_hops_shows_what_changed(tmp_path, padding):
     scenario = Scenario(tmp_path).ask("Node: a\nold").review(f"status: rework_required\n{padding}")
     lines = compare_hops(*scenario.ask("Node: a\nnew").review(f"status: pass\n{padding}").run().hops)
     changed = [line for line in lines if not line.startswith("  ")]
-    assert changed == ["- old", "+ new", "- status: rework_required", "+ status: pass"]
+    assert changed == ["- status: rework_required", "+ status: pass", "- old", "+ new"]
     assert "  Node: a" in lines

@@ -218,3 +218,37 @@ def test_the_status_line_starts_git_only_if_its_answer_could_matter(scenario, st
     before, line = stalled_git.calls(), cli("status", scenario.root, "--line").out
     assert (stalled_git.calls() > before) is asks_git
     assert line == f"1 {cli('status', scenario.root, '--json').json['runs'][0]['attention']}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        ("stauts", "try status"),
+        (". why", "the command why must come first"),
+        ("say hello", "your words go after --reason"),
+        ("hold", 'add --reason "TEXT"'),
+        ("release --task 9.9", "9.9"),
+        ("history --filter kind:reveiw", "choose from signal"),
+        ("why --at yesterday", "such as 8h"),
+        ("why --at 2999-01-01", "is in the future"),
+        ("demo", "needs a terminal"),
+    ],
+)
+def test_a_slip_is_named(scenario, monkeypatch, arguments, hint):
+    monkeypatch.chdir(scenario.root)
+    result = cli(*arguments.split())
+    assert result.status == 2
+    assert hint in result.err
+
+
+def test_status_gives_the_next_step_of_a_finished_run_with_a_standing_fail(scenario):
+    scenario.check(1)
+    assert "Next:" not in scenario.cli("status", 3).out
+    scenario.fail(2)
+    assert "Next: The FAIL on 1.1 still stands" in scenario.cli("status", 3).out
+
+
+def test_a_gate_that_was_only_asked_says_so(scenario):
+    scenario.fail(1)
+    assert scenario.cli("gate", 10).out.startswith("COUNTED if applied: ")
+    assert scenario.cli("gate", 10, "--apply").out.startswith("COUNTED: ")

@@ -184,7 +184,7 @@ async def test_the_fleet_keeps_its_selection_filters_folds_and_acknowledges(scen
         assert roster.selected_id == str(scenario.folder)
         await shows(pilot, "slash z z z", 'No run matches "zzz"')
         await shows(pilot, "escape slash o t h enter", "1 of 3")
-        await shows(pilot, "a escape", "1 acknowledged", "3 of 3")
+        await shows(pilot, "a escape", "1 acknowledged", "3 runs")
     async with watching(scenario) as pilot:
         other.beat(0)
         await shows(pilot, "", "1 acknowledged")
@@ -247,7 +247,7 @@ async def test_zoom_and_small_terminals(tmp_path):
         assert "Heartbeat: STALE" not in screen_text(pilot.app)
         await shows(pilot, "escape", "Heartbeat: STALE")
         await pilot.resize_terminal(80, 24)
-        await shows(pilot, "4", "counted: 2")
+        await shows(pilot, "4", "counted #2")
         await shows(pilot, "escape", "4 Convergence")
         for size in ((20, 5), (1, 1), (3, 40), (250, 2)):
             await pilot.resize_terminal(*size)

@@ -120,3 +120,34 @@ def test_the_demo_rewinds_to_its_deferral_and_its_chains_replay(tmp_path):
     assert "1m is under 10m" in why
     chain = cli("why", tmp_path / "shop", "--run", "totals", "--json", *options).json
     assert [hop["verdict"] for hop in chain["hops"]] == ["rework_required", None]
+
+
+def test_old_holds_do_not_decide_a_moment_whose_tasks_were_not_recorded(scenario):
+    scenario.signal(5)
+    scenario.check(3000)
+    scenario.state(3000, taskIndex=3)
+
+    def why(minute):
+        return scenario.cli("why", 3001, "--json", "--at", iso(at(minute))).json
+
+    assert why(6)["headline"].endswith("(unless finished: its tasks were not recorded)")
+    assert (why(2000)["attention"], why(2000)["cause"]) == ("unknown", "not_recorded")
+
+
+def test_whether_the_loop_continued_is_not_known_without_its_files(scenario):
+    scenario.beat(5)
+    scenario.check(50, "1.1")
+    scenario.state(50, taskIndex=1)
+    assert (
+        scenario.cli("why", 60, "--json", "--at", "30m").json["will_the_loop_continue"]["continues"] is None
+    )
+    assert "Not known: " in scenario.cli("why", 60, "--at", "30m").out
+
+
+def test_a_release_that_nobody_watched_leaves_the_past_as_it_was(scenario):
+    scenario.signal(5)
+    before = replayed(scenario, 10)
+    scenario.cli("release", 20, "--yes")
+    after = replayed(scenario, 10)
+    assert after["loop_gate"] == before["loop_gate"] == {"active_signal_count": 1, "chat_marker": False}
+    assert replayed(scenario, 21)["loop_gate"]["active_signal_count"] == 0

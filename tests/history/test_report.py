@@ -36,3 +36,10 @@ def test_agent_text_stays_text(scenario):
     ]
     carriers = {token.type for token in inline if "@all" in token.content or "<img" in token.content}
     assert carriers == {"code_inline"}
+
+
+def test_an_escalation_written_to_log_and_chat_is_one_item(scenario):
+    scenario.fail(1, 5)
+    scenario.cli("gate", 10, "--apply")
+    section = scenario.cli("report", 11).out.partition("## Escalations\n\n")[2].partition("\n\n")[0]
+    assert [line.index("-") for line in section.splitlines()] == [0, 2]

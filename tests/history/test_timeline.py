@@ -129,3 +129,34 @@ def test_the_strip_shows_stretches_and_marks(scenario):
         ("stale", "round"),
         ("blocked", None),
     ]
+
+
+def test_a_released_hold_keeps_the_time_at_which_it_was_seen(scenario):
+    workspace, recorder = scenario.workspace(), Recorder(Journal())
+
+    def watch(minute):
+        revisions = workspace.refresh()
+        recorder.note(workspace.snapshot(at(minute)), revisions)
+        recorder.flush()
+
+    watch(1)
+    scenario.signal(5, timestamp=iso(at(2)))
+    watch(5)
+    scenario.cli("release", 20, "--yes")
+    hold = timeline(scenario, "--filter", "kind:signal")[0]
+    assert (hold["time"], hold["basis"]) == (iso(at(5)), "seen")
+
+
+def test_times_rise_when_reviews_take_their_commits_time(scenario):
+    scenario.commit(0)
+    scenario.fail(2, 6)
+    scenario.commit(30)
+    moments = timeline(scenario, "--filter", "kind:review,gate")
+    assert [moment["time"] for moment in moments] == [iso(at(minute)) for minute in (2, 6, 30, 30)]
+
+
+def test_a_repeated_gate_is_not_marked_as_a_round(scenario):
+    scenario.fail(1)
+    for minute in (10, 11):
+        scenario.cli("gate", minute, "--apply")
+    assert [moment["mark"] for moment in timeline(scenario, "--filter", "kind:action")] == ["round", None]

@@ -130,7 +130,7 @@ def test_the_starter_marker_closes_the_gate_without_being_a_blocker(scenario):
         (lambda s: s.state(taskIndex=3), "Pointer in range?"),
         (lambda s: s.state(awaitingApproval=True), "Approved?"),
         (lambda s: s.signal(0), "Signal count 0?"),
-        (lambda s: s.write("chat.md", "[URGENT]\n"), "No chat marker?"),
+        (lambda s: s.write("chat.md", "[URGENT]\n"), "Chat clear?"),
     ],
 )
 def test_will_the_loop_continue_is_answered_cause_by_cause(scenario, arrange, question):
@@ -138,3 +138,17 @@ def test_will_the_loop_continue_is_answered_cause_by_cause(scenario, arrange, qu
     loop = scenario.cli("why", 1, "--json").json["will_the_loop_continue"]
     assert [step["question"] for step in loop["steps"] if not step["answer"]] == [question] * bool(question)
     assert loop["continues"] is (question is None)
+
+
+@pytest.mark.parametrize("passed", [False, True])
+def test_a_chat_deadlock_that_a_finished_run_left_behind_matters_if_its_task_still_fails(scenario, passed):
+    scenario.review(1, "PASS" if passed else "FAIL")
+    scenario.say(2, "DEADLOCK")
+    scenario.check(3)
+    assert scenario.status(4)["attention"] == "done"
+    assert "finished, but chat never released DEADLOCK" in scenario.cli("why", 4).out
+    assert ("blocker_unseen_by_loop" in scenario.codes(4)) is not passed
+
+    assert "End the DEADLOCK on 1.1 at chat.md" in scenario.cli("release", 5, "--yes").out
+    assert "never released" not in scenario.cli("why", 6).out
+    assert "blocker_unseen_by_loop" not in scenario.codes(6)

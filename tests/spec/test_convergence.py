@@ -107,3 +107,19 @@ def test_applied_gates_do_not_carry_over_to_an_issue_that_replaced_theirs(scenar
     (scenario.folder / "task_review.md").unlink()
     scenario.spec.review(at(30), "1.1", "FAIL")
     assert count(scenario) == ("1.1", 1)
+
+
+@pytest.mark.parametrize(
+    ("minute", "writer", "task", "shown"),
+    [
+        (9, "External-Reviewer", "1.1", True),
+        (4, "External-Reviewer", "1.1", False),
+        (9, "Spec-Executor", "1.1", False),
+        (9, "External-Reviewer", "1.2", False),
+    ],
+)
+def test_the_reviewers_later_ack_is_evidence_and_resets_nothing(scenario, minute, writer, task, shown):
+    scenario.fail(1, 5)
+    scenario.say(minute, "ACK", writer=writer, task=task)
+    assert ("Reviewer moved on?" in scenario.cli("why", 10).out) is shown
+    assert count(scenario) == ("1.1", 2)

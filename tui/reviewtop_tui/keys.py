@@ -95,8 +95,8 @@ KEYS = (
     Key("main", "ctrl+p", "^p", "app.command_palette", "Commands", "Search the commands and themes"),
     Key("main", "question_mark", "?", "help", "Help", "List every key", 1),
     Key("main", "q,ctrl+c", "q", "app.quit", "Quit", "Quit; the agents are not affected", 1),
-    Key("replay", "left", "←", "step(-1)", "Back", "Step back one event", 1),
-    Key("replay", "right", "→", "step(1)", "Forward", "Step forward one event", 1),
+    Key("replay", "left", "←", "step(-1)", "Previous", "Step back one event", 1),
+    Key("replay", "right", "→", "step(1)", "Next", "Step forward one event", 1),
     Key(
         "replay",
         "left_square_bracket",

@@ -31,7 +31,7 @@ def plan_hold(analysis: Analysis, now: datetime, task: str | None, reason: str) 
 def plan_say(analysis: Analysis, now: datetime, task: str | None, text: str) -> Plan:
     task, text = chosen_task(analysis, task), checked_text(text, "There is nothing to say.")
     read_for_edit(analysis.files.folder / CHAT)  # refuses a pipe or a folder in its place
-    entry = Entry("say", now, "said", one_line(text), task, detail=clean(text))
+    entry = Entry("say", now, "said", f"Said in chat: {one_line(text)}", task, detail=clean(text))
     return Plan(entry, (Append(analysis.files.folder / CHAT, chat_message("All", task, "OVER", text, now)),))
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.actions.writes import Append, ChangedMeanwhile, Write, locked, perform
+from reviewtop.actions.writes import Append, ChangedMeanwhile, Replace, Write, locked, perform, read_for_edit
 from reviewtop.errors import WriteError
-from reviewtop.journal import entries
+from reviewtop.journal import entries, versions
 from reviewtop.journal.entries import Entry
 from reviewtop.journal.store import Journal, JournalError, key
 from reviewtop.policy import Policy
@@ -97,6 +97,8 @@ class Operator:
         entry_id = (
             entries.add(self.journal, str(folder), plan.entry, plan.acts) if plan.needs_journal else None
         )
+        replaced = [write.path for write in plan.writes if isinstance(write, Replace)]
+        self._keep_versions(replaced, edited=False)
         try:
             perform(plan.writes)
         except WriteError:
@@ -104,3 +106,10 @@ class Operator:
                 with suppress(JournalError):
                     entries.withdraw(self.journal, entry_id)
             raise
+        self._keep_versions(replaced, edited=True)
+
+    def _keep_versions(self, paths: list[Path], edited: bool) -> None:
+        """With no watcher running, an edit in place would otherwise rewrite what replay shows."""
+        for path in paths:
+            with suppress(WriteError):
+                versions.record(self.journal, path, *read_for_edit(path), self.clock(), watching=edited)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from reviewtop.actions.edits import deactivated, neutralised
 from reviewtop.actions.formats import chat_message, signal_line
-from reviewtop.actions.intervene import checked_text
+from reviewtop.actions.intervene import checked_text, chosen_task
 from reviewtop.actions.plan import Plan, describe_append
 from reviewtop.actions.writes import Append, Replace, Write, read_for_edit, with_final_newline
 from reviewtop.files import decode
@@ -48,6 +48,7 @@ def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: st
         f"Edit {m.ref.label}: {'the sample ' * m.from_starter}{m.ref.excerpt} becomes [RESOLVED]"
         for m in stale
     ]
+    edits += [f"End the {b.label} at {b.ref.label}, with the message below" for b in scope.chat_holds]
     edits += [f"Reset the rounds of task {act.task} to 0" for act in acts]
     writes: list[Write] = []
     for name, text in appended.items():
@@ -68,14 +69,16 @@ def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: st
     released = [f"{name} on {task}" if task else name for name, task in scope.holds]
     refs = [event.ref for event in scope.counted] + [marker.ref for marker in stale]
     lifts = (*released, *(f"the line at {ref.label}" for ref in refs))
-    released += [plural(len(stale), "chat marker")] * bool(stale) + [f"the rounds of {a.task}" for a in acts]
-    summary = f"Released {some(released)}" if released else "Nothing to release"
+    released += [plural(len(stale), "chat marker")] * bool(stale)
+    done = [f"released {some(released)}"] * bool(released)
+    done += [f"reset the rounds of {some([act.task for act in acts])}"] * bool(acts)
+    summary = ", and ".join(done) or "nothing to release"
     detail = "\n".join(("The lines as they were:", *originals)) if originals else ""
-    entry = Entry("release", now, "released", summary, named, detail=detail)
+    entry = Entry("release", now, "released", summary[0].upper() + summary[1:], named, detail=detail)
     return Plan(entry, tuple(writes), tuple(edits), acts, needs_journal=True, lifts=lifts)
 
 
-def what_still_blocks(analysis: Analysis, around: Surroundings) -> list[str]:
+def what_still_blocks(analysis: Analysis, around: Surroundings, released: bool = True) -> list[str]:
     gate, finished = analysis.loop_gate, analysis.files.tasks.finished
     counts = plural(len(gate.counted), "active signal"), plural(len(gate.markers), "chat marker")
     remaining = [
@@ -87,7 +90,7 @@ def what_still_blocks(analysis: Analysis, around: Surroundings) -> list[str]:
         remaining += [check.detail for check in loop_checks(analysis.files, gate, around) if not check.answer]
     lines = [f"The harness now counts {counts[0]} and {counts[1]}."]
     lines += [f"Still in the way: {cause}" for cause in remaining] or ["Nothing else blocks the loop."]
-    return lines if finished else [*lines, RESUME]
+    return [*lines, RESUME] if released and not finished else lines
 
 
 class _Scope:
@@ -97,6 +100,11 @@ class _Scope:
         self._analysis, names = analysis, analysis.names
         self.wanted = set(names.resolve(one_line(task or ALL_TASKS)))
         open_holds = [hold for hold in analysis.holds if not hold.closed_by]
+        # Agents also hold tasks that tasks.md does not list.
+        named = {hold.task for hold in analysis.holds}
+        named |= {blocker.task for blocker in (*analysis.blockers, *analysis.left_in_chat)}
+        for name in self.wanted - named - analysis.convergence.histories.keys():
+            chosen_task(analysis, name)
         # One event can hold several tasks, and stays active until all of them are released.
         kept = {event.ref.line for hold in open_holds if not self._covers(hold.task) for event in hold.events}
         self.counted = [
@@ -107,8 +115,9 @@ class _Scope:
         logged = {(event.name, task): event for event in self.counted for task in tasks_of(event, names)}
         logged |= {(hold.name, hold.task): hold.events[-1] for hold in open_holds}
         self._logged = {key: event for key, event in logged.items() if self._covers(key[1])}
-        self._in_chat = [blocker for blocker in analysis.blockers if blocker.source == "chat"]
-        self.holds = [*self._logged, *((b.signal, b.task) for b in self._in_chat if self._covers(b.task))]
+        self._in_chat = [b for b in (*analysis.blockers, *analysis.left_in_chat) if b.source == "chat"]
+        self.chat_holds = [blocker for blocker in self._in_chat if self._covers(blocker.task)]
+        self.holds = [*self._logged, *((blocker.signal, blocker.task) for blocker in self.chat_holds)]
 
     def resolutions(self, reason: str, now: datetime) -> Iterator[str]:
         for (name, task), event in self._logged.items():

@@ -7,13 +7,13 @@ _MOST_LINES_TO_ALIGN = 300
 
 
 def compare_hops(before: Hop, after: Hop) -> list[str]:
-    """The request, then the reply, each under a heading. Every line starts with "+ ", "- " or two spaces."""
+    """The reply, then the request, each under a heading. Every line starts with "+ ", "- " or two spaces."""
     return [
-        f"  REQUEST, hop {before.number} to hop {after.number}",
-        *_diff(before.request.text, after.request.text),
-        "  ",
         f"  REPLY, hop {before.number} to hop {after.number}",
         *_diff(_reply_text(before), _reply_text(after)),
+        "  ",
+        f"  REQUEST, hop {before.number} to hop {after.number}",
+        *_diff(before.request.text, after.request.text),
     ]
 
 

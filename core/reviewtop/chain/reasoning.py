@@ -12,7 +12,7 @@ from reviewtop.chain.model import Chain, Daemon, DaemonState, HopVerdict, Stage,
 from reviewtop.policy import DORMANT_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.text import one_line, plural
 from reviewtop.times import MINUTE, span
-from reviewtop.verdict import Attention, Ref, Severity, Step
+from reviewtop.verdict import NOTHING_TO_DO, Attention, Ref, Severity, Step
 
 HANDOVER_WITHIN = MINUTE  # CCB takes well under a second
 _START_CCB = "Start CCB in the project (`ccb`), then check that the chain moves on."
@@ -113,7 +113,7 @@ def _outcome(chain: Chain) -> Conclusion:
             if chain.rework_rounds
             else "its first review"
         )
-        return Conclusion(Attention.DONE, "passed", f"Passed {when}.", "Nothing to do.")
+        return Conclusion(Attention.DONE, "passed", f"Passed {when}.", NOTHING_TO_DO)
 
     verdict = last.verdict if last else None
     if chain.terminal is Terminal.MALFORMED:

@@ -32,25 +32,25 @@ def moments(run: ChainRun) -> list[Moment]:
     if run.root_job_id:
         tell(
             run.started_at,
-            run.coder,
-            f"Given the task, with {run.reviewer} to review",
+            "coder",
+            f"{run.coder} was given the task, with {run.reviewer} to review",
             run.ref,
             run.assignment,
         )
     for hop in run.hops:
-        tell(hop.asked_at, run.coder, f"Hop {hop.number}: asked {hop.reviewer}", hop.ref, hop.request.text)
+        tell(hop.asked_at, "coder", f"Hop {hop.number}: asked {hop.reviewer}", hop.ref, hop.request.text)
         if hop.reply and hop.verdict:
             text = f"Hop {hop.number}: {_gist(hop.verdict, hop.reply)}"
-            tell(hop.answered_at, hop.reviewer, text, hop.reply.ref, hop.reply.text, _MARKS.get(hop.verdict))
+            tell(hop.answered_at, "reviewer", text, hop.reply.ref, hop.reply.text, _MARKS.get(hop.verdict))
     for ask in run.side_asks:
-        tell(ask.at, run.coder, f"Asked {ask.target} outside the chain", ask.ref)
+        tell(ask.at, "coder", f"Asked {ask.target} outside the chain", ask.ref)
     if (final := run.final_reply) and run.terminal:
         # After a verdict that escalated, the coder's status is the same event over again.
         escalates = run.terminal is not Terminal.DONE and not any(
             told.mark is Mark.ESCALATION for told in story
         )
         text = f"Ended {_gist(run.terminal, final)}"
-        tell(final.at, run.coder, text, final.ref, final.text, Mark.ESCALATION if escalates else None)
+        tell(final.at, "coder", text, final.ref, final.text, Mark.ESCALATION if escalates else None)
     if (ruling := run.ruling) and (ruling.failed or ruling.status not in ("created", "worker_pending")):
         text = f"CCB ruled {ruling.summary}"
         tell(ruling.at, "CCB", text, ruling.ref, text)

@@ -7,7 +7,7 @@ from functools import partial
 
 from reviewtop.actions.bootstrap import apply_bootstrap, prepare_bootstrap
 from reviewtop.actions.gate import apply_gate, force_gate
-from reviewtop.actions.intervene import plan_hold, plan_say
+from reviewtop.actions.intervene import checked_text, plan_hold, plan_say
 from reviewtop.actions.plan import Operator, Planner
 from reviewtop.actions.release import plan_release, what_still_blocks
 from reviewtop.cli.context import Context
@@ -44,7 +44,7 @@ def gate(arguments: Namespace) -> int:
         )
         return 0
     print(
-        f"{result.decision.upper()}: {result.summary}",
+        f"{result.heading(outcome.applied)}: {result.summary}",
         *filter(None, [result.log]),
         "",
         *step_lines(result.steps),
@@ -92,12 +92,12 @@ def bootstrap(arguments: Namespace) -> int:
 
 
 def hold(arguments: Namespace) -> int:
-    planner = partial(plan_hold, task=arguments.task, reason=arguments.reason)
+    planner = partial(plan_hold, task=arguments.task, reason=_words(arguments))
     return _intervene(arguments, *_target(arguments), planner, (SIGNALS,))
 
 
 def say(arguments: Namespace) -> int:
-    planner = partial(plan_say, task=arguments.task, text=arguments.reason)
+    planner = partial(plan_say, task=arguments.task, text=_words(arguments))
     return _intervene(arguments, *_target(arguments), planner, (CHAT,))
 
 
@@ -113,7 +113,7 @@ def release(arguments: Namespace) -> int:
         run,
         planner,
         (SIGNALS, CHAT),
-        lambda: what_still_blocks(operator.read(run.path), run.around),
+        lambda released: what_still_blocks(operator.read(run.path), run.around, released),
     )
 
 
@@ -123,7 +123,7 @@ def _intervene(
     run: SpecRun,
     planner: Planner,
     locks: tuple[str, ...],
-    afterwards: Callable[[], list[str]] = list,
+    afterwards: Callable[[bool], list[str]] = lambda applied: [],
 ) -> int:
     plan = operator.plan(run.path, planner)
     applied, warnings = bool(plan.preview) and not arguments.dry_run, list(plan.warnings)
@@ -137,7 +137,7 @@ def _intervene(
         print(*plan.preview, sep="\n")
     if applied:
         plan, warnings = operator.apply(run.path, planner, locks, None if arguments.yes else plan)
-    notes = [] if arguments.dry_run and plan.preview else afterwards()
+    notes = [] if arguments.dry_run and plan.preview else afterwards(applied)
     warn(warnings)
     if arguments.json:
         print_document(
@@ -156,6 +156,10 @@ def _intervene(
             sep="\n",
         )
     return 0
+
+
+def _words(arguments: Namespace) -> str:
+    return checked_text(arguments.reason, f'{arguments.command} needs your words: add --reason "TEXT".')
 
 
 def _target(arguments: Namespace) -> tuple[Operator, SpecRun]:

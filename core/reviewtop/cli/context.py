@@ -12,7 +12,7 @@ from reviewtop.policy import Policy
 from reviewtop.snapshot import Run, Snapshot
 from reviewtop.spec.assess import SpecRun
 from reviewtop.text import one_line
-from reviewtop.times import EARLIEST, Clock, parse_time, system_clock
+from reviewtop.times import EARLIEST, Clock, iso, parse_time, system_clock
 from reviewtop.workspace import Workspace
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -40,7 +40,10 @@ class Context:
         if re.fullmatch(r"(?:\d{1,9}(?:\.\d+)?[smhdw])+", ago):
             seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(r"([\d.]+)(\w)", ago))
             return now - timedelta(seconds=min(seconds, (now - EARLIEST).total_seconds()))
-        return _time(f"--{option}", written)
+        moment = _time(f"--{option}", written, ", or as a length such as 8h")
+        if moment > now:
+            raise UsageError(f"--{option} {one_line(written, 60)} is in the future; it is now {iso(now)}.")
+        return moment
 
     def snapshot(self, with_branch: bool = False) -> Snapshot:
         """Now, or as of --at."""
@@ -76,7 +79,9 @@ class SlowProgress:
             print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 
-def _time(option: str, written: str) -> datetime:
+def _time(option: str, written: str, other_form: str = "") -> datetime:
     if time := parse_time(written):
         return time
-    raise UsageError(f"{option} {one_line(written, 60)} is not a time; write it like 2026-01-31T09:00:00Z.")
+    raise UsageError(
+        f"{option} {one_line(written, 60)} is not a time; write it like 2026-01-31T09:00:00Z{other_form}."
+    )

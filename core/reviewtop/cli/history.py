@@ -6,16 +6,19 @@ from datetime import datetime
 from reviewtop.cli.context import Context, SlowProgress
 from reviewtop.cli.documents import Json, print_document, ref_json, step_json, time_json
 from reviewtop.cli.prose import table
+from reviewtop.errors import UsageError
 from reviewtop.history.glance import Figures, glance
-from reviewtop.history.query import select, since
+from reviewtop.history.query import select, since, unknown_kinds
 from reviewtop.history.timeline import Historian
 from reviewtop.spec.assess import SpecRun
 from reviewtop.text import one_line
 from reviewtop.times import iso
-from reviewtop.verdict import Basis, Moment
+from reviewtop.verdict import Basis, Kind, Moment
 
 
 def history(arguments: Namespace) -> int:
+    if unknown := unknown_kinds(arguments.filter):
+        raise UsageError(f"There is no kind {one_line(unknown[0], 40)}; choose from {', '.join(Kind)}.")
     context = Context(arguments)
     start, snapshot = context.past_time("since"), context.snapshot(with_branch=True)
     run = context.run(snapshot)
@@ -54,16 +57,17 @@ def history(arguments: Namespace) -> int:
         )
         for m in moments
     ]
-    print("\n".join(table(rows)) or "Nothing is recorded for this run and period.")
-    if any(moment.basis is Basis.CLAIMED for moment in moments):
-        print("\n~ marks a time that only an agent claims. Each file keeps its own order.")
+    nothing = "No entry matches." if arguments.filter else "Nothing is recorded for this run and period."
+    print("\n".join(table(rows)) or nothing)
+    if any(moment.basis.unsure for moment in moments):
+        print("\n~ marks a time that is derived, or only claimed. Each file keeps its own order.")
     if figures and figures.rows():
         print("", *table(figures.rows()), sep="\n")
     return 0
 
 
 def _when(time: datetime | None, basis: Basis) -> str:
-    return f"{'~' if basis is Basis.CLAIMED else ' '}{iso(time) if time else 'undated'}"
+    return f"{'~' if basis.unsure else ' '}{iso(time) if time else 'undated'}"
 
 
 def _moment_json(moment: Moment) -> Json:

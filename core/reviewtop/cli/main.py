@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from reviewtop import __version__
-from reviewtop.errors import ReviewtopError
+from reviewtop.errors import ReviewtopError, UsageError
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -146,15 +146,36 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     arguments = parser.parse_intermixed_args(argv[len(name.split()) :] if name else argv)
     if not name and argv[:1] == ["chain"]:
         parser.error("chain takes request or reply")
+    if hint := _misplaced_word(name, arguments):
+        parser.error(hint)
     arguments.command = name
     return arguments
+
+
+def _misplaced_word(command: str | None, arguments: argparse.Namespace) -> str:
+    """Any word passes for a PATH, so this says what else one that names no folder may have been."""
+    if command in ("say", "hold") and arguments.path and not arguments.reason:
+        found = os.path.lexists(os.path.expanduser(arguments.path))
+        return "" if found else f"{arguments.path} does not exist; your words go after --reason"
+    for word in arguments.paths if command is None else ():
+        if word.isalpha() and not os.path.lexists(word):
+            from difflib import get_close_matches
+
+            if word in COMMANDS:
+                return f"the command {word} must come first"
+            guesses = get_close_matches(word, COMMANDS, n=1)
+            return f"{word} is no folder or command" + "".join(f"; try {guess}" for guess in guesses)
+    return ""
 
 
 def main(argv: Sequence[str], dashboard: Command) -> int:
     """`dashboard` is passed in, since the core never imports it."""
     try:
         arguments = parse(argv)
-        if arguments.command is None and not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        on_a_terminal = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()
+        if arguments.command == "demo" and not on_a_terminal:
+            raise UsageError("The demo needs a terminal.")
+        if arguments.command is None and not on_a_terminal:
             arguments = argparse.Namespace(
                 **vars(parse(["status"])) | vars(arguments) | {"command": "status"}
             )

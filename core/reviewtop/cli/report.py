@@ -14,7 +14,7 @@ from reviewtop.snapshot import Run, extent
 from reviewtop.spec.assess import SpecRun
 from reviewtop.text import one_line, plural
 from reviewtop.times import iso, span
-from reviewtop.verdict import Attention, Basis, Kind, Mark, Ref
+from reviewtop.verdict import NOTHING_TO_DO, Attention, Basis, Kind, Mark, Moment, Ref
 
 
 def report(arguments: Namespace) -> int:
@@ -73,7 +73,7 @@ def _outcome(run: Run, timeline: Timeline, now: datetime, start: datetime | None
 
 
 def _needs_a_person(run: Run) -> Iterator[str]:
-    if run.verdict.attention in (Attention.NEEDS_YOU, Attention.AT_RISK):
+    if run.verdict.next_step != NOTHING_TO_DO and run.verdict.attention is not Attention.IDLE:
         yield f"- Next: {code(run.verdict.next_step)}"
     for blocker in run.analysis.blockers if isinstance(run, SpecRun) else ():
         name = code(blocker.label) + " (inferred)" * blocker.inferred
@@ -93,6 +93,7 @@ def _deferrals(timeline: Timeline, start: datetime | None) -> Iterator[str]:
 
 
 def _escalations(timeline: Timeline, start: datetime | None) -> Iterator[str]:
+    first: Moment | None = None
     for moment in since(timeline.moments, start):
         if moment.mark is Mark.ESCALATION:
             when = (
@@ -100,7 +101,10 @@ def _escalations(timeline: Timeline, start: datetime | None) -> Iterator[str]:
                 if moment.time
                 else "Undated"
             )
-            yield f"- {when}, by {code(moment.agent)}: {code(moment.text)}{_cited(moment.ref)}"
+            # One escalation is usually written to both the log and the chat.
+            twin = first is not None and first.kind is not moment.kind and first.task == moment.task
+            first = None if twin else moment
+            yield f"{'  ' * twin}- {when}, by {code(moment.agent)}: {code(moment.text)}{_cited(moment.ref)}"
 
 
 def _hardest_tasks(run: SpecRun, start: datetime | None) -> Iterator[str]:

@@ -9,7 +9,7 @@ from reviewtop.errors import UsageError
 from reviewtop.snapshot import Snapshot, extent
 from reviewtop.text import one_line, plural
 from reviewtop.times import iso
-from reviewtop.verdict import Attention, Severity
+from reviewtop.verdict import NOTHING_TO_DO, Attention, Severity
 
 
 def status(arguments: Namespace) -> int:
@@ -64,7 +64,7 @@ def _print_runs(snapshot: Snapshot) -> None:
     rows = [(r.verdict.attention.label, titles[r.id], extent(r), r.verdict.headline) for r in snapshot.runs]
     for run, line in zip(snapshot.runs, table(rows), strict=True):
         print(line)
-        if run.verdict.attention in (Attention.NEEDS_YOU, Attention.AT_RISK, Attention.UNKNOWN):
+        if run.verdict.next_step != NOTHING_TO_DO and run.verdict.attention is not Attention.IDLE:
             print(f"  Next: {run.verdict.next_step}")
     if count := sum(f.severity is not Severity.NOTE for run in snapshot.runs for f in run.findings):
         print(f"\n{plural(count, 'finding')}: see reviewtop doctor")

@@ -6,7 +6,7 @@ from reviewtop.cli.context import Context
 from reviewtop.cli.documents import print_document, run_json, step_json, time_json
 from reviewtop.cli.prose import finding_lines, step_lines, table
 from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.loop import loop_answer, loop_checks
+from reviewtop.spec.loop import loop_answer, loop_checks, loop_continues
 from reviewtop.spec.reasoning import cycle_reason
 from reviewtop.times import iso
 from reviewtop.verdict import Step
@@ -27,9 +27,7 @@ def why(arguments: Namespace) -> int:
 
     if arguments.json:
         loop = (
-            {"continues": all(c.answer for c in checks), "steps": list(map(step_json, checks))}
-            if checks
-            else None
+            {"continues": loop_continues(checks), "steps": list(map(step_json, checks))} if checks else None
         )
         reasoning = {
             "steps": list(map(step_json, verdict.steps)),

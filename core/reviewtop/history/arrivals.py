@@ -11,12 +11,17 @@ from reviewtop.files import decode
 from reviewtop.history.past import Past, Progress
 from reviewtop.journal import versions
 from reviewtop.journal.store import JournalError
-from reviewtop.spec.lines import excerpt
+from reviewtop.spec.lines import EXCERPT_WIDTH, excerpt
 from reviewtop.spec.records import PROGRESS
 from reviewtop.times import EARLIEST
 from reviewtop.verdict import Basis, Moment
 
 _SLACK = 2000
+
+
+def _identity(first_line: str) -> int:
+    """A release edits an event's status, and it is still the same event."""
+    return hash(first_line.replace('"resolved"', '"active"')[: EXCERPT_WIDTH - 20].strip())
 
 
 class _FirstSeen:
@@ -42,7 +47,7 @@ class _FirstSeen:
         finished, _, self._unfinished = (self._unfinished + data).rpartition(b"\n")
         for line in decode(finished).split("\n"):
             if self._every_line or line.lstrip().startswith(("#", "|", "{")) or "### [" in line:
-                text = hash(excerpt(line).strip())
+                text = _identity(excerpt(line))
                 self.times.setdefault(hash((text, self._counts[text])), time)
                 self._counts[text] += 1
 
@@ -96,7 +101,7 @@ class Arrivals:
             done = self._dated = _Dated(len(self._blobs), now)
         done.now, moments, waiting = now, done.moments[:], Counter[int]()
         for claim in claims[len(done.claims) :]:
-            text = hash(claim.ref.excerpt.strip() if claim.ref else "")
+            text = _identity(claim.ref.excerpt if claim.ref else "")
             key = hash((text, done.counts[text] + waiting[text]))
             seen, committed = self._watched.times.get(key), self._committed.times.get(key)
             if seen and seen <= now:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from reviewtop.journal.entries import Entry
-from reviewtop.verdict import Moment
+from reviewtop.verdict import Kind, Moment
 
 Dated = TypeVar("Dated", Moment, Entry)
 
@@ -29,6 +29,12 @@ def select(moments: Iterable[Moment], query: str) -> list[Moment]:
         else:
             selected = [m for m in selected if (term in f"{m.agent} {m.text} {m.body}".casefold()) == wanted]
     return selected
+
+
+def unknown_kinds(query: str) -> list[str]:
+    terms = (term.removeprefix("-").partition(":") for term in query.casefold().split())
+    named = [name for field, _, written in terms if field == "kind" for name in written.split(",")]
+    return [name for name in named if not any(kind.startswith(name) for kind in Kind)]
 
 
 def since(records: list[Dated], start: datetime | None) -> list[Dated]:

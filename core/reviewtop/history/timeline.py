@@ -22,6 +22,7 @@ from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.blockers import is_resolution
 from reviewtop.spec.chat import Chat
 from reviewtop.spec.convergence import Cycle
+from reviewtop.spec.gate import NEW_CYCLE
 from reviewtop.spec.names import role
 from reviewtop.spec.reasoning import cycle_reason, cycle_steps
 from reviewtop.spec.records import CHAT, PROGRESS, REVIEWS, SIGNALS
@@ -29,7 +30,8 @@ from reviewtop.spec.reviews import Review
 from reviewtop.spec.signals import Signal, SignalLog
 from reviewtop.verdict import Attention, Basis, Kind, Mark, Moment, Ref
 
-_GATE_MARKS = {"deferred": Mark.DEFERRAL, "counted": Mark.ROUND, "escalated": Mark.ESCALATION}
+# An escalation is marked on the DEADLOCK that it writes.
+_GATE_MARKS = {"deferred": Mark.DEFERRAL, "counted": Mark.ROUND, "escalated": Mark.ROUND}
 
 
 class Timeline(Struct, frozen=True):
@@ -65,11 +67,10 @@ class Historian:
         cycles = [
             cycle for history in histories for cycle in history.cycles if isinstance(cycle.source, Review)
         ]
-        reviews = list(_with_cycles(self._dated(REVIEWS, list(_reviews(run)), now), cycles, run))
         streams = [
             self._dated(SIGNALS, self._signals(run), now),
             self._dated(CHAT, self._messages(run), now),
-            reviews,
+            *_with_cycles(self._dated(REVIEWS, list(_reviews(run)), now), cycles, run),
             *(self._dated(PROGRESS, notes, now) for notes in _notes(run)),
             [moment for moment in self._ticks.moments if moment.time and moment.time <= now],
             self._commits(run, now),
@@ -180,14 +181,17 @@ def _notes(run: SpecRun) -> Iterator[list[Moment]]:
         yield [_claim(None, Kind.NOTE, "", "", prefix + note.text, note.ref) for note in notes]
 
 
-def _with_cycles(reviews: list[Moment], cycles: list[Cycle], run: SpecRun) -> Iterator[Moment]:
-    """Each review, followed by what the gate made of it."""
+def _with_cycles(reviews: list[Moment], cycles: list[Cycle], run: SpecRun) -> list[list[Moment]]:
+    """Each review, followed by what the gate made of it. A commit comes later than the cycles in it, so
+    those make a stream of their own."""
+    together: list[Moment] = []
+    apart: list[Moment] = []
     by_line: dict[int | None, list[Cycle]] = {}
     for cycle in cycles:
         if isinstance(cycle.source, Review):
             by_line.setdefault(cycle.source.ref.line, []).append(cycle)
     for review in reviews:
-        yield review
+        together.append(review)
         for cycle in by_line.get(review.ref.line if review.ref else None, ()):
             outcome = "escalation deferred" if cycle.deferred else f"round {cycle.rounds} of {ROUND_LIMIT}"
             text = f"{outcome} on {cycle.task}; {cycle_reason(cycle, run.analysis.policy)}"
@@ -195,7 +199,9 @@ def _with_cycles(reviews: list[Moment], cycles: list[Cycle], run: SpecRun) -> It
             # Replay holds the entry from when it was seen, or else from the time it claims.
             time = review.time if review.basis is Basis.SEEN else cycle.time or review.time
             basis = Basis.SEEN if review.basis is Basis.SEEN else Basis.DERIVED
-            yield Moment(time, basis, Kind.GATE, "gate", cycle.task, text, review.ref, mark=mark)
+            stream = apart if review.basis is Basis.COMMIT and time != review.time else together
+            stream.append(Moment(time, basis, Kind.GATE, "gate", cycle.task, text, review.ref, mark=mark))
+    return [together, apart]
 
 
 def _silences(run: SpecRun, now: datetime) -> Iterator[Moment]:
@@ -213,6 +219,10 @@ def _entry_moment(entry: Entry) -> Moment:
     if entry.kind == "verdict":
         text = f"{Attention(entry.outcome).label} {entry.summary}"
         return Moment(entry.time, Basis.LOGGED, Kind.GATE, "reviewtop", entry.task, text, body=body)
-    text = entry.summary if entry.kind in ("gate", "release", "hold") else f"{entry.kind}: {entry.summary}"
-    mark = _GATE_MARKS.get(entry.outcome) if entry.summary.startswith("Gate applied") else None
-    return Moment(entry.time, Basis.LOGGED, Kind.ACTION, "you", entry.task, text, body=body, mark=mark)
+    text = f"bootstrap: {entry.summary}" if entry.kind == "bootstrap" else entry.summary
+    repeated = any(step.question == NEW_CYCLE and not step.answer for step in entry.steps)
+    is_cycle = entry.summary.startswith("Gate applied") and not repeated
+    mark = _GATE_MARKS.get(entry.outcome) if is_cycle else None
+    # A reviewer agent runs these two as well.
+    agent = "operator" if entry.kind in ("gate", "bootstrap") else "you"
+    return Moment(entry.time, Basis.LOGGED, Kind.ACTION, agent, entry.task, text, body=body, mark=mark)

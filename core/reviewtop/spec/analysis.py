@@ -5,9 +5,16 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from reviewtop.policy import Policy
-from reviewtop.spec.blockers import Blocker, Hold, find_blockers, fold_signals, releases_by_people
+from reviewtop.spec.blockers import (
+    Blocker,
+    Hold,
+    find_blockers,
+    fold_signals,
+    only_in_chat,
+    releases_by_people,
+)
 from reviewtop.spec.chat import Message
-from reviewtop.spec.convergence import Convergence, derive, last_reply
+from reviewtop.spec.convergence import Convergence, derive, last_acknowledgement, last_reply
 from reviewtop.spec.heartbeat import last_from_executor, same_step_since
 from reviewtop.spec.loop import LoopGate, loop_gate
 from reviewtop.spec.names import TaskNames
@@ -22,8 +29,10 @@ class Analysis(Struct, frozen=True):
     names: TaskNames
     holds: tuple[Hold, ...]
     blockers: tuple[Blocker, ...]
+    left_in_chat: tuple[Blocker, ...]  # holds that a finished run never released; they block nothing
     convergence: Convergence
     reply: Message | None  # the executor's last word in chat on the active issue
+    acknowledgement: Message | None  # the reviewer's, since it last failed that task
     loop_gate: LoopGate
     last_heartbeat: Signal | None
     last_from_executor: Signal | None
@@ -35,15 +44,18 @@ def analyse(files: SpecFiles, acts: Sequence[Act], policy: Policy) -> Analysis:
     events, beats = files.signals.events, files.signals.heartbeats
     holds = fold_signals(events, names)
     convergence = derive(files, names, [*acts, *releases_by_people(events, names, acts)], policy)
+    blockers, issue = find_blockers(files, names, holds, convergence), convergence.issue
     return Analysis(
         files=files,
         acts=tuple(acts),
         policy=policy,
         names=names,
         holds=tuple(holds),
-        blockers=find_blockers(files, names, holds, convergence),
+        blockers=blockers,
+        left_in_chat=only_in_chat(files, names, blockers, convergence) if files.tasks.finished else (),
         convergence=convergence,
-        reply=last_reply(files, names, convergence.issue) if convergence.issue else None,
+        reply=last_reply(files, names, issue) if issue else None,
+        acknowledgement=last_acknowledgement(files, names, issue) if issue else None,
         loop_gate=loop_gate(files),
         last_heartbeat=beats[-1] if beats else None,
         last_from_executor=last_from_executor(beats),

@@ -17,7 +17,7 @@ from reviewtop.spec.reasoning import run_steps
 from reviewtop.spec.records import TASKS, SpecFiles, Surroundings
 from reviewtop.text import one_line
 from reviewtop.times import MINUTE, next_change, rough_span
-from reviewtop.verdict import Attention, Finding, Verdict, ranked
+from reviewtop.verdict import NOTHING_TO_DO, Attention, Finding, Verdict, ranked
 
 _CHECK_EXECUTOR = "Check that the executor's session is still running."
 _STATE_FIXES = {
@@ -61,6 +61,15 @@ class _Ruling(NamedTuple):
     topic: str  # of the deciding step
     headline: str
     next_step: str
+
+
+_NOT_RECORDED = _Ruling(
+    Attention.UNKNOWN,
+    "not_recorded",
+    "tasks",
+    "Its tasks were not recorded at this time",
+    "Try a later moment.",
+)
 
 
 def assess_spec(analysis: Analysis, around: Surroundings, now: datetime) -> SpecRun:
@@ -116,12 +125,16 @@ def _rulings(analysis: Analysis, around: Surroundings, life: Liveness, now: date
         advice = (
             f"The FAIL on {failed[0].task_id} still stands: read it before merging."
             if failed
-            else "Nothing to do."
+            else NOTHING_TO_DO
         )
         yield _Ruling(
             Attention.DONE, "all_tasks_checked", "tasks", f"All {tasks.total} tasks checked", advice
         )
-    yield from _needs_you(analysis, life, now)
+    if TASKS in files.not_recorded and life.dormant:
+        yield _NOT_RECORDED  # it has most likely finished, and left its holds behind
+    for ruling in _needs_you(analysis, life, now):
+        caveat = " (unless finished: its tasks were not recorded)" * (TASKS in files.not_recorded)
+        yield ruling._replace(headline=ruling.headline + caveat)
     if not life.dormant:
         yield from _at_risk(analysis, life, now)
     yield _calm(analysis, life, now)
@@ -184,7 +197,7 @@ def _at_risk(analysis: Analysis, life: Liveness, now: datetime) -> Iterator[_Rul
 
 def _calm(analysis: Analysis, life: Liveness, now: datetime) -> _Ruling:
     heartbeat, issue, current = life.heartbeat, analysis.convergence.issue, analysis.files.tasks.first_open
-    advice = "Nothing to do."
+    advice = NOTHING_TO_DO
     if analysis.loop_gate.closed:
         advice = f"The loop will stop at its next pause: {analysis.loop_gate.summary}. Release it."
     elif held := next((blocker for blocker in analysis.blockers if blocker.source == "chat"), None):
@@ -201,8 +214,7 @@ def _calm(analysis: Analysis, life: Liveness, now: datetime) -> _Ruling:
         headline = f"Heartbeat {when}: {one_line(heartbeat.event.reason, 120)}".rstrip(": ")
         return _Ruling(Attention.WORKING, "heartbeat_fresh", "heartbeat", headline, advice)
     if TASKS in analysis.files.not_recorded:
-        headline = "Its tasks were not recorded at this time"
-        return _Ruling(Attention.UNKNOWN, "not_recorded", "tasks", headline, "Try a later moment.")
+        return _NOT_RECORDED
     doing = f"task {one_line(current.label, 80)}" if current else "no tasks yet"
     age = now - life.latest.time if life.latest else None
     if age is not None and not life.quiet:

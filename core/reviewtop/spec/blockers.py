@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reviewtop.spec.chat import Message
+from reviewtop.spec.chat import RELEASING, Message
 from reviewtop.spec.convergence import Convergence
 from reviewtop.spec.limits import limits
 from reviewtop.spec.names import ALL_TASKS, TaskNames, role
@@ -17,7 +17,6 @@ from reviewtop.verdict import Ref
 
 _BLOCKING = frozenset(BLOCKING)
 _CLOSED = ("resolved", "superseded")
-_RELEASING = ("ACK", "CONTINUE", "CLOSE", "RESOLVED")
 _STOPPING_NOTICES = ("COORDINATOR", "[pre-exec]")
 
 
@@ -120,10 +119,16 @@ def find_blockers(
     blockers.sort(key=lambda blocker: blocker.signal != "DEADLOCK")
     if files.tasks.finished:
         return tuple(blockers)
-    logged = {(blocker.signal, blocker.task) for blocker in blockers}
-    in_chat = [b for b in _chat_holds(files, names, convergence) if (b.signal, b.task) not in logged]
-    in_chat.sort(key=lambda blocker: blocker.signal != "DEADLOCK")
+    in_chat = only_in_chat(files, names, blockers, convergence)
     return (*blockers, *_state_blockers(files), *in_chat, *_progress_blockers(files))
+
+
+def only_in_chat(
+    files: SpecFiles, names: TaskNames, in_the_log: Sequence[Blocker], convergence: Convergence
+) -> tuple[Blocker, ...]:
+    logged = {(blocker.signal, blocker.task) for blocker in in_the_log}
+    in_chat = [b for b in _chat_holds(files, names, convergence) if (b.signal, b.task) not in logged]
+    return tuple(sorted(in_chat, key=lambda blocker: blocker.signal != "DEADLOCK"))
 
 
 def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Convergence) -> Iterator[Blocker]:
@@ -169,11 +174,11 @@ def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Convergence) ->
 
 def _releases(message: Message, writer: str, tasks: list[str]) -> Iterator[tuple[str, str, str]]:
     for scope in ("any", *(tasks or [""])):
-        if any(signal in _RELEASING for signal in message.signals):
+        if any(signal in RELEASING for signal in message.signals):
             yield "" if writer == "human" else writer, "", scope
         for signal in message.lifts:
             yield writer if writer == "executor" else "", signal, scope
-    if any(signal in _RELEASING for signal in message.signals):
+    if any(signal in RELEASING for signal in message.signals):
         # Whoever raised a hold and then carries on has let it go; a DEADLOCK takes more than that.
         yield from ((writer, signal, "") for signal in BLOCKING if signal != "DEADLOCK" and writer != "human")
 

@@ -57,6 +57,10 @@ def briefing(analysis: Analysis, model: str, branch: Branch | None, git_note: st
         for issue in analysis.convergence.issues
     ]
     blockers = [_blocker_line(blocker) for blocker in analysis.blockers]
+    blockers += [
+        f"Never released, though every task is checked: {b.label}: {b.reason} ({b.ref.label}, inferred)"
+        for b in analysis.left_in_chat[:5]
+    ]
     if analysis.loop_gate.closed and not files.tasks.finished:
         blockers.append(f"The loop's gate is closed: {analysis.loop_gate.summary}.")
     sections = [

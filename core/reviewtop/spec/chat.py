@@ -16,6 +16,8 @@ from reviewtop.verdict import Ref
 # Exactly the harness's grep, so a marker followed by CR or a space is no match.
 MARKERS = ("[HOLD]", "[PENDING]", "[URGENT]", "[DEADLOCK]")
 
+RELEASING = ("ACK", "CONTINUE", "CLOSE", "RESOLVED")
+
 _STARTER_TIMES = ("2026-04-12 09:00:00", "2026-04-12 09:00:01", "2026-04-12 09:01:30", "2026-04-12 09:02:00")
 _ROLES = ("executor", "reviewer", "human", "coordinator")
 _BLOCKING = "HOLD|PENDING|URGENT|DEADLOCK"

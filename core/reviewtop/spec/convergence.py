@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from reviewtop.policy import REVIEW_PERIOD, ROUND_LIMIT, Policy
-from reviewtop.spec.chat import Message
+from reviewtop.spec.chat import RELEASING, Message
 from reviewtop.spec.heartbeat import Heartbeat, judge
 from reviewtop.spec.names import ALL_TASKS, TaskNames, role
 from reviewtop.spec.records import Act, SpecFiles
@@ -103,6 +103,22 @@ def last_reply(files: SpecFiles, names: TaskNames, issue: TaskHistory) -> Messag
     for message in reversed(files.chat.messages):
         if issue.task_id in names.resolve(message.task) and role(message.writer) == "executor":
             return None if raised and message.time and message.time < raised else message
+    return None
+
+
+def last_acknowledgement(files: SpecFiles, names: TaskNames, issue: TaskHistory) -> Message | None:
+    """Evidence only: reviewers often settle a task in chat, and leave its entry as it was."""
+    reviewed = issue.reviews[-1].time
+    for message in reversed(files.chat.messages):
+        if reviewed and message.time and message.time <= reviewed:
+            break
+        if (
+            message.time
+            and any(signal in RELEASING for signal in message.signals)
+            and role(message.writer) == "reviewer"
+            and issue.task_id in (names.resolve(message.task) or (issue.task_id,))
+        ):
+            return message if reviewed else None
     return None
 
 

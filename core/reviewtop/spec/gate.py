@@ -17,6 +17,7 @@ from reviewtop.times import span
 from reviewtop.verdict import Step
 
 ESCALATION_PREFIX = "reviewtop gate:"
+NEW_CYCLE = "A new cycle?"
 
 Decision = Literal["deferred", "clear", "counted", "escalated"]
 
@@ -31,6 +32,10 @@ class GateResult(Struct, frozen=True):
     steps: tuple[Step, ...]
     acts: tuple[Act, ...]  # the cycles that applying it adds
     deadlock_reason: str | None  # what applying it writes; None if nothing
+
+    def heading(self, applied: bool) -> str:
+        hypothetical = not applied and self.decision in ("counted", "escalated")
+        return self.decision.upper() + " if applied" * hypothetical
 
 
 def evaluate(analysis: Analysis, now: datetime) -> GateResult:
@@ -58,7 +63,7 @@ def evaluate(analysis: Analysis, now: datetime) -> GateResult:
         is_new = issue.task_id in new_for
         detail = f"{'no other cycle' if is_new else 'it repeats a cycle'} within {span(REVIEW_PERIOD)}"
         steps += [
-            Step("A new cycle?", is_new, detail, rule="The reviewer looks about every 3 minutes."),
+            Step(NEW_CYCLE, is_new, detail, rule="The reviewer looks about every 3 minutes."),
             rounds_step(issue, rounds),
         ]
         decision, deciding = "escalated" if rounds >= ROUND_LIMIT else "counted", 3

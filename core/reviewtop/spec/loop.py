@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from reviewtop.spec.chat import Marker
 from reviewtop.spec.limits import limits
-from reviewtop.spec.records import CHAT, SIGNALS, STATE, SpecFiles, Surroundings
+from reviewtop.spec.records import CHAT, SIGNALS, STATE, TASKS, SpecFiles, Surroundings
 from reviewtop.spec.signals import Signal
 from reviewtop.text import plural
 from reviewtop.verdict import Ref, Step
@@ -49,6 +49,13 @@ def loop_gate(files: SpecFiles) -> LoopGate:
 def loop_checks(files: SpecFiles, gate: LoopGate, around: Surroundings) -> tuple[Step, ...]:
     """The stop hook's checks, in its order. The loop continues only if every answer is YES."""
     state, tasks = files.state, files.tasks
+
+    def unless_unrecorded(name: str, answer: bool) -> bool | None:
+        return None if name in files.not_recorded else answer
+
+    def said(name: str, detail: str) -> str:
+        return files.absence(name) if name in files.not_recorded else detail
+
     steps = [
         Step(
             "Plugin enabled?",
@@ -62,14 +69,14 @@ def loop_checks(files: SpecFiles, gate: LoopGate, around: Surroundings) -> tuple
         ),
         Step(
             "State file?",
-            state is not None,
+            unless_unrecorded(STATE, state is not None),
             files.absence(STATE) or "the state file is there",
             (files.ref(STATE),),
         ),
         Step(
             "Work left?",
-            not tasks.finished,
-            f"{tasks.done} of {tasks.total} tasks checked",
+            unless_unrecorded(TASKS, not tasks.finished),
+            said(TASKS, f"{tasks.done} of {tasks.total} tasks checked"),
             inferred=True,
             rule="The hook looks for a completion notice in the session, which is not on disk here.",
         ),
@@ -100,15 +107,15 @@ def loop_checks(files: SpecFiles, gate: LoopGate, around: Surroundings) -> tuple
     steps += [
         Step(
             "Signal count 0?",
-            not gate.counted,
-            f"the harness counts {len(gate.counted)}",
+            unless_unrecorded(SIGNALS, not gate.counted),
+            said(SIGNALS, f"the harness counts {plural(len(gate.counted), 'active signal')}"),
             tuple(event.ref for event in gate.counted[:3]) or (files.ref(SIGNALS),),
             "It counts each blocking event whose status is exactly active, even if resolved later.",
         ),
         Step(
-            "No chat marker?",
-            not gate.markers,
-            plural(len(gate.markers), "lone marker"),
+            "Chat clear?",
+            unless_unrecorded(CHAT, not gate.markers),
+            said(CHAT, f"chat.md has {plural(len(gate.markers), 'lone marker')}"),
             tuple(marker.ref for marker in gate.markers[:3]) or (files.ref(CHAT),),
             "A line that is exactly [HOLD], [PENDING], [URGENT] or [DEADLOCK] stops the loop, however old.",
         ),
@@ -116,6 +123,13 @@ def loop_checks(files: SpecFiles, gate: LoopGate, around: Surroundings) -> tuple
     return tuple(steps)
 
 
+def loop_continues(checks: tuple[Step, ...]) -> bool | None:
+    answers = {check.answer for check in checks}
+    return False if False in answers else None if None in answers else True
+
+
 def loop_answer(checks: tuple[Step, ...]) -> str:
-    stops = [check.detail for check in checks if not check.answer]
-    return f"No: {'; '.join(stops)}." if stops else "Yes: every check passes."
+    if continues := loop_continues(checks):
+        return "Yes: every check passes."
+    causes = "; ".join(check.detail for check in checks if check.answer is continues)
+    return f"{'Not known' if continues is None else 'No'}: {causes}."

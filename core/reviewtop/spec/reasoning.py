@@ -10,7 +10,7 @@ from reviewtop.spec.chat import Message
 from reviewtop.spec.convergence import Cycle, TaskHistory
 from reviewtop.spec.heartbeat import Heartbeat
 from reviewtop.spec.liveness import Liveness
-from reviewtop.spec.records import REVIEWS, SIGNALS, TASKS, Act, SpecFiles
+from reviewtop.spec.records import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS, Act, SpecFiles
 from reviewtop.spec.reviews import Review
 from reviewtop.times import iso, rough_span
 from reviewtop.verdict import Step
@@ -20,7 +20,6 @@ def run_steps(analysis: Analysis, life: Liveness, now: datetime) -> dict[str, St
     """By topic, in the order asked."""
     files, gate, issue = analysis.files, analysis.loop_gate, analysis.convergence.issue
     logged = [blocker for blocker in analysis.blockers if blocker.source == "signals"]
-    others = [blocker for blocker in analysis.blockers if blocker.source != "signals"]
     first_open, latest = files.tasks.first_open, life.latest
     return {
         "signals": Step(
@@ -37,18 +36,11 @@ def run_steps(analysis: Analysis, life: Liveness, now: datetime) -> dict[str, St
             (first_open.ref if first_open else files.ref(TASKS),),
             "Progress is counted from tasks.md, since the state file's counters drift.",
         ),
-        "blockers": Step(
-            "Other blocker?",
-            bool(others),
-            _listed(others) or "none in chat, progress or state",
-            tuple(blocker.ref for blocker in others[:3]),
-            "A chat DEADLOCK, an awaited approval or a tripped limit needs a person. "
-            "Chat holds end informally, so they are inferred.",
-            inferred=bool(others) and others[0].inferred,
-        ),
+        "blockers": _other_blockers_step(analysis),
         "heartbeat": heartbeat_step(files, life.heartbeat, now, analysis.policy),
         "issue": issue_step(files, issue),
         **({"reply": _reply_step(analysis.reply)} if analysis.reply else {}),
+        **({"acknowledged": _acknowledged_step(said)} if (said := analysis.acknowledgement) else {}),
         "rounds": rounds_step(issue, issue.rounds if issue else 0),
         "loop": Step(
             "Loop gate closed?",
@@ -127,6 +119,29 @@ def cycle_reason(cycle: Cycle, policy: Policy) -> str:
     if cycle.heartbeat and cycle.time:
         return f"heartbeat: {cycle.heartbeat.explain(cycle.time, policy)}"
     return "its time is unusable"
+
+
+def _other_blockers_step(analysis: Analysis) -> Step:
+    files, question = analysis.files, "Other blocker?"
+    rule = (
+        "Until every task is checked, a chat DEADLOCK, an awaited approval or a tripped limit needs a "
+        "person. Chat holds end informally, so they are inferred."
+    )
+    others = [blocker for blocker in analysis.blockers if blocker.source != "signals"]
+    if listed := others or list(analysis.left_in_chat):
+        detail = ("" if others else "finished, but chat never released ") + _listed(listed)
+        refs = tuple(blocker.ref for blocker in listed[:3])
+        return Step(question, bool(others), detail, refs, rule, inferred=listed[0].inferred)
+    if files.tasks.finished:
+        return Step(question, False, "none counts once every task is checked", rule=rule)
+    if unknown := [name for name in (CHAT, PROGRESS, STATE) if name in files.not_recorded]:
+        return Step(question, None, f"none seen, but {files.absence(unknown[0])}", rule=rule)
+    return Step(question, False, "none in chat, progress or state", rule=rule)
+
+
+def _acknowledged_step(message: Message) -> Step:
+    rule = "The reviewer may have settled it in chat. Only its review entry resets our count."
+    return Step("Reviewer moved on?", None, message.summary, (message.ref,), rule, inferred=True)
 
 
 def _reply_step(reply: Message) -> Step:

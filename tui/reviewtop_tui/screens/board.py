@@ -10,6 +10,7 @@ from textual.widget import Widget
 from reviewtop.snapshot import Run
 from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.records import REVIEWS as REVIEWS_FILE
+from reviewtop.text import plural
 from reviewtop_tui.views import chain, overview, spec
 from reviewtop_tui.views.fleet import FOLD, FleetRow, fleet_row, only_row
 from reviewtop_tui.views.reviews import ReviewRow, ReviewsView, review_row, reviews_view
@@ -95,7 +96,8 @@ class Board(Vertical):
         )
         # Revealing it on every tick would undo the user's scrolling.
         self.runs.show(rows, cursor if resized or cursor != self.runs.cursor else None)
-        count = f"{sum(bool(row.run) for row in rows)} of {total}, most urgent first"
+        matching = f"{sum(bool(row.run) for row in rows)} of " if search else ""
+        count = f"{matching}{plural(total, 'run')}, most urgent first"
         entitle(self.runs, title(RUNS, "Runs", f'"{search}"' if search else ""), count)
         if resized:
             self._lay_out()

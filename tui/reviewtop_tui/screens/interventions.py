@@ -195,7 +195,7 @@ def _writes(preview: Sequence[str]) -> list[Part]:
 def _gate_text(outcome: GateOutcome, with_writes: bool) -> Content:
     result = outcome.result
     lines: list[Part] = [
-        text((result.decision.upper(), f"bold {colour(result.decision)}"), f"  {result.summary}"),
+        text((result.heading(outcome.applied), f"bold {colour(result.decision)}"), f"  {result.summary}"),
         "",
     ]
     lines += step_table(result.steps)

@@ -13,7 +13,7 @@ from reviewtop.journal.entries import Entry
 from reviewtop.snapshot import Run, Snapshot
 from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.convergence import TaskHistory
-from reviewtop.spec.loop import RESUME, loop_answer, loop_checks
+from reviewtop.spec.loop import RESUME, loop_answer, loop_checks, loop_continues
 from reviewtop.spec.records import TASKS
 from reviewtop.spec.reviews import Review
 from reviewtop.spec.tasks import Task
@@ -27,8 +27,7 @@ from reviewtop_tui.views.reasoning import PastContents
 from reviewtop_tui.views.spec import cycle_row
 from reviewtop_tui.views.style import (
     ACCENT,
-    BAD,
-    GOOD,
+    ANSWER_COLOURS,
     Part,
     badge,
     colour,
@@ -61,8 +60,8 @@ def why(run: Run, now: datetime) -> Dialog:
     if isinstance(run, SpecRun) and not run.files.tasks.finished:
         checks = loop_checks(run.files, run.analysis.loop_gate, run.around)
         answer = loop_answer(checks)
-        stops = [check for check in checks if not check.answer]
-        label = text("  Will the loop continue? ", (answer, BAD if stops else GOOD))
+        stops = [check for check in checks if check.answer is False]
+        label = text("  Will the loop continue? ", (answer, ANSWER_COLOURS[loop_continues(checks)]))
         items.append(
             Item(
                 label,
@@ -95,8 +94,10 @@ def decisions(run: Run, entries: Sequence[Entry], now: datetime, selected: Entry
     if not entries:
         return Sheet(heading, muted("No review cycle, forced gate or change of verdict is on record yet."))
     items = []
-    for entry in newest_first:
-        when = muted(f"{wall_time(entry.time, now) if entry.time else 'undated':<8}  {entry.kind:<10}")
+    for entry, time in zip(
+        newest_first, _time_column([entry.time for entry in newest_first], now), strict=True
+    ):
+        when = muted(f"{time}{entry.kind:<10}")
         outcome = column((entry.outcome.replace("_", " "), colour(entry.outcome)), 11)
         items.append(_entry_item(entry, past_of(run), text(when, outcome, entry.summary)))
     deferred = sum(entry.outcome == "deferred" for entry in entries)
@@ -158,9 +159,10 @@ def task_reviews(run: SpecRun, history: TaskHistory, now: datetime) -> Dialog:
 
     cycles = {cycle.source: cycle for cycle in history.cycles}
     items = []
-    for review in history.reviews:
-        cycle = cycles.get(review)
-        when = muted(f"{wall_time(review.time, now) if review.time else 'undated':<8}  ")
+    for review, time in zip(
+        history.reviews, _time_column([r.time for r in history.reviews], now), strict=True
+    ):
+        cycle, when = cycles.get(review), muted(time)
         outcome = (
             text((cycle.outcome, colour("deferred" if cycle.deferred else "counted"))) if cycle else Content()
         )
@@ -208,6 +210,12 @@ def help_sheet() -> Dialog:
             "",
         ]
     return Sheet("Keys", stack((*lines, muted("A ~ marks what was inferred, derived or only claimed."))))
+
+
+def _time_column(times: list[datetime | None], now: datetime) -> list[str]:
+    written = [wall_time(time, now) if time else "undated" for time in times]
+    width = max(map(len, written), default=0)
+    return [f"{time:>{width}}  " for time in written]
 
 
 def _entry_item(entry: Entry, past: PastContents, label: Content) -> Item:

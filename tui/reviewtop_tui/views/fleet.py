@@ -78,10 +78,10 @@ def fleet_row(row: FleetRow, width: int, name_width: int) -> Content:
     if not (run := row.run):
         return text(" " * 13, muted(row.label))
     mark = muted(badge(run.verdict.attention).plain) if row.acknowledged else badge(run.verdict.attention)
-    name = column(
-        (row.label, "bold" if not row.acknowledged and not _is_finished(run) else ""),
-        min(name_width, width // 3),
-    )
+    room = min(name_width, width // 3)
+    # The run's own name matters more than its project's.
+    label = f"…{row.label[1 - room :]}" if len(row.label) > room > len(run.name) else row.label
+    name = column((label, "bold" if not row.acknowledged and not _is_finished(run) else ""), room)
     said = muted(f"(acknowledged) {run.verdict.headline}") if row.acknowledged else text(run.verdict.headline)
     if width < 96:
         return text(column(mark, 13), name, "  ", said)

@@ -10,6 +10,8 @@ from reviewtop_tui.views.style import ACCENT, BAD, MUTED, SEVERITY, Part, column
 
 PastContents = Mapping[str, bytes] | None
 
+_TICKS = {True: "✓", False: "✗", None: "?"}
+
 
 def step_row(step: Step, question_width: int) -> Content:
     style = "bold" if step.deciding else ""
@@ -54,13 +56,13 @@ def checklist(checks: Sequence[Step], past: PastContents) -> Content:
     """Whatever fails comes with its rule and its lines."""
     rows = [
         text(
-            ("✓ " if check.answer else "✗ ", MUTED if check.answer else BAD),
+            (f"{_TICKS[check.answer]} ", BAD if check.answer is False else MUTED),
             column(check.question, 19),
-            (check.detail, MUTED if check.answer else BAD),
+            (check.detail, BAD if check.answer is False else MUTED),
         )
         for check in checks
     ]
-    failing = [check for check in checks if not check.answer]
+    failing = [check for check in checks if check.answer is False]
     rules = [text(muted("Rule: "), check.rule) for check in failing if check.rule]
     return stack((*rows, *rules, *sources([ref for check in failing for ref in check.refs], past)))
 

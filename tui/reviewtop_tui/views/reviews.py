@@ -22,14 +22,15 @@ from reviewtop_tui.views.style import (
     WARN,
     Part,
     coloured,
+    column,
     muted,
-    spread,
     stack,
     text,
     title,
 )
 
 _LONGEST_CHAIN = 7
+_SHORTEST_LABEL = 20
 
 
 class ReviewRow(NamedTuple):
@@ -59,8 +60,14 @@ def review_row(row: ReviewRow, width: int) -> Content:
     if not isinstance(history, TaskHistory):
         return row.line or Content()
     name = history.task.title if history.task else history.reviews[-1].title
-    state = text(("! OPEN", f"bold {BAD}")) if history.active else verdicts(history, 3)
-    return spread(text((history.task_id, "bold"), f"  {name}"), state, width)
+    label = text((history.task_id, "bold"), f"  {name}")
+    if history.active:
+        state = text(("! OPEN", f"bold {BAD}"))
+    else:
+        room = width - 2 - min(label.cell_length, _SHORTEST_LABEL)
+        chains = (verdicts(history, most) for most in range(min(_LONGEST_CHAIN, len(history.reviews)), 0, -1))
+        state = next((chain for chain in chains if chain.cell_length <= room), verdicts(history, 1))
+    return text(column(label, width - state.cell_length - 2), "  ", state)
 
 
 def tick(task: Task) -> Content:

@@ -193,7 +193,7 @@ def convergence_panel(run: SpecRun, now: datetime, width: int, height: int) -> P
 
 def cycle_row(cycle: Cycle, now: datetime) -> Content:
     when = wall_time(cycle.time, now) if cycle.time else "undated"
-    outcome = text(("deferred", ACCENT)) if cycle.deferred else text((f"counted: {cycle.rounds}", WARN))
+    outcome = text(("deferred", ACCENT)) if cycle.deferred else text((f"counted #{cycle.rounds}", WARN))
     return text(
         muted(f"{when:<8} "),
         column(coloured(cycle.label[:4]), 5),

@@ -22,6 +22,7 @@ _ATTENTION = {
     Attention.UNKNOWN: ("?", WARN),
 }
 SEVERITY = {Severity.ERROR: BAD, Severity.WARNING: WARN, Severity.NOTE: MUTED}
+ANSWER_COLOURS = {True: GOOD, False: BAD, None: MUTED}
 _WORDS = {
     GOOD: "PASS pass done FRESH RESOLVED running clear working checked",
     WARN: "WARNING PENDING rework_required counted at_risk silent INTENT-FAIL unchecked no_verdict",

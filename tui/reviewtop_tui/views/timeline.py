@@ -5,6 +5,7 @@ from datetime import datetime
 from textual.content import Content
 
 from reviewtop.history.glance import Glance
+from reviewtop.text import one_line
 from reviewtop.times import wall_time
 from reviewtop.verdict import Basis, Kind, Mark, Moment
 from reviewtop_tui.views.style import (
@@ -25,7 +26,6 @@ _MARKS = {Mark.DEFERRAL: ("◇", ACCENT), Mark.ROUND: ("◆", WARN), Mark.ESCALA
 _STATES = {"none": ("·", FAINT), "fresh": ("━", GOOD), "stale": ("┅", WARN), "blocked": ("▓", BAD)}
 _HEIGHTS = "▁▂▃▄▅▆▇█"
 _LABEL = 7
-UNSURE = (Basis.CLAIMED, Basis.DERIVED)
 BASES = {
     Basis.SEEN: "when reviewtop saw it arrive",
     Basis.LOGGED: "as logged",
@@ -46,7 +46,7 @@ def moment_row(moment: Moment, width: int, now: datetime, unseen: bool, dated: b
         said = text((f"{glyph} {moment.text}", style))
     line = text(
         ("•" * unseen, ACCENT),
-        muted(f"{when:>{12 if dated else 8}}{'~' if moment.basis in UNSURE else ' '} "),
+        muted(f"{when:>{12 if dated else 8}}{'~' if moment.basis.unsure else ' '} "),
         column(muted(_short_name(moment.agent or moment.kind)), 10),
         said,
     )
@@ -68,9 +68,10 @@ def glance_lines(glance: Glance, width: int, now: datetime, with_figures: bool) 
         if any(c.state == state for c in cells)
     ]
     kinds += [(_MARKS[mark], mark) for mark in Mark if any(cell.mark is mark for cell in cells)]
-    legend = Content("  ").join(text(glyph, (f" {name}", MUTED)) for glyph, name in kinds)
     room = width - _LABEL - len(first) - len(last)
-    legend = legend if legend.cell_length <= room - 2 else Content()
+    while kinds and sum(len(name) + 4 for _, name in kinds) > room:
+        del kinds[0]  # the marks are harder to guess than the stretches
+    legend = Content("  ").join(text(glyph, (f" {name}", MUTED)) for glyph, name in kinds)
     lines.append(
         text(" " * _LABEL, muted(first), " " * ((room - legend.cell_length) // 2), legend).truncate(
             width - len(last), pad=True
@@ -88,5 +89,4 @@ def glance_lines(glance: Glance, width: int, now: datetime, with_figures: bool) 
 
 
 def _short_name(agent: str) -> str:
-    """CCB's agent names differ at the end."""
-    return agent if len(agent) <= 9 else "coord." if agent == "coordinator" else agent.rpartition("-")[2][-9:]
+    return "coord." if agent == "coordinator" else one_line(agent, 9)

@@ -11,7 +11,7 @@ from reviewtop.history.query import select
 from reviewtop.times import EARLIEST
 from reviewtop.verdict import Moment
 from reviewtop_tui.views.style import MUTED, title
-from reviewtop_tui.views.timeline import UNSURE, glance_lines, moment_row
+from reviewtop_tui.views.timeline import glance_lines, moment_row
 from reviewtop_tui.widgets.lines import Lines, entitle
 from reviewtop_tui.widgets.rows import RowList
 
@@ -88,7 +88,7 @@ class TimelinePanel(Vertical):
         rows = self.list.rows
         if self.following:
             self._length_when_left = len(rows)
-        parts = ["~ claimed or derived"] if any(moment.basis in UNSURE for moment in rows[-200:]) else []
+        parts = ["~ claimed or derived"] if any(moment.basis.unsure for moment in rows[-200:]) else []
         parts += [f"• {self._unseen:,} new since you last looked"] * bool(self._unseen)
         new = len(rows) - self._length_when_left
         parts.append("following" if self.following else f"{f'{new:,} new below, ' * (new > 0)}end follows")
