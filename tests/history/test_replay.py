@@ -123,7 +123,7 @@ def test_the_demo_rewinds_to_its_deferral_and_its_chains_replay(tmp_path):
 
 
 def test_old_holds_do_not_decide_a_moment_whose_tasks_were_not_recorded(scenario):
-    scenario.signal(5)
+    scenario.say(5, "DEADLOCK")
     scenario.check(3000)
     scenario.state(3000, taskIndex=3)
 

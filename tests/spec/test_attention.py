@@ -91,3 +91,15 @@ def test_a_cached_verdict_is_always_what_a_fresh_one_would_be(scenario):
         (cached,) = workspace.snapshot(at(minute)).runs
         assert (cached.verdict, cached.findings) == (fresh.verdict, fresh.findings), minute
     assert git(scenario.root, "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(("agent_wrote", "attention"), [(1, "idle"), (55, "working")])
+@pytest.mark.parametrize("file", ["chat", "signals"])
+def test_a_persons_own_write_is_no_sign_of_life(scenario, file, agent_wrote, attention):
+    if file == "chat":
+        scenario.say(agent_wrote, "OVER")
+        scenario.say(60, "OVER", writer="Human")
+    else:
+        scenario.signal(agent_wrote, "NOTICE")
+        scenario.signal(60, "NOTICE", sender="human")
+    assert scenario.status(61)["attention"] == attention

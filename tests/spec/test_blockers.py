@@ -146,9 +146,9 @@ def test_a_chat_deadlock_that_a_finished_run_left_behind_matters_if_its_task_sti
     scenario.say(2, "DEADLOCK")
     scenario.check(3)
     assert scenario.status(4)["attention"] == "done"
-    assert "finished, but chat never released DEADLOCK" in scenario.cli("why", 4).out
+    assert ("finished, but chat never released DEADLOCK" in scenario.cli("why", 4).out) is not passed
     assert ("blocker_unseen_by_loop" in scenario.codes(4)) is not passed
 
-    assert "End the DEADLOCK on 1.1 at chat.md" in scenario.cli("release", 5, "--yes").out
+    assert ("End the DEADLOCK on 1.1 at chat.md" in scenario.cli("release", 5, "--yes").out) is not passed
     assert "never released" not in scenario.cli("why", 6).out
     assert "blocker_unseen_by_loop" not in scenario.codes(6)

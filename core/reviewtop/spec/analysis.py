@@ -45,6 +45,8 @@ def analyse(files: SpecFiles, acts: Sequence[Act], policy: Policy) -> Analysis:
     holds = fold_signals(events, names)
     convergence = derive(files, names, [*acts, *releases_by_people(events, names, acts)], policy)
     blockers, issue = find_blockers(files, names, holds, convergence), convergence.issue
+    # Most finished runs leave some hold in chat. Only a standing review shows that one still matters.
+    unsettled = files.tasks.finished and issue is not None
     return Analysis(
         files=files,
         acts=tuple(acts),
@@ -52,7 +54,7 @@ def analyse(files: SpecFiles, acts: Sequence[Act], policy: Policy) -> Analysis:
         names=names,
         holds=tuple(holds),
         blockers=blockers,
-        left_in_chat=only_in_chat(files, names, blockers, convergence) if files.tasks.finished else (),
+        left_in_chat=only_in_chat(files, names, blockers, convergence) if unsettled else (),
         convergence=convergence,
         reply=last_reply(files, names, issue) if issue else None,
         acknowledgement=last_acknowledgement(files, names, issue) if issue else None,

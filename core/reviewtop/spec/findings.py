@@ -124,7 +124,6 @@ def _unseen_blockers(analysis: Analysis) -> Iterator[Finding]:
             message = f"The loop does not see the {blocker.label}: it is only in chat, and seems unreleased."
             severity = ERROR if blocker.signal == "DEADLOCK" else WARNING
             yield Finding("blocker_unseen_by_loop", severity, message, fix, blocker.ref)
-    # Most finished runs leave some hold in chat. Only a standing review shows that one still matters.
     unsettled = {issue.task_id for issue in analysis.convergence.issues}
     for blocker in analysis.left_in_chat:
         if blocker.signal == "DEADLOCK" and blocker.task in unsettled:

@@ -7,7 +7,8 @@ from msgspec import Struct
 from reviewtop.policy import DORMANT_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.spec.analysis import Analysis
 from reviewtop.spec.heartbeat import Heartbeat, judge
-from reviewtop.spec.records import Surroundings
+from reviewtop.spec.names import role
+from reviewtop.spec.records import CHAT, SIGNALS, Change, Surroundings
 from reviewtop.times import MINUTE
 from reviewtop.verdict import Ref
 
@@ -31,7 +32,7 @@ class Liveness(Struct, frozen=True):
 
 def liveness(analysis: Analysis, around: Surroundings, now: datetime) -> Liveness:
     heartbeat = judge(analysis.last_heartbeat, now, analysis.policy)
-    signs = [Activity(c.time, f"{c.name} changed", analysis.files.ref(c.name)) for c in around.changes]
+    signs = [sign for change in around.changes if (sign := _by_an_agent(change, analysis))]
     if around.last_commit:
         signs.insert(0, Activity(around.last_commit.time, f"commit {around.last_commit.sha[:7]}", None))
     if heartbeat.event and heartbeat.time:
@@ -47,6 +48,25 @@ def liveness(analysis: Analysis, around: Surroundings, now: datetime) -> Livenes
         dormant=not heartbeat.fresh and silence >= DORMANT_AFTER,
         without_progress=_without_progress(analysis, around, heartbeat),
     )
+
+
+def _by_an_agent(change: Change, analysis: Analysis) -> Activity | None:
+    """A person's message or release must not make a dead run look alive."""
+    files, beat = analysis.files, analysis.last_heartbeat
+    changed = Activity(change.time, f"{change.name} changed", files.ref(change.name))
+    if change.name == CHAT and not files.tasks.finished:
+        records = ((said.writer, said.time, said.ref) for said in reversed(files.chat.messages))
+    elif change.name == SIGNALS and (events := files.signals.events):
+        if beat and (beat.ref.line or 0) > (events[-1].ref.line or 0):
+            return changed
+        records = ((event.sender, event.time, event.ref) for event in reversed(events))
+    else:
+        return changed
+    last = next(records, None)
+    if not last or role(last[0]) != "human":
+        return changed
+    claims = (Activity(time, changed.what, ref) for by, time, ref in records if time and role(by) != "human")
+    return next((claim for claim in claims if claim.time <= change.time), None)
 
 
 def _without_progress(analysis: Analysis, around: Surroundings, heartbeat: Heartbeat) -> timedelta | None:
