@@ -14,7 +14,7 @@ from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command
 from reviewtop_tui.session import Session
 from tests.scenario import STARTER_CHAT, Scenario, at
-from tests.stage import demo_app, play, screen_text, sees, settled
+from tests.stage import demo_app, play, screen_text, sees, settled, until
 
 MARKUP = "[VERIFY] [/bold] z [b +"
 
@@ -318,3 +318,16 @@ async def test_a_dead_monitor_cannot_look_like_a_calm_run(scenario, monkeypatch)
         pilot.app.session.monitor.stop()
         scenario.minute = 2
         await sees(pilot, "STALLED: files last checked 2m ago")
+
+
+@drives
+async def test_a_toast_that_lapses_as_another_arrives_leaves_nothing_behind(scenario, monkeypatch):
+    monkeypatch.setattr("reviewtop_tui.screens.dashboard.WATCHDOG_SECONDS", 0.05)
+    async with watching(scenario) as pilot:
+        pilot.app.notify("first", timeout=999)
+        await sees(pilot, "first")
+        pilot.app.clear_notifications()
+        pilot.app.notify("second", timeout=999)
+        await sees(pilot, "second")
+        await until(pilot, lambda: len(pilot.app.dashboard.query("ToastHolder")) == 1)
+        await sees(pilot, "second")

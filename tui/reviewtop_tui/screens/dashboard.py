@@ -81,6 +81,7 @@ class Dashboard(Screen[None]):
             self.board.show_nothing(muted("Reading the runs…"))
         # The monitor drives the clock. This only notices if it has stopped.
         self.set_interval(WATCHDOG_SECONDS, self._notice_a_stall)
+        self.set_interval(WATCHDOG_SECONDS * 2, self._drop_spent_toasts)
 
     def on_key(self) -> None:
         self.feed.key_pressed_at = time.monotonic()
@@ -292,6 +293,12 @@ class Dashboard(Screen[None]):
         now = self.session.clock()
         if self.snapshot and (now - self.snapshot.now).total_seconds() > overview.STALLED_AFTER_SECONDS:
             self._draw_header(now)
+
+    def _drop_spent_toasts(self) -> None:
+        # Textual keeps a toast's holder for ever if the toast lapses just as another arrives.
+        for holder in self.query("ToastHolder"):
+            if holder.is_mounted and not holder.children:
+                holder.remove()
 
     def _show_past(self, answer: Answer) -> None:
         before = self.playhead.answer
