@@ -22,6 +22,7 @@ from reviewtop.workspace import Workspace
 from reviewtop.workspace.checkout import Checkout
 
 SWEEP_SECONDS = 10.0  # while file events can be relied on; otherwise every tick
+_LARGE_FLEET, _LARGE_FLEET_SWEEP_SECONDS = 100, 30.0  # a sweep's cost grows with the runs
 _SETTLE_SECONDS = 0.25
 
 
@@ -95,9 +96,7 @@ class Monitor:
             hints, self._hints = self._hints, set()
             sweep = time.monotonic() >= self._sweep_at
             if sweep:
-                self._sweep_at = time.monotonic() + (
-                    SWEEP_SECONDS if self.watcher.reliable else self._tick_seconds / 2
-                )
+                self._sweep_at = time.monotonic() + self._sweep_interval()
             git_answered, self._git_answered = self._git_answered, False
         revisions = self.workspace.refresh(None if sweep else hints) if sweep or hints else []
         if git_answered:
@@ -117,6 +116,12 @@ class Monitor:
         self._unrecorded = []
         if sweep or hints:
             self._follow_up(rediscovered=sweep or not self.workspace.only_specs(hints))
+
+    def _sweep_interval(self) -> float:
+        if not self.watcher.reliable:
+            return self._tick_seconds / 2
+        large = self.latest is not None and len(self.latest.runs) > _LARGE_FLEET
+        return _LARGE_FLEET_SWEEP_SECONDS if large else SWEEP_SECONDS
 
     def _follow_up(self, rediscovered: bool) -> None:
         if self.workspace.unsettled:

@@ -25,7 +25,7 @@ from reviewtop_tui.views.style import (
     text,
 )
 
-STALLED_AFTER_SECONDS = 30
+STALLED_AFTER_SECONDS = 45
 
 
 def tally(snapshot: Snapshot, acknowledged: Collection[str]) -> Content:
