@@ -35,6 +35,7 @@ def launch(arguments: Namespace) -> int:
 def _tune_for_the_long_run() -> None:
     gc.collect()
     gc.freeze()
+    gc.set_threshold(4000)  # at the default, a repaint sets off collections that outlast it
     gc.enable()
     sys.setswitchinterval(0.0005)  # keys must get their turn while a large file is being parsed
 
