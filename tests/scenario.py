@@ -13,6 +13,7 @@ from typing import NamedTuple
 from reviewtop.actions.plan import Operator
 from reviewtop.cli.main import main
 from reviewtop.demo.harness import RepositoryWriter, SpecWriter
+from reviewtop.journal import entries
 from reviewtop.journal.store import Journal
 from reviewtop.policy import Policy
 from reviewtop.times import iso
@@ -46,6 +47,10 @@ class Result(NamedTuple):
     @property
     def json(self):
         return json.loads(self.out)
+
+
+def entries_of(journal, run):
+    return [entries.decode(body) for body in entries.stored(journal, run)]
 
 
 def at(minutes):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from reviewtop.history.journalled import Journalled
 from reviewtop.journal import entries, marks, store, versions
 from reviewtop.journal.entries import Entry
 from reviewtop.journal.store import Journal, JournalError
-from tests.scenario import at
+from tests.scenario import at, entries_of
 
 DAY = 24 * 60
 FILE = Path("/runs/feed/chat.md")
@@ -21,7 +22,7 @@ def schema_1_journal(state_dir):
 
 
 def assert_whole(journal):
-    (entry,) = entries.of_run(journal, "/runs/feed")
+    (entry,) = entries_of(journal, "/runs/feed")
     assert (entry.outcome, entry.time, entry.steps[0].refs[0].line) == ("counted", at(5), 3)
     (act,) = entries.all_acts(journal)["/runs/feed"]
     assert (act.kind, act.task, act.after) == ("gate", "1.1", 1)
@@ -60,7 +61,7 @@ def test_a_corrupt_journal_is_set_aside_and_replaced(scenario, state_dir):
     assert scenario.cli("status", 1, "--json").json["problems"][-1]["code"] == "journal_set_aside"
     scenario.cli("gate", 1)
     assert [kept.read_bytes() for kept in state_dir.glob("*.corrupt-*")] == [b"not a database" * 100]
-    assert len(entries.of_run(Journal(), str(scenario.folder))) == 1
+    assert len(entries_of(Journal(), str(scenario.folder))) == 1
 
 
 def test_without_a_journal_a_hold_goes_through_but_a_counted_cycle_is_refused(
@@ -82,9 +83,9 @@ def test_retention_keeps_what_an_unfinished_runs_count_depends_on(scenario, monk
     journal, run = Journal(), str(scenario.folder)
     for minute in range(10):
         entries.add(journal, run, Entry("say", at(minute), "said", str(minute)))
-    assert [entry.summary for entry in entries.of_run(journal, run)] == ["7", "8", "9"]
+    assert [entry.summary for entry in entries_of(journal, run)] == ["7", "8", "9"]
     entries.prune(journal, at(400 * DAY), finished=[])
-    assert (entries.of_run(journal, run), scenario.status(400 * DAY)["convergence"]["rounds"]) == ([], 2)
+    assert (entries_of(journal, run), scenario.status(400 * DAY)["convergence"]["rounds"]) == ([], 2)
     entries.prune(journal, at(400 * DAY), finished=[run])
     assert entries.all_acts(journal) == {}
 
@@ -110,3 +111,18 @@ def test_a_lagging_second_watcher_doubles_no_verdict_but_a_real_return_is_kept()
     assert [json.loads(row["body"])["summary"] for row in journal.query("SELECT body FROM entries")] == list(
         "xyzy"
     )
+
+
+def test_a_timeline_decodes_each_entry_once_and_follows_a_replaced_journal():
+    journal = Journal()
+    journalled = Journalled(journal, "/runs/feed")
+    for minute in range(120):
+        entries.add(journal, "/runs/feed", Entry("say", at(minute), "said", str(minute)))
+    early, _ = journalled.until(at(9))
+    whole, _ = journalled.until(at(DAY))
+    assert (len(early), [entry.summary for entry in whole]) == (10, [str(minute) for minute in range(120)])
+    assert whole[0] is early[0]
+    journal.close()
+    journal.path.unlink()
+    entries.add(journal, "/runs/feed", Entry("say", at(0), "said", "anew"))
+    assert [moment.text for moment in journalled.until(at(DAY))[1]] == ["anew"]

@@ -6,14 +6,13 @@ import functools
 import shutil
 
 from reviewtop.demo.ccb import CcbProject
-from reviewtop.journal import entries
 from reviewtop.journal.store import Journal
 from reviewtop.verdict import Ref
 from reviewtop_tui import keys
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command
 from reviewtop_tui.session import Session
-from tests.scenario import STARTER_CHAT, Scenario, at
+from tests.scenario import STARTER_CHAT, Scenario, at, entries_of
 from tests.stage import demo_app, play, screen_text, sees, settled, until
 
 MARKUP = "[VERIFY] [/bold] z [b +"
@@ -164,9 +163,7 @@ async def test_hold_say_and_release(scenario):
         await play(pilot, "enter", "escape")
         await shows(pilot, "s enter", "becomes [RESOLVED]")
         await shows(pilot, "enter", "counts 0 active signals and 0 chat markers")
-    kinds = [
-        entry.kind for entry in entries.of_run(Journal(), str(scenario.folder)) if entry.kind != "verdict"
-    ]
+    kinds = [entry.kind for entry in entries_of(Journal(), str(scenario.folder)) if entry.kind != "verdict"]
     assert kinds == ["hold", "say", "release"]
 
 

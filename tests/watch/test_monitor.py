@@ -9,7 +9,6 @@ from contextlib import closing
 import pytest
 import watchfiles
 
-from reviewtop.journal import entries
 from reviewtop.journal.store import Journal
 from reviewtop.spec import records
 from reviewtop.spec.assess import assess_spec
@@ -17,7 +16,7 @@ from reviewtop.watch import hints
 from reviewtop.watch import monitor as monitor_module
 from reviewtop.watch.monitor import Monitor
 from reviewtop.workspace import checkout
-from tests.scenario import PROGRAM, Scenario, at, eventually, git
+from tests.scenario import PROGRAM, Scenario, at, entries_of, eventually, git
 
 
 class Watching:
@@ -53,9 +52,7 @@ def codes(run):
 
 
 def verdicts(scenario):
-    return [
-        entry.outcome for entry in entries.of_run(Journal(), str(scenario.folder)) if entry.kind == "verdict"
-    ]
+    return [entry.outcome for entry in entries_of(Journal(), str(scenario.folder)) if entry.kind == "verdict"]
 
 
 def test_file_events_alone_bring_changes_and_new_specs(scenario, watching, monkeypatch):

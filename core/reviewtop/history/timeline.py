@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 
 from msgspec import Struct
@@ -10,28 +9,24 @@ from msgspec import Struct
 from reviewtop.chain import timeline as chain_timeline
 from reviewtop.chain.model import ChainRun
 from reviewtop.history.arrivals import Arrivals
+from reviewtop.history.journalled import Journalled
 from reviewtop.history.merge import merge
 from reviewtop.history.past import Past, Progress
 from reviewtop.history.ticks import Tally, Ticks
-from reviewtop.journal import entries
 from reviewtop.journal.entries import Entry
-from reviewtop.journal.store import Journal, JournalError
+from reviewtop.journal.store import Journal
 from reviewtop.policy import ROUND_LIMIT
 from reviewtop.snapshot import Run
 from reviewtop.spec.assess import SpecRun
 from reviewtop.spec.blockers import is_resolution
 from reviewtop.spec.chat import Chat
 from reviewtop.spec.convergence import Cycle
-from reviewtop.spec.gate import NEW_CYCLE
 from reviewtop.spec.names import role
 from reviewtop.spec.reasoning import cycle_reason, cycle_steps
 from reviewtop.spec.records import CHAT, PROGRESS, REVIEWS, SIGNALS
 from reviewtop.spec.reviews import Review
 from reviewtop.spec.signals import Signal, SignalLog
-from reviewtop.verdict import Attention, Basis, Kind, Mark, Moment, Ref
-
-# An escalation is marked on the DEADLOCK that it writes.
-_GATE_MARKS = {"deferred": Mark.DEFERRAL, "counted": Mark.ROUND, "escalated": Mark.ROUND}
+from reviewtop.verdict import Basis, Kind, Mark, Moment, Ref
 
 
 class Timeline(Struct, frozen=True):
@@ -47,15 +42,13 @@ class Historian:
         self.past = Past(run.path, journal)
         self._arrivals = {name: Arrivals(self.past, name) for name in (SIGNALS, CHAT, REVIEWS, PROGRESS)}
         self._ticks = Ticks(self.past)
+        self._journalled = Journalled(journal, run.id)
         self._signal_moments: tuple[SignalLog, list[Moment]] = SignalLog(), []
         self._chat_moments: tuple[Chat, list[Moment]] = Chat(), []
 
     def timeline(self, run: Run, now: datetime, progress: Progress = lambda done, total: None) -> Timeline:
         """`run` is live or replayed, and nothing after `now` is shown."""
-        journalled: list[Entry] = []
-        with suppress(JournalError):
-            journalled = entries.of_run(self.past.journal, run.id, until=now)
-        ours = [_entry_moment(entry) for entry in journalled]
+        journalled, ours = self._journalled.until(now)
         if isinstance(run, ChainRun):
             return Timeline(merge([chain_timeline.moments(run), ours], now), journalled)
 
@@ -211,18 +204,3 @@ def _silences(run: SpecRun, now: datetime) -> Iterator[Moment]:
     for _, end in stretches[:-1] if run.files.tasks.finished else stretches:
         if end <= now:
             yield Moment(end, Basis.DERIVED, Kind.GATE, "clock", "", text, body=text)
-
-
-def _entry_moment(entry: Entry) -> Moment:
-    steps = [f"{step.question} {step.word}: {step.detail}" for step in entry.steps]
-    body = "\n".join(filter(None, (entry.summary, *steps, entry.detail)))
-    if entry.kind == "verdict":
-        text = f"{Attention(entry.outcome).label} {entry.summary}"
-        return Moment(entry.time, Basis.LOGGED, Kind.GATE, "reviewtop", entry.task, text, body=body)
-    text = f"bootstrap: {entry.summary}" if entry.kind == "bootstrap" else entry.summary
-    repeated = any(step.question == NEW_CYCLE and not step.answer for step in entry.steps)
-    is_cycle = entry.summary.startswith("Gate applied") and not repeated
-    mark = _GATE_MARKS.get(entry.outcome) if is_cycle else None
-    # A reviewer agent runs these two as well.
-    agent = "operator" if entry.kind in ("gate", "bootstrap") else "you"
-    return Moment(entry.time, Basis.LOGGED, Kind.ACTION, agent, entry.task, text, body=body, mark=mark)

@@ -2,14 +2,17 @@
 
 import json
 import os
+import sys
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 from sqlite3 import Connection
 from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewtop.journal.store import Journal, JournalError, key
 from reviewtop.spec.records import Act
@@ -73,10 +76,17 @@ def add_verdict(journal: Journal, run: str, entry: Entry, signature: str, watche
         _insert(connection, run, entry, signature, writer)
 
 
-def of_run(journal: Journal, run: str, until: datetime | None = None) -> list[Entry]:
-    rows = journal.query("SELECT body FROM entries WHERE run = ? ORDER BY id", key(run))
-    entries = [_load(row["body"], Entry) for row in rows]
-    return [entry for entry in entries if until is None or (entry.time and entry.time <= until)]
+def stored(journal: Journal, run: str) -> Iterator[str]:
+    """A run's entries, oldest first and not yet decoded."""
+    sql, after = "SELECT id, body FROM entries WHERE run = ? AND id > ? ORDER BY id LIMIT 50", 0
+    while rows := journal.query(sql, key(run), after):
+        yield from (row["body"] for row in rows)
+        after = rows[-1]["id"]
+
+
+def decode(body: str) -> Entry:
+    entry = _load(body, Entry)
+    return replace(entry, steps=tuple(map(_shared, entry.steps)))
 
 
 def acts_revision(journal: Journal) -> tuple[object, ...]:
@@ -117,6 +127,12 @@ def _insert(connection: Connection, run: str, entry: Entry, signature: str, writ
 
 def _seconds(entry: Entry) -> float:
     return entry.time.timestamp() if entry.time else 0
+
+
+@lru_cache(maxsize=256)
+def _shared(step: Step) -> Step:
+    """Most steps recur from one verdict to the next, so equal ones are kept once."""
+    return replace(step, question=sys.intern(step.question), rule=sys.intern(step.rule))
 
 
 def _load(body: str, kind: type[Stored]) -> Stored:
