@@ -11,6 +11,7 @@ from reviewtop.verdict import Ref
 from reviewtop_tui import keys
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command
+from reviewtop_tui.leftovers import drop_leftovers
 from reviewtop_tui.session import Session
 from tests.scenario import STARTER_CHAT, Scenario, at, entries_of
 from tests.stage import demo_app, play, screen_text, sees, settled, until
@@ -328,3 +329,14 @@ async def test_a_toast_that_lapses_as_another_arrives_leaves_nothing_behind(scen
         await sees(pilot, "second")
         await until(pilot, lambda: len(pilot.app.dashboard.query("ToastHolder")) == 1)
         await sees(pilot, "second")
+
+
+@drives
+async def test_textuals_hold_on_painted_lines_is_let_go(scenario):
+    held = StylesCache.get_inner_outer.cache_info
+    async with watching(scenario) as pilot:
+        pilot.app.notify("first", timeout=999)
+        await sees(pilot, "first")
+        await until(pilot, lambda: held().currsize > 0)
+        drop_leftovers(pilot.app.dashboard)
+        assert held().currsize == 0

@@ -17,6 +17,7 @@ from reviewtop.times import parse_time
 from reviewtop.verdict import ranked
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import deliver
+from reviewtop_tui.leftovers import drop_leftovers
 from reviewtop_tui.past_feed import Answer, PastFeed
 from reviewtop_tui.playhead import Playhead
 from reviewtop_tui.roster import Roster
@@ -81,7 +82,7 @@ class Dashboard(Screen[None]):
             self.board.show_nothing(muted("Reading the runs…"))
         # The monitor drives the clock. This only notices if it has stopped.
         self.set_interval(WATCHDOG_SECONDS, self._notice_a_stall)
-        self.set_interval(WATCHDOG_SECONDS * 2, self._drop_spent_toasts)
+        self.set_interval(WATCHDOG_SECONDS * 2, partial(drop_leftovers, self))
 
     def on_key(self) -> None:
         self.feed.key_pressed_at = time.monotonic()
@@ -293,12 +294,6 @@ class Dashboard(Screen[None]):
         now = self.session.clock()
         if self.snapshot and (now - self.snapshot.now).total_seconds() > overview.STALLED_AFTER_SECONDS:
             self._draw_header(now)
-
-    def _drop_spent_toasts(self) -> None:
-        # Textual keeps a toast's holder for ever if the toast lapses just as another arrives.
-        for holder in self.query("ToastHolder"):
-            if holder.is_mounted and not holder.children:
-                holder.remove()
 
     def _show_past(self, answer: Answer) -> None:
         before = self.playhead.answer
