@@ -5,6 +5,8 @@ import contextlib
 import functools
 import shutil
 
+from textual._styles_cache import StylesCache
+
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.journal.store import Journal
 from reviewtop.verdict import Ref
