@@ -10,7 +10,7 @@ from reviewtop.text import one_line
 from reviewtop.verdict import Finding, Severity
 
 RETRY_SECONDS = 5.0
-_STEP_MS = 20
+_STEP_MS = 15  # an event waits one to two steps; a shorter step costs more CPU while idle
 
 
 class Watcher:
