@@ -65,6 +65,20 @@ def test_file_events_alone_bring_changes_and_new_specs(scenario, watching, monke
     assert watching.until(lambda snapshot: [run.files.tasks.done for run in snapshot.runs] == [0, 1])
 
 
+def test_only_a_large_fleet_with_working_file_events_is_swept_less_often(scenario, monkeypatch):
+    monkeypatch.setattr(monitor_module, "_LARGE_FLEET", 1)
+
+    def interval(reliable):
+        monitor = Monitor(scenario.workspace(), scenario.clock)
+        monitor.prefetch().join()
+        monitor.watcher.reliable = reliable
+        return monitor._sweep_interval()
+
+    assert interval(reliable=True) == 10
+    Scenario(scenario.root, "second")
+    assert (interval(reliable=True), interval(reliable=False)) == (30, 0.5)
+
+
 def test_silence_and_a_clock_that_jumps_need_no_file_event(scenario, watching):
     scenario.beat(0)
     watching.start()

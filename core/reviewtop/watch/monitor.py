@@ -22,7 +22,8 @@ from reviewtop.workspace import Workspace
 from reviewtop.workspace.checkout import Checkout
 
 SWEEP_SECONDS = 10.0  # while file events can be relied on; otherwise every tick
-_LARGE_FLEET, _LARGE_FLEET_SWEEP_SECONDS = 100, 30.0  # a sweep's cost grows with the runs
+LONGEST_SWEEP_SECONDS = 30.0  # for a large fleet, since a sweep's cost grows with the runs
+_LARGE_FLEET = 100
 _SETTLE_SECONDS = 0.25
 
 
@@ -121,7 +122,7 @@ class Monitor:
         if not self.watcher.reliable:
             return self._tick_seconds / 2
         large = self.latest is not None and len(self.latest.runs) > _LARGE_FLEET
-        return _LARGE_FLEET_SWEEP_SECONDS if large else SWEEP_SECONDS
+        return LONGEST_SWEEP_SECONDS if large else SWEEP_SECONDS
 
     def _follow_up(self, rediscovered: bool) -> None:
         if self.workspace.unsettled:

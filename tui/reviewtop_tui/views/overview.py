@@ -11,6 +11,7 @@ from reviewtop.snapshot import Run, Snapshot
 from reviewtop.text import one_line, plural
 from reviewtop.times import span, wall_time
 from reviewtop.verdict import Attention, Finding, Severity
+from reviewtop.watch.monitor import LONGEST_SWEEP_SECONDS
 from reviewtop_tui.views.style import (
     ACCENT,
     BAD,
@@ -25,7 +26,7 @@ from reviewtop_tui.views.style import (
     text,
 )
 
-STALLED_AFTER_SECONDS = 45
+STALLED_AFTER_SECONDS = 1.5 * LONGEST_SWEEP_SECONDS  # a sweep that is not yet due is no stall
 
 
 def tally(snapshot: Snapshot, acknowledged: Collection[str]) -> Content:
