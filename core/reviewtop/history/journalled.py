@@ -1,6 +1,5 @@
 """A run's journal entries as timeline moments."""
 
-from contextlib import suppress
 from datetime import datetime
 
 from reviewtop.journal import entries
@@ -21,16 +20,20 @@ class Journalled:
         self._decoded: dict[int, tuple[Entry, Moment]] = {}
 
     def until(self, now: datetime) -> tuple[list[Entry], list[Moment]]:
-        pairs: list[tuple[Entry, Moment]] = []
-        with suppress(JournalError):
-            # Known by content, since a journal that is replaced reuses its ids.
-            read = [
-                (hash(body), self._decoded.get(hash(body)) or _pair(body))
-                for body in entries.stored(self._journal, self._run)
-            ]
-            self._decoded = dict(read)
-            pairs = [(entry, moment) for _, (entry, moment) in read if entry.time and entry.time <= now]
+        try:
+            pairs = [(entry, moment) for entry, moment in self._read() if entry.time and entry.time <= now]
+        except JournalError:
+            return [], []
         return [entry for entry, _ in pairs], [moment for _, moment in pairs]
+
+    def _read(self) -> list[tuple[Entry, Moment]]:
+        pairs, decoded = [], {}
+        for body in entries.stored(self._journal, self._run):
+            content = hash(body)  # not the id, which a journal that is replaced reuses
+            decoded[content] = self._decoded.get(content) or _pair(body)
+            pairs.append(decoded[content])
+        self._decoded = decoded
+        return pairs
 
 
 def _pair(body: str) -> tuple[Entry, Moment]:

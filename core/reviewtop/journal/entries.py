@@ -77,7 +77,7 @@ def add_verdict(journal: Journal, run: str, entry: Entry, signature: str, watche
 
 
 def stored(journal: Journal, run: str) -> Iterator[str]:
-    """A run's entries, oldest first and not yet decoded."""
+    """A run's entries, oldest first and not yet decoded. Paged, so that their text is never all in memory."""
     sql, after = "SELECT id, body FROM entries WHERE run = ? AND id > ? ORDER BY id LIMIT 50", 0
     while rows := journal.query(sql, key(run), after):
         yield from (row["body"] for row in rows)
