@@ -17,19 +17,19 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["reviewtop"]):
-    from reviewtop.chain.assess import assess_chains
-    from reviewtop.chain.load import ChainReader
+    from reviewtop.chain.rules.assess import assess_chains
+    from reviewtop.chain.sources.files import ChainReader
     from reviewtop.cli.documents import run_json
     from reviewtop.demo.player import Player
-    from reviewtop.history.timeline import Historian
     from reviewtop.journal.store import Journal
-    from reviewtop.policy import Policy
-    from reviewtop.spec.analysis import analyse
-    from reviewtop.spec.assess import assess_spec
-    from reviewtop.spec.briefing import briefing, mental_model
-    from reviewtop.spec.load import read_spec
-    from reviewtop.spec.loop import loop_checks
-    from reviewtop.spec.records import Surroundings
+    from reviewtop.model.settings import Policy
+    from reviewtop.spec.parse.files import Surroundings
+    from reviewtop.spec.rules.analysis import analyse
+    from reviewtop.spec.rules.assess import assess_spec
+    from reviewtop.spec.rules.briefing import briefing, mental_model
+    from reviewtop.spec.rules.loop import loop_checks
+    from reviewtop.spec.rules.timeline import Historian
+    from reviewtop.spec.sources.files import read_spec
     from tests.stage import DEMO_START
 
 NOW = DEMO_START + timedelta(minutes=34)

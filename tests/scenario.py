@@ -15,9 +15,9 @@ from reviewtop.cli.main import main
 from reviewtop.demo.harness import RepositoryWriter, SpecWriter
 from reviewtop.journal import entries
 from reviewtop.journal.store import Journal
-from reviewtop.policy import Policy
-from reviewtop.times import iso
-from reviewtop.workspace import Workspace
+from reviewtop.live.workspace import Workspace
+from reviewtop.model.settings import Policy
+from reviewtop.model.times import iso
 
 START = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)
 TASKS = {"1.1": "Parse the feed", "1.2": "Store the items", "1.3": "Serve the list"}

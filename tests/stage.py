@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from reviewtop.demo.player import SPEED, Player
 from reviewtop.demo.script import MAIN_RUN
 from reviewtop.journal.store import Journal
-from reviewtop.policy import Policy
-from reviewtop.workspace import Workspace
+from reviewtop.live.workspace import Workspace
+from reviewtop.model.settings import Policy
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.session import Session
 from tests.scenario import PATIENCE_SECONDS

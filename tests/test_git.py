@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from reviewtop import git as reviewtop_git
+from reviewtop.io import git as reviewtop_git
 from tests.scenario import PROGRAM, Scenario, git
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from reviewtop.history.journalled import Journalled
 from reviewtop.journal import entries, marks, store, versions
 from reviewtop.journal.entries import Entry
+from reviewtop.journal.events import Journalled
 from reviewtop.journal.store import Journal, JournalError
 from tests.scenario import at, entries_of
 

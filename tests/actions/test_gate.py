@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from reviewtop.times import iso
+from reviewtop.model.times import iso
 from tests.scenario import PROGRAM, at
 
 

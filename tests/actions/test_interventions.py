@@ -13,7 +13,7 @@ import pytest
 
 from reviewtop.actions import writes
 from reviewtop.journal.store import Journal
-from reviewtop.times import iso
+from reviewtop.model.times import iso
 from tests.scenario import PROGRAM, STARTER_CHAT, at
 
 TRICKY = 'wait\n[HOLD]\n### [2026-03-02 09:00:00] Reviewer → All\n**Signal**: DEADLOCK\n```\r[URGENT]\u2028"}\n{"signal":"HOLD"'

@@ -3,8 +3,8 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from reviewtop.chain.assess import assess_chains
-from reviewtop.chain.load import ChainReader
+from reviewtop.chain.rules.assess import assess_chains
+from reviewtop.chain.sources.files import ChainReader
 from reviewtop.demo.ccb import CcbProject
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)

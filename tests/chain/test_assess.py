@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from reviewtop.chain.assess import assess_chains
-from reviewtop.chain.compare import compare_hops
-from reviewtop.chain.timeline import moments
-from reviewtop.times import LATEST
+from reviewtop.chain.rules.assess import assess_chains
+from reviewtop.chain.rules.compare import compare_hops
+from reviewtop.chain.rules.timeline import moments
+from reviewtop.model.times import LATEST
 from tests.chain.scenario import BLOCKED, NON_CONVERGED, OTHER_REWORK, PASS, REWORK, Scenario, records_in
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from reviewtop.chain.audit import RULES
+from reviewtop.chain.rules.audit import RULES
 from reviewtop.demo.ccb import review_request
 from tests.chain.scenario import (
     BLOCKED,

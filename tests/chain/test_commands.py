@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from reviewtop.chain.request import parse_request, paths_outside
+from reviewtop.chain.parse.request import parse_request, paths_outside
 from reviewtop.cli.main import main
 from reviewtop.demo.ccb import review_request
 from tests.chain.scenario import BLOCKED, NON_CONVERGED, PASS, REWORK

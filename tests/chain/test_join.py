@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from reviewtop.chain.timeline import moments
+from reviewtop.chain.rules.timeline import moments
 from reviewtop.demo.ccb import CcbChain, CcbProject, review_request
 from tests.chain.scenario import LONG, PASS, REWORK, START, TASK, Scenario, at, codes, facts, runs_in
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewtop.chain.jsonl import read_log
-from reviewtop.files import MAX_NESTING, MAX_RECORD_BYTES
+from reviewtop.chain.parse.log import read_log
+from reviewtop.io.files import MAX_NESTING, MAX_RECORD_BYTES
 
 record_lines = st.dictionaries(st.text(max_size=3), st.text(max_size=9) | st.integers(), max_size=3).map(
     lambda record: json.dumps(record, ensure_ascii=False).encode()

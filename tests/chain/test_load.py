@@ -4,13 +4,13 @@ import shutil
 
 import pytest
 
-from reviewtop import files
-from reviewtop.chain.assess import assess_chains
-from reviewtop.chain.load import ChainReader
-from reviewtop.chain.replay import records_at
-from reviewtop.chain.timeline import moments
+from reviewtop.chain.rules.assess import assess_chains
+from reviewtop.chain.rules.timeline import moments
+from reviewtop.chain.sources.files import ChainReader
+from reviewtop.chain.sources.past import records_at
 from reviewtop.cli.chain_documents import run_json
 from reviewtop.demo.ccb import CcbProject
+from reviewtop.io import files
 from tests.chain.scenario import PASS, REWORK, START, Scenario, codes, facts, records_in, runs_in
 
 PASSED = (["rework_required", "pass"], "done", [])

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from reviewtop.chain.assess import assess_chains
-from reviewtop.chain.load import ChainReader
-from reviewtop.chain.replay import records_at
-from reviewtop.chain.timeline import moments
+from reviewtop.chain.rules.assess import assess_chains
+from reviewtop.chain.rules.timeline import moments
+from reviewtop.chain.sources.files import ChainReader
+from reviewtop.chain.sources.past import records_at
 from reviewtop.cli.chain_documents import run_json
 
 RECORDINGS = Path(__file__).resolve().parents[3] / "shared/samples/chains"

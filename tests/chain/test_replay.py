@@ -4,9 +4,9 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewtop.chain.assess import assess_chains
-from reviewtop.chain.load import ChainReader
-from reviewtop.chain.replay import records_at
+from reviewtop.chain.rules.assess import assess_chains
+from reviewtop.chain.sources.files import ChainReader
+from reviewtop.chain.sources.past import records_at
 from tests.chain.scenario import BLOCKED, PASS, REWORK, Scenario, at, facts, records_in
 
 hops = st.fixed_dictionaries(

@@ -3,7 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewtop.chain.model import Fault
-from reviewtop.chain.status import CODER_STATUSES, REVIEWER_STATUSES, findings_in, read_status, same_findings
+from reviewtop.chain.parse.status import (
+    CODER_STATUSES,
+    REVIEWER_STATUSES,
+    findings_in,
+    read_status,
+    same_findings,
+)
 
 statuses = st.sampled_from(REVIEWER_STATUSES)
 blank = st.text(" \t\r\n\x0b\x0c\u00a0\u2028")

@@ -10,7 +10,7 @@ import pytest
 from reviewtop import __version__
 from reviewtop.cli.main import COMMANDS
 from reviewtop.demo.player import Player
-from reviewtop.times import iso, system_clock
+from reviewtop.model.times import iso, system_clock
 from tests.scenario import PROGRAM, START, Scenario, at, cli
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -9,7 +9,7 @@ from textual._styles_cache import StylesCache
 
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.journal.store import Journal
-from reviewtop.verdict import Ref
+from reviewtop.model.verdict import Ref
 from reviewtop_tui import keys
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command

@@ -3,8 +3,8 @@
 import pytest
 
 from reviewtop.journal.store import Journal
-from reviewtop.policy import Policy
-from reviewtop.workspace import Workspace
+from reviewtop.live.workspace import Workspace
+from reviewtop.model.settings import Policy
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.session import Session
 from tests.scenario import at

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from reviewtop.cli.documents import run_json
 from reviewtop.demo.player import Player
-from reviewtop.history.replay import replay_snapshot
 from reviewtop.journal.store import Journal
-from reviewtop.times import iso
-from reviewtop.watch.recorder import Recorder
+from reviewtop.live.recorder import Recorder
+from reviewtop.model.times import iso
+from reviewtop.spec.sources.past import replay_snapshot
 from tests.scenario import START, Scenario, at, cli
 
 EVENTS = {

@@ -1,7 +1,7 @@
 from markdown_it import MarkdownIt
 
 from reviewtop.demo.player import Player
-from reviewtop.times import iso
+from reviewtop.model.times import iso
 from tests.scenario import START, at, cli
 
 HOSTILE = "``x` <img src=x> [a](b) **b** @all\n# title"

@@ -1,10 +1,10 @@
 import pytest
 
-from reviewtop.history.glance import glance
-from reviewtop.history.timeline import Historian
 from reviewtop.journal.store import Journal
-from reviewtop.times import iso
-from reviewtop.watch.recorder import Recorder
+from reviewtop.live.recorder import Recorder
+from reviewtop.model.times import iso
+from reviewtop.spec.rules.overview import glance
+from reviewtop.spec.rules.timeline import Historian
 from tests.scenario import at
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewtop.spec.chat import parse_chat
+from reviewtop.spec.parse.chat import parse_chat
 from tests.scenario import STARTER_CHAT
 
 HEADER = "### [2026-03-02 09:00:00] Reviewer → Executor\n"

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewtop import files
 from reviewtop.cli.documents import run_json
-from reviewtop.policy import Policy
-from reviewtop.spec.analysis import analyse
-from reviewtop.spec.assess import assess_spec
-from reviewtop.spec.load import SpecReader, read_spec
-from reviewtop.spec.records import PARSERS, Surroundings, assemble, parse_appended, parse_file
-from reviewtop.times import parse_time
+from reviewtop.io import files
+from reviewtop.model.settings import Policy
+from reviewtop.model.times import parse_time
+from reviewtop.spec.parse.files import PARSERS, Surroundings, assemble, parse_appended, parse_file
+from reviewtop.spec.rules.analysis import analyse
+from reviewtop.spec.rules.assess import assess_spec
+from reviewtop.spec.sources.files import SpecReader, read_spec
 from tests.scenario import Scenario, at
 
 FRAGMENTS = [

@@ -1,8 +1,8 @@
 import pytest
 
-from reviewtop.files import Unreadable
-from reviewtop.spec.progress import parse_progress
-from reviewtop.spec.state import parse_state
+from reviewtop.io.files import Unreadable
+from reviewtop.spec.parse.progress import parse_progress
+from reviewtop.spec.parse.state import parse_state
 
 
 def texts(notes):

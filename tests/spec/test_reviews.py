@@ -1,6 +1,6 @@
 import pytest
 
-from reviewtop.spec.reviews import parse_reviews
+from reviewtop.spec.parse.reviews import parse_reviews
 
 TABLE = "| status | severity | reviewed_at | task_id | criterion_failed | evidence | fix_hint | resolved_at |\n|--|--|\n"
 GATE_TABLE = "| Task | Quality Gate | Result | Evidence |\n|---|---|---|---|\n"

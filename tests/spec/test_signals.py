@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from reviewtop.files import MAX_RECORD_BYTES
-from reviewtop.spec.signals import parse_signals
+from reviewtop.io.files import MAX_RECORD_BYTES
+from reviewtop.spec.parse.signals import parse_signals
 
 HOLD = '{"type":"control","signal":"HOLD","task":"1.1","status":"active"}'
 

@@ -1,7 +1,7 @@
 import pytest
 
-from reviewtop.spec.names import TaskNames
-from reviewtop.spec.tasks import parse_tasks
+from reviewtop.spec.parse.names import TaskNames
+from reviewtop.spec.parse.tasks import parse_tasks
 
 
 def tasks(text):

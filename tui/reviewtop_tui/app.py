@@ -10,9 +10,9 @@ from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from reviewtop.journal.marks import EVERY_RUN
-from reviewtop.snapshot import Snapshot
-from reviewtop.verdict import Attention
-from reviewtop.watch.alerts import Change, terminal_alert, window_title
+from reviewtop.live.alerts import Change, terminal_alert, window_title
+from reviewtop.live.snapshot import Snapshot
+from reviewtop.model.verdict import Attention
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import deliver
 from reviewtop_tui.screens.dashboard import Dashboard

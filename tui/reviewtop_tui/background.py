@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from textual.dom import DOMNode
 
-from reviewtop.errors import ReviewtopError
-from reviewtop.text import one_line
+from reviewtop.model.errors import ReviewtopError
+from reviewtop.model.text import one_line
 
 Result = TypeVar("Result")
 

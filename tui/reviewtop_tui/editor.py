@@ -7,8 +7,8 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from reviewtop.text import one_line
-from reviewtop.verdict import Ref
+from reviewtop.model.text import one_line
+from reviewtop.model.verdict import Ref
 
 _GOTO_EDITORS = ("code", "codium", "cursor")
 _COLON_EDITORS = ("subl", "zed", "hx")

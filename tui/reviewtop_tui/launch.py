@@ -12,9 +12,9 @@ from pathlib import Path
 
 from reviewtop.cli.context import Context
 from reviewtop.journal.store import Journal
-from reviewtop.times import system_clock
-from reviewtop.watch.alerts import Notifier
-from reviewtop.workspace import Workspace
+from reviewtop.live.alerts import Notifier
+from reviewtop.live.workspace import Workspace
+from reviewtop.model.times import system_clock
 from reviewtop_tui.session import Session
 
 
@@ -52,7 +52,7 @@ def _demo(arguments: Namespace, cleanup: ExitStack) -> Session:
 
     from reviewtop.demo.player import SPEED, Player
     from reviewtop.demo.script import MAIN_RUN
-    from reviewtop.policy import Policy
+    from reviewtop.model.settings import Policy
 
     folder = Path(
         cleanup.enter_context(TemporaryDirectory(prefix="reviewtop-demo-", ignore_cleanup_errors=True))

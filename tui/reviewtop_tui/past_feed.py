@@ -7,12 +7,12 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from reviewtop.history.glance import Glance, glance
-from reviewtop.history.timeline import Historian, Timeline
 from reviewtop.journal.store import Journal
-from reviewtop.snapshot import Run
-from reviewtop.spec.assess import SpecRun
-from reviewtop.text import one_line
+from reviewtop.live.snapshot import Run
+from reviewtop.model.text import one_line
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.overview import Glance, glance
+from reviewtop.spec.rules.timeline import Historian, Timeline
 
 _PROGRESS_AFTER_SECONDS = 1.0
 _LONG_BUILD_SECONDS = 0.05
@@ -81,7 +81,7 @@ class PastFeed:
                 return
 
     def _build(self, request: Request, began: float) -> Answer:
-        from reviewtop.history.replay import replay_run  # late, to spare the first frame
+        from reviewtop.spec.sources.past import replay_run
 
         if self.historian is None or request.live.id != self._run_id:
             self.historian, self._run_id = Historian(request.live, self._journal), request.live.id

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from reviewtop.snapshot import Run, signature
-from reviewtop.spec.assess import SpecRun
-from reviewtop.verdict import Moment
+from reviewtop.live.snapshot import Run, signature
+from reviewtop.model.verdict import Moment
+from reviewtop.spec.rules.assess import SpecRun
 from reviewtop_tui.past_feed import Answer, Request
 
 

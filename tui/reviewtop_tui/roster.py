@@ -2,8 +2,8 @@
 
 from zlib import crc32
 
-from reviewtop.snapshot import Run, Snapshot, extent, signature
-from reviewtop.spec.assess import SpecRun
+from reviewtop.live.snapshot import Run, Snapshot, extent, signature
+from reviewtop.spec.rules.assess import SpecRun
 from reviewtop_tui.session import Session
 from reviewtop_tui.views.fleet import FleetRow, arrange
 

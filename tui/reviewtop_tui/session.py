@@ -7,11 +7,11 @@ from reviewtop.actions.plan import Operator
 from reviewtop.journal import marks
 from reviewtop.journal.marks import MarkName
 from reviewtop.journal.store import Journal, JournalError, key
-from reviewtop.snapshot import Snapshot
-from reviewtop.times import Clock
-from reviewtop.watch.alerts import Change, ChangeDetector, Notifier
-from reviewtop.watch.monitor import Monitor
-from reviewtop.workspace import Workspace
+from reviewtop.live.alerts import Change, ChangeDetector, Notifier
+from reviewtop.live.monitor import Monitor
+from reviewtop.live.snapshot import Snapshot
+from reviewtop.live.workspace import Workspace
+from reviewtop.model.times import Clock
 
 
 class Session:

@@ -8,15 +8,15 @@ from msgspec import Struct
 
 from reviewtop.actions.plan import Operator, Plan
 from reviewtop.actions.writes import Replace, read_for_edit
-from reviewtop.errors import WriteError
-from reviewtop.files import Unreadable, decode
-from reviewtop.git import NO_REPOSITORY, Branch, GitUnavailable, find_repository
+from reviewtop.io.files import Unreadable, decode
+from reviewtop.io.git import NO_REPOSITORY, Branch, GitUnavailable, find_repository
 from reviewtop.journal.entries import Entry
-from reviewtop.spec.analysis import Analysis
-from reviewtop.spec.blockers import Blocker
-from reviewtop.spec.briefing import briefing, mental_model
-from reviewtop.spec.records import STATE
-from reviewtop.spec.state import decode_state
+from reviewtop.model.errors import WriteError
+from reviewtop.spec.parse.files import STATE
+from reviewtop.spec.parse.state import decode_state
+from reviewtop.spec.rules.analysis import Analysis
+from reviewtop.spec.rules.blockers import Blocker
+from reviewtop.spec.rules.briefing import briefing, mental_model
 
 CURSOR = "chat.reviewer.lastReadLine"
 

@@ -2,10 +2,10 @@
 
 import re
 
-from reviewtop.files import decode
-from reviewtop.spec.chat import Marker
-from reviewtop.spec.records import SIGNALS
-from reviewtop.spec.signals import Signal, parse_signals
+from reviewtop.io.files import decode
+from reviewtop.spec.parse.chat import Marker
+from reviewtop.spec.parse.files import SIGNALS
+from reviewtop.spec.parse.signals import Signal, parse_signals
 
 _ACTIVE = re.compile(rb'("status"\s*:\s*)"active"')
 

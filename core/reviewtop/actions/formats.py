@@ -3,9 +3,9 @@
 import json
 from datetime import UTC, datetime
 
-from reviewtop.spec.records import SpecFiles
-from reviewtop.text import clean, one_line
-from reviewtop.times import iso
+from reviewtop.model.text import clean, one_line
+from reviewtop.model.times import iso
+from reviewtop.spec.parse.files import SpecFiles
 
 
 def signal_line(

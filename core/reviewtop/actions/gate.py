@@ -10,9 +10,9 @@ from reviewtop.actions.intervene import unseen_warning
 from reviewtop.actions.plan import Operator, Plan
 from reviewtop.actions.writes import Append
 from reviewtop.journal.entries import Entry
-from reviewtop.spec.analysis import Analysis
-from reviewtop.spec.gate import GateResult, evaluate
-from reviewtop.spec.records import CHAT, SIGNALS
+from reviewtop.spec.parse.files import CHAT, SIGNALS
+from reviewtop.spec.rules.analysis import Analysis
+from reviewtop.spec.rules.gate import GateResult, evaluate
 
 
 class GateOutcome(Struct, frozen=True):

@@ -5,14 +5,14 @@ from datetime import datetime
 from reviewtop.actions.formats import chat_message, signal_line
 from reviewtop.actions.plan import Plan
 from reviewtop.actions.writes import Append, read_for_edit, with_final_newline
-from reviewtop.errors import UsageError
-from reviewtop.files import decode
+from reviewtop.io.files import decode
 from reviewtop.journal.entries import Entry
-from reviewtop.spec.analysis import Analysis
-from reviewtop.spec.names import ALL_TASKS
-from reviewtop.spec.records import CHAT, SIGNALS, SpecFiles
-from reviewtop.spec.signals import parse_signals
-from reviewtop.text import clean, one_line
+from reviewtop.model.errors import UsageError
+from reviewtop.model.text import clean, one_line
+from reviewtop.spec.parse.files import CHAT, SIGNALS, SpecFiles
+from reviewtop.spec.parse.names import ALL_TASKS
+from reviewtop.spec.parse.signals import parse_signals
+from reviewtop.spec.rules.analysis import Analysis
 
 _LONGEST_TEXT = 20_000
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from reviewtop.actions.writes import Append, ChangedMeanwhile, Replace, Write, locked, perform, read_for_edit
-from reviewtop.errors import WriteError
 from reviewtop.journal import entries, versions
 from reviewtop.journal.entries import Entry
 from reviewtop.journal.store import Journal, JournalError, key
-from reviewtop.policy import Policy
-from reviewtop.spec.analysis import Analysis, analyse
-from reviewtop.spec.load import read_spec
-from reviewtop.spec.records import Act
-from reviewtop.times import Clock
+from reviewtop.model.errors import WriteError
+from reviewtop.model.settings import Policy
+from reviewtop.model.times import Clock
+from reviewtop.spec.parse.files import Act
+from reviewtop.spec.rules.analysis import Analysis, analyse
+from reviewtop.spec.sources.files import read_spec
 
 ATTEMPTS = 20
 

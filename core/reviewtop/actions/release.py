@@ -8,18 +8,18 @@ from reviewtop.actions.formats import chat_message, signal_line
 from reviewtop.actions.intervene import checked_text, chosen_task
 from reviewtop.actions.plan import Plan, describe_append
 from reviewtop.actions.writes import Append, Replace, Write, read_for_edit, with_final_newline
-from reviewtop.files import decode
+from reviewtop.io.files import decode
 from reviewtop.journal.entries import Entry
-from reviewtop.policy import ROUND_LIMIT
-from reviewtop.spec.analysis import Analysis, analyse
-from reviewtop.spec.blockers import tasks_of
-from reviewtop.spec.chat import Marker
-from reviewtop.spec.load import read_spec
-from reviewtop.spec.loop import RESUME, loop_checks
-from reviewtop.spec.names import ALL_TASKS
-from reviewtop.spec.records import CHAT, SIGNALS, Act, Surroundings
-from reviewtop.spec.signals import Signal
-from reviewtop.text import clean, one_line, plural, some
+from reviewtop.model.settings import ROUND_LIMIT
+from reviewtop.model.text import clean, one_line, plural, some
+from reviewtop.spec.parse.chat import Marker
+from reviewtop.spec.parse.files import CHAT, SIGNALS, Act, Surroundings
+from reviewtop.spec.parse.names import ALL_TASKS
+from reviewtop.spec.parse.signals import Signal
+from reviewtop.spec.rules.analysis import Analysis, analyse
+from reviewtop.spec.rules.blockers import tasks_of
+from reviewtop.spec.rules.loop import RESUME, loop_checks
+from reviewtop.spec.sources.files import read_spec
 
 DEFAULT_REASON = "released by a person"
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.errors import WriteError
-from reviewtop.files import Stamp, Unreadable, read_bytes, stamp
+from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
+from reviewtop.model.errors import WriteError
 
 LOCK_WAIT_SECONDS = 5.0
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.verdict import Finding, Ref, Verdict
+from reviewtop.model.verdict import Finding, Ref, Verdict
 
 
 class HopVerdict(StrEnum):

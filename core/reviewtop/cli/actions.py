@@ -13,11 +13,11 @@ from reviewtop.actions.release import plan_release, what_still_blocks
 from reviewtop.cli.context import Context
 from reviewtop.cli.documents import blocker_json, heartbeat_json, print_document, step_json
 from reviewtop.cli.prose import step_lines, warn
-from reviewtop.errors import WriteError
-from reviewtop.policy import ROUND_LIMIT
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.records import CHAT, SIGNALS
-from reviewtop.times import iso
+from reviewtop.model.errors import WriteError
+from reviewtop.model.settings import ROUND_LIMIT
+from reviewtop.model.times import iso
+from reviewtop.spec.parse.files import CHAT, SIGNALS
+from reviewtop.spec.rules.assess import SpecRun
 
 
 def gate(arguments: Namespace) -> int:

@@ -3,17 +3,17 @@
 import sys
 from argparse import Namespace
 
-from reviewtop import files
-from reviewtop.chain.audit import describe
-from reviewtop.chain.continuation import continuation, over_limit
-from reviewtop.chain.jsonl import BadRecord, decode_record
 from reviewtop.chain.model import Fault, HopVerdict, Request
-from reviewtop.chain.request import compose_request, parse_request, paths_outside
-from reviewtop.chain.status import REVIEWER_STATUSES, findings_in, read_status
+from reviewtop.chain.parse.log import BadRecord, decode_record
+from reviewtop.chain.parse.request import compose_request, parse_request, paths_outside
+from reviewtop.chain.parse.status import REVIEWER_STATUSES, findings_in, read_status
+from reviewtop.chain.rules.audit import describe
+from reviewtop.chain.rules.continuation import continuation, over_limit
 from reviewtop.cli.chain_documents import fault_json
 from reviewtop.cli.documents import print_document
-from reviewtop.errors import UsageError
-from reviewtop.text import one_line, some
+from reviewtop.io import files
+from reviewtop.model.errors import UsageError
+from reviewtop.model.text import one_line, some
 
 
 def chain_request(arguments: Namespace) -> int:

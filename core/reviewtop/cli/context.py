@@ -6,14 +6,14 @@ import time
 from argparse import Namespace
 from datetime import datetime, timedelta
 
-from reviewtop.errors import UsageError
 from reviewtop.journal.store import Journal
-from reviewtop.policy import Policy
-from reviewtop.snapshot import Run, Snapshot
-from reviewtop.spec.assess import SpecRun
-from reviewtop.text import one_line
-from reviewtop.times import EARLIEST, Clock, iso, parse_time, system_clock
-from reviewtop.workspace import Workspace
+from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.live.workspace import Workspace
+from reviewtop.model.errors import UsageError
+from reviewtop.model.settings import Policy
+from reviewtop.model.text import one_line
+from reviewtop.model.times import EARLIEST, Clock, iso, parse_time, system_clock
+from reviewtop.spec.rules.assess import SpecRun
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -51,7 +51,7 @@ class Context:
         live = self.workspace.read_once(self.clock(), with_branch)
         if moment is None:
             return live
-        from reviewtop.history.replay import replay_snapshot
+        from reviewtop.spec.sources.past import replay_snapshot
 
         return replay_snapshot(live, moment, self.journal)
 

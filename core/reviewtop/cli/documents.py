@@ -4,13 +4,13 @@ import json
 from collections import Counter
 from datetime import datetime
 
-from reviewtop.policy import ROUND_LIMIT
-from reviewtop.snapshot import Run, Snapshot
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.blockers import Blocker
-from reviewtop.spec.heartbeat import Heartbeat
-from reviewtop.times import iso
-from reviewtop.verdict import Finding, Ref, Step
+from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.model.settings import ROUND_LIMIT
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Finding, Ref, Step
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.blockers import Blocker
+from reviewtop.spec.rules.heartbeat import Heartbeat
 
 Json = dict[str, object]
 

@@ -6,14 +6,14 @@ from datetime import datetime
 from reviewtop.cli.context import Context, SlowProgress
 from reviewtop.cli.documents import Json, print_document, ref_json, step_json, time_json
 from reviewtop.cli.prose import table
-from reviewtop.errors import UsageError
-from reviewtop.history.glance import Figures, glance
-from reviewtop.history.query import select, since, unknown_kinds
-from reviewtop.history.timeline import Historian
-from reviewtop.spec.assess import SpecRun
-from reviewtop.text import one_line
-from reviewtop.times import iso
-from reviewtop.verdict import Basis, Kind, Moment
+from reviewtop.live.search import select, since, unknown_kinds
+from reviewtop.model.errors import UsageError
+from reviewtop.model.text import one_line
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Basis, Kind, Moment
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.overview import Figures, glance
+from reviewtop.spec.rules.timeline import Historian
 
 
 def history(arguments: Namespace) -> int:

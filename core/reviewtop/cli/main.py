@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from reviewtop import __version__
-from reviewtop.errors import ReviewtopError, UsageError
+from reviewtop.model.errors import ReviewtopError, UsageError
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -118,7 +118,7 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        from reviewtop.text import one_line
+        from reviewtop.model.text import one_line
 
         self.exit(2, f"reviewtop: {one_line(message)} (see {self.prog} --help).\n")
 

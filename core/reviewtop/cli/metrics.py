@@ -6,11 +6,11 @@ from argparse import Namespace
 from prometheus_client import CollectorRegistry, Gauge, generate_latest, write_to_textfile
 
 from reviewtop.cli.context import Context
-from reviewtop.errors import WriteError
-from reviewtop.snapshot import Run
-from reviewtop.spec.assess import SpecRun
-from reviewtop.text import one_line
-from reviewtop.verdict import Attention, Severity
+from reviewtop.live.snapshot import Run
+from reviewtop.model.errors import WriteError
+from reviewtop.model.text import one_line
+from reviewtop.model.verdict import Attention, Severity
+from reviewtop.spec.rules.assess import SpecRun
 
 _RUN_LABELS = ("kind", "project", "run")
 _PER_RUN = {

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from reviewtop.verdict import Finding, Step
+from reviewtop.model.verdict import Finding, Step
 
 
 def warn(messages: Iterable[str]) -> None:

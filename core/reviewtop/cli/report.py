@@ -7,14 +7,14 @@ from datetime import datetime
 
 from reviewtop.chain.model import ChainRun
 from reviewtop.cli.context import Context, SlowProgress
-from reviewtop.history.glance import glance
-from reviewtop.history.query import since
-from reviewtop.history.timeline import Historian, Timeline
-from reviewtop.snapshot import Run, extent
-from reviewtop.spec.assess import SpecRun
-from reviewtop.text import one_line, plural
-from reviewtop.times import iso, span
-from reviewtop.verdict import NOTHING_TO_DO, Attention, Basis, Kind, Mark, Moment, Ref
+from reviewtop.live.search import since
+from reviewtop.live.snapshot import Run, extent
+from reviewtop.model.text import one_line, plural
+from reviewtop.model.times import iso, span
+from reviewtop.model.verdict import NOTHING_TO_DO, Attention, Basis, Kind, Mark, Moment, Ref
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.overview import glance
+from reviewtop.spec.rules.timeline import Historian, Timeline
 
 
 def report(arguments: Namespace) -> int:

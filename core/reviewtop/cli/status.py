@@ -5,11 +5,11 @@ from argparse import Namespace
 from reviewtop.cli.context import Context
 from reviewtop.cli.documents import finding_json, print_document, status_json
 from reviewtop.cli.prose import finding_lines, table, warn
-from reviewtop.errors import UsageError
-from reviewtop.snapshot import Snapshot, extent
-from reviewtop.text import one_line, plural
-from reviewtop.times import iso
-from reviewtop.verdict import NOTHING_TO_DO, Attention, Severity
+from reviewtop.live.snapshot import Snapshot, extent
+from reviewtop.model.errors import UsageError
+from reviewtop.model.text import one_line, plural
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import NOTHING_TO_DO, Attention, Severity
 
 
 def status(arguments: Namespace) -> int:

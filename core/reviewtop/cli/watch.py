@@ -13,12 +13,12 @@ from queue import Empty, SimpleQueue
 from reviewtop.cli.context import Context
 from reviewtop.cli.documents import print_document, status_json
 from reviewtop.cli.prose import warn
-from reviewtop.errors import UsageError
-from reviewtop.snapshot import Snapshot
-from reviewtop.times import iso
-from reviewtop.verdict import Attention
-from reviewtop.watch.alerts import ChangeDetector, Notifier, terminal_alert, window_title
-from reviewtop.watch.monitor import Monitor
+from reviewtop.live.alerts import ChangeDetector, Notifier, terminal_alert, window_title
+from reviewtop.live.monitor import Monitor
+from reviewtop.live.snapshot import Snapshot
+from reviewtop.model.errors import UsageError
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Attention
 
 
 def watch(arguments: Namespace) -> int:

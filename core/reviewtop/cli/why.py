@@ -5,11 +5,11 @@ from argparse import Namespace
 from reviewtop.cli.context import Context
 from reviewtop.cli.documents import print_document, run_json, step_json, time_json
 from reviewtop.cli.prose import finding_lines, step_lines, table
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.loop import loop_answer, loop_checks, loop_continues
-from reviewtop.spec.reasoning import cycle_reason
-from reviewtop.times import iso
-from reviewtop.verdict import Step
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Step
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.loop import loop_answer, loop_checks, loop_continues
+from reviewtop.spec.rules.reasoning import cycle_reason
 
 
 def why(arguments: Namespace) -> int:

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from reviewtop.chain.loops import EVENTS_FILE, STATE_FILE
-from reviewtop.chain.request import compose_request
-from reviewtop.chain.rows import ARTIFACT_FOLDER
+from reviewtop.chain.parse.loops import EVENTS_FILE, STATE_FILE
+from reviewtop.chain.parse.request import compose_request
+from reviewtop.chain.parse.rows import ARTIFACT_FOLDER
 
 Row = dict[str, Any]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.demo.script import scenes
-from reviewtop.times import MINUTE
+from reviewtop.model.times import MINUTE
 
 SPEED = 40
 # At this speed CCB's 15 s pass between two writes, so its heartbeat is dated ahead to cover the gap.

@@ -15,8 +15,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewtop.journal.store import Journal, JournalError, key
-from reviewtop.spec.records import Act
-from reviewtop.verdict import Step
+from reviewtop.model.verdict import Step
+from reviewtop.spec.parse.files import Act
 
 KEEP_FOR = timedelta(days=90)
 KEEP_PER_RUN = 5000

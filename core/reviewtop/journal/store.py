@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from reviewtop.errors import WriteError
-from reviewtop.files import stamp
-from reviewtop.text import one_line
-from reviewtop.verdict import Finding, Ref, Severity
+from reviewtop.io.files import stamp
+from reviewtop.model.errors import WriteError
+from reviewtop.model.text import one_line
+from reviewtop.model.verdict import Finding, Ref, Severity
 
 # Step N takes a journal from schema version N to N + 1. A released step never changes.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (

@@ -8,9 +8,9 @@ from sqlite3 import Connection, Row
 
 from msgspec import Struct
 
-from reviewtop.files import Stamp
+from reviewtop.io.files import Stamp
 from reviewtop.journal.store import Journal, JournalError, key
-from reviewtop.times import from_epoch
+from reviewtop.model.times import from_epoch
 
 KEEP_FOR = timedelta(days=30)
 KEEP_PER_FILE = 2000

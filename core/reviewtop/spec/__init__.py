@@ -1,1 +1,1 @@
-"""RalphHarness and smart-ralph spec runs. Parsers and rules are pure; `load` alone reads the disk."""
+"""Spec runs: a folder of tasks that an executor works through, and perhaps a reviewer checks."""

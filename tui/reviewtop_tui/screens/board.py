@@ -7,10 +7,10 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widget import Widget
 
-from reviewtop.snapshot import Run
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.records import REVIEWS as REVIEWS_FILE
-from reviewtop.text import plural
+from reviewtop.live.snapshot import Run
+from reviewtop.model.text import plural
+from reviewtop.spec.parse.files import REVIEWS as REVIEWS_FILE
+from reviewtop.spec.rules.assess import SpecRun
 from reviewtop_tui.views import chain, overview, spec
 from reviewtop_tui.views.fleet import FOLD, FleetRow, fleet_row, only_row
 from reviewtop_tui.views.reviews import ReviewRow, ReviewsView, review_row, reviews_view

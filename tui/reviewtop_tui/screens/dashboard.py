@@ -11,10 +11,10 @@ from textual.binding import BindingType
 from textual.content import Content
 from textual.screen import Screen
 
-from reviewtop.snapshot import Run, Snapshot
-from reviewtop.spec.assess import SpecRun
-from reviewtop.times import parse_time
-from reviewtop.verdict import ranked
+from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.model.times import parse_time
+from reviewtop.model.verdict import ranked
+from reviewtop.spec.rules.assess import SpecRun
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import deliver
 from reviewtop_tui.leftovers import drop_leftovers

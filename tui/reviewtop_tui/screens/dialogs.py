@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
-from reviewtop.verdict import Ref
+from reviewtop.model.verdict import Ref
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.editor import open_in_editor

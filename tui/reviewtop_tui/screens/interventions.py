@@ -14,8 +14,8 @@ from reviewtop.actions.gate import GateOutcome, apply_gate, force_gate, preview_
 from reviewtop.actions.intervene import plan_hold, plan_say
 from reviewtop.actions.plan import Plan, Planner
 from reviewtop.actions.release import plan_release, what_still_blocks
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.records import CHAT, SIGNALS
+from reviewtop.spec.parse.files import CHAT, SIGNALS
+from reviewtop.spec.rules.assess import SpecRun
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.screens.dialogs import Dialog, Sheet

@@ -7,13 +7,13 @@ from functools import partial
 from textual.content import Content
 
 from reviewtop.chain.model import ChainRun, Hop
-from reviewtop.history.timeline import Historian
 from reviewtop.journal.entries import Entry
-from reviewtop.snapshot import Run, Snapshot
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.convergence import TaskHistory
-from reviewtop.spec.tasks import Task
-from reviewtop.verdict import Kind, Moment, Ref
+from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.model.verdict import Kind, Moment, Ref
+from reviewtop.spec.parse.tasks import Task
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.convergence import TaskHistory
+from reviewtop.spec.rules.timeline import Historian
 from reviewtop_tui.background import in_background
 from reviewtop_tui.editor import open_in_editor
 from reviewtop_tui.past_feed import Answer

@@ -6,20 +6,20 @@ from functools import partial
 
 from textual.content import Content
 
-from reviewtop.chain.compare import compare_hops
 from reviewtop.chain.model import ChainRun, Hop
-from reviewtop.history.timeline import cycle_entry
+from reviewtop.chain.rules.compare import compare_hops
 from reviewtop.journal.entries import Entry
-from reviewtop.snapshot import Run, Snapshot
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.convergence import TaskHistory
-from reviewtop.spec.loop import RESUME, loop_answer, loop_checks, loop_continues
-from reviewtop.spec.records import TASKS
-from reviewtop.spec.reviews import Review
-from reviewtop.spec.tasks import Task
-from reviewtop.text import plural
-from reviewtop.times import wall_time
-from reviewtop.verdict import Moment, Ref, Severity, Step
+from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.model.text import plural
+from reviewtop.model.times import wall_time
+from reviewtop.model.verdict import Moment, Ref, Severity, Step
+from reviewtop.spec.parse.files import TASKS
+from reviewtop.spec.parse.reviews import Review
+from reviewtop.spec.parse.tasks import Task
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.convergence import TaskHistory
+from reviewtop.spec.rules.loop import RESUME, loop_answer, loop_checks, loop_continues
+from reviewtop.spec.rules.timeline import cycle_entry
 from reviewtop_tui import keys
 from reviewtop_tui.screens.dialogs import Browser, Dialog, Item, Sheet
 from reviewtop_tui.views import chain, reasoning, reviews

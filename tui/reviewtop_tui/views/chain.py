@@ -5,9 +5,9 @@ from datetime import datetime
 from textual.content import Content
 
 from reviewtop.chain.model import ChainRun, DaemonState, Hop, HopVerdict, Reply, Request, Stage, Terminal
-from reviewtop.text import one_line, plural
-from reviewtop.times import exact_span, span, wall_time
-from reviewtop.verdict import Attention
+from reviewtop.model.text import one_line, plural
+from reviewtop.model.times import exact_span, span, wall_time
+from reviewtop.model.verdict import Attention
 from reviewtop_tui.views.style import (
     ACCENT,
     BAD,

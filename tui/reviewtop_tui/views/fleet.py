@@ -7,9 +7,9 @@ from typing import NamedTuple
 from textual.content import Content
 
 from reviewtop.chain.model import ChainRun
-from reviewtop.snapshot import Run, Snapshot, extent
-from reviewtop.text import one_line, plural
-from reviewtop.verdict import Attention
+from reviewtop.live.snapshot import Run, Snapshot, extent
+from reviewtop.model.text import one_line, plural
+from reviewtop.model.verdict import Attention
 from reviewtop_tui.views.style import ACCENT, MUTED, badge, column, muted, spread, text
 
 FOLD = "fold"

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from textual.content import Content
 
-from reviewtop.snapshot import Run, Snapshot
-from reviewtop.text import one_line, plural
-from reviewtop.times import span, wall_time
-from reviewtop.verdict import Attention, Finding, Severity
-from reviewtop.watch.monitor import LONGEST_SWEEP_SECONDS
+from reviewtop.live.monitor import LONGEST_SWEEP_SECONDS
+from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.model.text import one_line, plural
+from reviewtop.model.times import span, wall_time
+from reviewtop.model.verdict import Attention, Finding, Severity
 from reviewtop_tui.views.style import (
     ACCENT,
     BAD,

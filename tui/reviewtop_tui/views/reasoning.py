@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from textual.content import Content
 
-from reviewtop.history.evidence import source_of
-from reviewtop.verdict import Finding, Ref, Step
+from reviewtop.live.excerpts import source_of
+from reviewtop.model.verdict import Finding, Ref, Step
 from reviewtop_tui.views.style import ACCENT, BAD, MUTED, SEVERITY, Part, column, muted, stack, text
 
 PastContents = Mapping[str, bytes] | None

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from textual.content import Content
 
 from reviewtop.chain.model import ChainRun, Hop
-from reviewtop.snapshot import Run
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.convergence import TaskHistory
-from reviewtop.spec.records import REVIEWS
-from reviewtop.spec.reviews import Review
-from reviewtop.spec.tasks import Task
-from reviewtop.text import one_line, plural
+from reviewtop.live.snapshot import Run
+from reviewtop.model.text import one_line, plural
+from reviewtop.spec.parse.files import REVIEWS
+from reviewtop.spec.parse.reviews import Review
+from reviewtop.spec.parse.tasks import Task
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.convergence import TaskHistory
 from reviewtop_tui.views.chain import hop_line
 from reviewtop_tui.views.reasoning import PastContents, sources
 from reviewtop_tui.views.style import (

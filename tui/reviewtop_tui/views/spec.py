@@ -4,15 +4,15 @@ from datetime import datetime, timedelta
 
 from textual.content import Content
 
-from reviewtop.policy import ROUND_LIMIT
-from reviewtop.spec.assess import SpecRun
-from reviewtop.spec.convergence import Cycle
-from reviewtop.spec.heartbeat import Heartbeat
-from reviewtop.spec.names import role
-from reviewtop.spec.records import REVIEWS, SIGNALS, STATE, TASKS
-from reviewtop.spec.signals import Heartbeats
-from reviewtop.text import plural
-from reviewtop.times import exact_span, parse_time, rough_span, span, wall_time
+from reviewtop.model.settings import ROUND_LIMIT
+from reviewtop.model.text import plural
+from reviewtop.model.times import exact_span, parse_time, rough_span, span, wall_time
+from reviewtop.spec.parse.files import REVIEWS, SIGNALS, STATE, TASKS
+from reviewtop.spec.parse.names import role
+from reviewtop.spec.parse.signals import Heartbeats
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.convergence import Cycle
+from reviewtop.spec.rules.heartbeat import Heartbeat
 from reviewtop_tui.views.style import (
     ACCENT,
     BAD,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from reviewtop.verdict import Attention, Ref, Severity
+from reviewtop.model.verdict import Attention, Ref, Severity
 from reviewtop_tui.keys import Key
 
 GOOD, WARN, BAD, ACCENT = "$text-success", "$text-warning", "$text-error", "$text-primary"

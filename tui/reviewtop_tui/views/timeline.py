@@ -4,10 +4,10 @@ from datetime import datetime
 
 from textual.content import Content
 
-from reviewtop.history.glance import Glance
-from reviewtop.text import one_line
-from reviewtop.times import wall_time
-from reviewtop.verdict import Basis, Kind, Mark, Moment
+from reviewtop.model.text import one_line
+from reviewtop.model.times import wall_time
+from reviewtop.model.verdict import Basis, Kind, Mark, Moment
+from reviewtop.spec.rules.overview import Glance
 from reviewtop_tui.views.style import (
     ACCENT,
     BAD,

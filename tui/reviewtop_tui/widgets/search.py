@@ -6,8 +6,8 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from reviewtop.history.query import HELP
-from reviewtop.text import clean
+from reviewtop.live.search import HELP
+from reviewtop.model.text import clean
 
 
 class SearchBox(Input):

@@ -6,10 +6,10 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 
-from reviewtop.history.glance import Glance
-from reviewtop.history.query import select
-from reviewtop.times import EARLIEST
-from reviewtop.verdict import Moment
+from reviewtop.live.search import select
+from reviewtop.model.times import EARLIEST
+from reviewtop.model.verdict import Moment
+from reviewtop.spec.rules.overview import Glance
 from reviewtop_tui.views.style import MUTED, title
 from reviewtop_tui.views.timeline import glance_lines, moment_row
 from reviewtop_tui.widgets.lines import Lines, entitle

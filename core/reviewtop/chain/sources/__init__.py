@@ -1,0 +1,1 @@
+"""Reads CCB's state, now or as of a past moment."""

@@ -1,1 +1,0 @@
-"""The past of a run: rebuilt files, replay, the timeline and its figures."""

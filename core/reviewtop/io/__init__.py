@@ -1,0 +1,1 @@
+"""Files, JSON, git and background work, each written once."""

@@ -1,0 +1,248 @@
+"""Reads a repository without disturbing it.
+
+Only committed objects are read. Nothing here looks at the index or compares the work tree, because
+those take `index.lock` and run the repository's filters.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from reviewtop.io.files import MAX_FILE_BYTES, Stamp, decode, read_optional, stamp
+from reviewtop.model.errors import UsageError
+from reviewtop.model.text import clean, one_line
+from reviewtop.model.times import from_epoch
+
+NO_REPOSITORY = "git unavailable: not in a repository"
+TIMEOUT_SECONDS = 20
+_MOST_COMMITS = 5000
+_BLOBS_PER_CALL = 32
+_SETTINGS = (
+    "core.fsmonitor=false",
+    "diff.autoRefreshIndex=false",
+    "log.showSignature=false",
+    "color.ui=false",
+)
+_NO_PROGRAMS = ("--no-ext-diff", "--no-textconv")
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
+_FORMAT = "--format=%x01%H%x02%ct%x02%an%x02%s"
+
+
+class GitUnavailable(Exception):
+    """The message says why, in a few words."""
+
+
+class Commit(Struct, frozen=True, gc=False):
+    sha: str
+    time: datetime
+    author: str
+    subject: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.sha[:7]} {self.subject}"
+
+
+class FileVersion(Struct, frozen=True, gc=False):
+    path: str  # absolute
+    blob: str | None  # None where the commit deleted it
+    commit: Commit
+
+
+class FileChange(Struct, frozen=True, gc=False):
+    path: str
+    added: int
+    removed: int
+
+
+class Branch(Struct, frozen=True):
+    """`base` is None, and `note` says why, where there is no branch point to measure from."""
+
+    name: str
+    base: str | None = None
+    note: str = ""
+    commits: tuple[Commit, ...] = ()
+    changes: tuple[FileChange, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        if self.base is None:
+            return f"{self.name}, {self.note}"
+        count = len(self.commits)
+        return f"{self.name}, {count:,} commit{'s' * (count != 1)} since {self.base}"
+
+    @property
+    def diff_summary(self) -> str:
+        added, removed = sum(c.added for c in self.changes), sum(c.removed for c in self.changes)
+        return f"{len(self.changes):,} file{'s' * (len(self.changes) != 1)}, +{added:,} -{removed:,}"
+
+
+class Repository(Struct, frozen=True):
+    root: Path
+    git_dir: Path
+    common_dir: Path
+
+    def worktrees(self) -> list[Path]:
+        """The other checkouts, from git's own pointer files, so that looking costs no process."""
+        found = [self.common_dir.parent] if self.common_dir.name == ".git" else []
+        for pointer in sorted(self.common_dir.glob("worktrees/*/gitdir")):
+            if target := read_optional(pointer).strip():
+                found.append(Path(os.path.realpath(pointer.parent / target)).parent)
+        return [folder for folder in found if folder != self.root and os.path.isdir(folder)]
+
+    def fingerprint(self) -> tuple[Stamp | None, ...]:
+        """Changes whenever HEAD may have."""
+        branch = read_optional(self.git_dir / "HEAD").strip().removeprefix("ref: ")
+        shared = (branch, "packed-refs", "reftable/tables.list", "shallow", "config")
+        paths = [self.git_dir / "HEAD", self.git_dir / "logs/HEAD", *(self.common_dir / n for n in shared)]
+        return tuple(map(stamp, paths))
+
+    def head(self) -> Commit | None:
+        return next(iter(self.commits("HEAD", most=1)), None)
+
+    def commits(self, revisions: str, most: int = _MOST_COMMITS) -> list[Commit]:
+        """Newest first; none before the first commit."""
+        output = self._run("log", _FORMAT, f"-{most}", "--ignore-missing", revisions, "--")
+        return [_commit(record) for record in decode(output).split("\x01")[1:] if record.count("\x02") >= 3]
+
+    def versions(self, paths: Sequence[Path]) -> Iterator[FileVersion]:
+        """Each committed version of the files under `paths`, newest first."""
+        inside = [str(path) for path in paths if path.is_relative_to(self.root)]
+        if not inside:
+            return
+        options = ("--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--ignore-missing", *_NO_PROGRAMS)
+        fields = iter(
+            self._run("log", _FORMAT, f"-{_MOST_COMMITS}", *options, "HEAD", "--", *inside).split(b"\0")
+        )
+        commit = None
+        for field in fields:
+            if field.startswith(b"\x01"):
+                commit = _commit(decode(field[1:]))
+            elif commit and field.lstrip().startswith(b":"):
+                blob = field.split()[3].decode()
+                path = os.path.join(self.root, os.fsdecode(next(fields)))
+                yield FileVersion(path, blob if blob.strip("0") else None, commit)
+
+    def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
+        """The contents of each, a few per process. One that is missing or over the size limit is empty."""
+        for start in range(0, len(ids), _BLOBS_PER_CALL):
+            batch = ids[start : start + _BLOBS_PER_CALL]
+            rows = [
+                row.split()
+                for row in self._run("cat-file", "--batch-check", feed=batch).decode().splitlines()
+            ]
+            sizes = {row[0]: int(row[2]) for row in rows if len(row) == 3 and int(row[2]) <= MAX_FILE_BYTES}
+            output, position = self._run("cat-file", "--batch", feed=[b for b in batch if b in sizes]), 0
+            for blob in batch:
+                if blob in sizes:
+                    begin = output.index(b"\n", position) + 1
+                    position = begin + sizes[blob] + 1
+                yield output[begin : position - 1] if blob in sizes else b""
+
+    def diff_stat(self, sha: str) -> str:
+        return clean(decode(self._run("show", "--stat=100", "--format=%B", *_NO_PROGRAMS, sha, "--")))
+
+    def branch(self, base: str | None = None) -> Branch:
+        """The current branch, measured from its merge base with `base` or else the default branch."""
+        name = self._ask("symbolic-ref", "--quiet", "--short", "HEAD") or "detached HEAD"
+        if not self.head():
+            return Branch(name, note="no commits yet")
+        if base is not None and not self._exists(base):
+            raise UsageError(f"--base {one_line(base)} is not a commit in this repository.")
+        against = base or self._default_branch()
+        if against is None:
+            return Branch(name, note="no branch point: no default branch")
+        if base is None and against == name:
+            return Branch(name, note="no branch point: this is the default branch")
+        point = self._ask("merge-base", against, "HEAD")
+        if not point:
+            why = "shallow clone" if (self.common_dir / "shallow").exists() else "no shared history"
+            return Branch(name, note=f"no branch point with {against}: {why}")
+        rows = decode(
+            self._run("diff", "--numstat", "-z", "--no-renames", *_NO_PROGRAMS, point, "HEAD", "--")
+        )
+        changes = [
+            FileChange(one_line(path), int(added.replace("-", "0")), int(removed.replace("-", "0")))
+            for added, removed, path in (row.split("\t", 2) for row in rows.split("\0") if row)
+        ]
+        return Branch(name, one_line(against), "", tuple(self.commits(f"{point}..HEAD")), tuple(changes))
+
+    def _default_branch(self) -> str | None:
+        remote = self._ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+        names = (remote, "main", "master", "trunk", "origin/main", "origin/master")
+        return next((name for name in names if name and self._exists(name)), None)
+
+    def _exists(self, revision: str) -> bool:
+        return bool(
+            self._ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        )
+
+    def _ask(self, *arguments: str) -> str:
+        """For the commands whose exit status 1 means "there is none"."""
+        return one_line(decode(self._run(*arguments, fine=(0, 1))))
+
+    def _run(self, *arguments: str, fine: tuple[int, ...] = (0,), feed: Sequence[str] = ()) -> bytes:
+        # Imported late, as it is slow. Quiet, or the import itself fails where git is not installed.
+        os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+        import git
+
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        # A feed is a few ids, far less than a pipe holds.
+        reading, writing = os.pipe()
+        with open(writing, "w") as pipe:
+            pipe.writelines(f"{line}\n" for line in feed)
+        try:
+            status, output, errors = git.Git().execute(
+                ["git", "-C", str(self.root), *settings, *arguments],
+                istream=reading,
+                env=_ENVIRONMENT,
+                kill_after_timeout=TIMEOUT_SECONDS,
+                with_exceptions=False,
+                with_extended_output=True,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        except (git.GitCommandNotFound, OSError) as error:
+            raise GitUnavailable("git is not installed") from error
+        finally:
+            os.close(reading)
+        if status not in fine:
+            reason = errors.partition("\n")[0].removeprefix("fatal: ")
+            timed_out = reason.startswith("Timeout")
+            raise GitUnavailable(
+                f"no answer in {TIMEOUT_SECONDS}s" if timed_out else one_line(reason) or "it failed"
+            )
+        return bytes(output)
+
+
+def find_repository(folder: Path) -> Repository | None:
+    for root in (folder, *folder.parents):
+        git_dir = root / ".git"
+        if os.path.isfile(git_dir):
+            git_dir = Path(os.path.realpath(root / read_optional(git_dir).strip().removeprefix("gitdir: ")))
+        if os.path.exists(git_dir / "HEAD"):
+            common_dir = git_dir / read_optional(git_dir / "commondir").strip()
+            return Repository(root, git_dir, Path(os.path.realpath(common_dir)))
+    return None
+
+
+def is_blob(data: bytes, blob: str) -> bool:
+    """Whether git stores `data` under this id, as it is or with its line endings converted."""
+    import hashlib
+
+    def blob_id(content: bytes) -> str:
+        digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % len(content))
+        digest.update(content)
+        return digest.hexdigest()
+
+    return blob_id(data) == blob or (b"\r\n" in data and blob_id(data.replace(b"\r\n", b"\n")) == blob)
+
+
+def _commit(record: str) -> Commit:
+    sha, seconds, author, subject = record.split("\x02", 3)
+    time = from_epoch(int(seconds) if re.fullmatch(r"\d{1,12}", seconds) else 0)
+    return Commit(sha, time, one_line(author, 60), one_line(subject))

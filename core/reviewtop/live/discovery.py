@@ -1,0 +1,191 @@
+"""Finds projects and their spec folders, with no configuration."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from reviewtop.io.files import read_optional, subfolders
+from reviewtop.io.git import Repository, find_repository
+from reviewtop.model.errors import UsageError
+from reviewtop.model.text import one_line
+from reviewtop.model.verdict import Finding, Ref, Severity
+from reviewtop.spec.parse.files import PARSERS, STATE, TASKS
+from reviewtop.spec.sources.files import PLANNING_FILES
+
+_SETTINGS = (".claude/ralphharness.local.md", ".claude/ralph-specum.local.md")
+_POINTER = ".current-spec"
+_SPECS_DIRS = re.compile(r"^specs_dirs *:[ \t]*(?:\[(.*)\]|((?:\n *- .*)+)|([^\s#].*))", re.M | re.I)
+_DISABLED = re.compile(r"^enabled *:[ \t]*[\"']?false\b", re.M | re.I)
+
+
+class Project(Struct, frozen=True):
+    root: Path
+    repository: Repository | None
+    specs: tuple[Path, ...]
+    spec_count: int  # with any that the user's path left out
+    current: Path | None
+    plugin_enabled: bool
+    has_ccb: bool
+    searched: tuple[Path, ...]
+    problems: tuple[Finding, ...]
+
+
+def starting_points(paths: Sequence[str | Path]) -> list[Path]:
+    """The folders that the user means; with none given, the project around the current folder."""
+    try:
+        if not paths:
+            here = Path.cwd()
+            return [here if not find_repository(here) and _member_projects(here) else _project_around(here)]
+        resolved = [Path(os.path.realpath(os.path.expanduser(path))) for path in paths]
+    except OSError as error:
+        raise UsageError(f"The current folder cannot be read: {error.strerror}.") from error
+    for given, path in zip(paths, resolved, strict=True):
+        if not os.path.isdir(path):
+            problem = "is not a folder" if os.path.exists(path) else "does not exist"
+            raise UsageError(f"{one_line(str(given), 400)} {problem}.")
+    return [_widened(path) for path in resolved]
+
+
+def discover(points: Sequence[Path]) -> list[Project]:
+    """What the starting points hold now. It is asked again and again, since specs come and go."""
+    wanted: dict[Path, list[Path] | None] = {}  # None: all of that project
+    for point in points:
+        if _is_project(point) or os.path.exists(point / ".git"):
+            wanted.update(dict.fromkeys(_with_worktrees([point])))
+        elif members := _member_projects(point):
+            wanted.update(dict.fromkeys(_with_worktrees(members)))
+        elif _is_spec(point) or _is_specs_folder(point):
+            if (parts := wanted.setdefault(_project_around(point), [])) is not None:
+                parts.append(point)
+        else:
+            wanted[point] = None
+    return [_project(root, parts) for root, parts in wanted.items()]
+
+
+def _project(root: Path, only: list[Path] | None) -> Project:
+    settings = [_front_matter(read_optional(root / name)) for name in _SETTINGS]
+    named = [Path(os.path.realpath(root / name)) for name in (*_specs_dirs(settings), "specs")]
+    roots = list(dict.fromkeys(named))
+    current = _current_spec(root, [*roots, *(only or ())])
+    specs: list[Path] = []
+    problems = []
+    for folder in roots if only is None else only:
+        try:
+            specs += (
+                [folder] if only and _is_spec(folder) and not _is_specs_folder(folder) else _specs_in(folder)
+            )
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            message = f"{one_line(str(folder), 400)} cannot be listed: {error.strerror}."
+            fix = "Check its permissions and links."
+            problems.append(Finding("unreadable_folder", Severity.ERROR, message, fix, Ref(str(folder))))
+    if current and only is None:
+        specs.append(current)
+    return Project(
+        root=root,
+        repository=find_repository(root),
+        specs=tuple(dict.fromkeys(specs)),
+        spec_count=len(set(specs))
+        if only is None
+        else sum(len(_children(folder)) for folder in roots) or len(specs),
+        current=current,
+        plugin_enabled=not _DISABLED.search(settings[0] or settings[1]),
+        has_ccb=only is None and os.path.isdir(root / ".ccb"),
+        searched=(*roots, root / ".ccb") if only is None else tuple(only),
+        problems=tuple(problems),
+    )
+
+
+def _specs_in(folder: Path) -> Iterator[Path]:
+    for child in subfolders(folder):
+        if child.name == "_epics":
+            yield from (epic for epic in subfolders(child) if _has_any(epic, (TASKS, STATE)))
+        else:
+            yield child
+
+
+def _front_matter(text: str) -> str:
+    text = text[:20_000].replace("\r\n", "\n").lstrip()
+    return text[3:].partition("\n---")[0] if text.startswith("---") else ""
+
+
+def _specs_dirs(settings: list[str]) -> Iterator[str]:
+    for match in filter(None, map(_SPECS_DIRS.search, settings)):
+        names = match[2].split("\n") if match[2] else (match[1] or match[3] or "").split(",")
+        for name in names:
+            if (name := name.strip().removeprefix("- ").strip(" \"'")) and "\0" not in name:
+                yield name
+
+
+def _current_spec(project: Path, roots: list[Path]) -> Path | None:
+    for root in roots:
+        if (name := read_optional(root / _POINTER).strip()) and "\0" not in name:
+            # The harness joins "specs/x" to the specs folder, but whoever wrote it meant the project.
+            bases = [project] if name.startswith("./") else [root, project, *roots]
+            folder = next((base / name for base in bases if os.path.isdir(base / name)), None)
+            return folder and Path(os.path.normpath(folder))
+    return None
+
+
+def _with_worktrees(projects: Iterable[Path]) -> Iterator[Path]:
+    for project in projects:
+        yield project
+        if repository := find_repository(project):
+            inside = project.relative_to(repository.root)
+            # CCB gives each coder a worktree, but keeps all their records in the project.
+            others = (tree / inside for tree in repository.worktrees() if ".ccb" not in tree.parts)
+            yield from filter(_is_project, others)
+
+
+def _widened(path: Path) -> Path:
+    """A subfolder that holds no runs stands for the project around it."""
+    if _is_project(path) or _is_spec(path) or _is_specs_folder(path) or _member_projects(path):
+        return path
+    return _project_around(path)
+
+
+def _project_around(folder: Path) -> Path:
+    repository = find_repository(folder)
+    if repository and _has_any(repository.root, _SETTINGS):
+        return repository.root
+    for candidate in (folder, *folder.parents):
+        if candidate == Path.home() != folder:
+            break  # ~/.ccb holds CCB's own settings
+        if _is_project(candidate) or (repository and candidate == repository.root):
+            return candidate
+    return folder
+
+
+def _is_project(folder: Path) -> bool:
+    return os.path.isdir(folder / "specs") or _has_any(folder, (".ccb", *_SETTINGS))
+
+
+def _is_spec(folder: Path) -> bool:
+    return _has_any(folder, (*PARSERS, *PLANNING_FILES)) or folder.parent.name == "specs"
+
+
+def _is_specs_folder(folder: Path) -> bool:
+    if folder.name == "specs" or _has_any(folder, (_POINTER,)):
+        return True
+    return not _has_any(folder, PARSERS) and any(_has_any(child, PARSERS) for child in _children(folder))
+
+
+def _member_projects(folder: Path) -> list[Path]:
+    if _has_any(folder, PARSERS):
+        return []
+    return [child for child in _children(folder) if _is_project(child) or os.path.exists(child / ".git")]
+
+
+def _children(folder: Path) -> list[Path]:
+    try:
+        return subfolders(folder)
+    except OSError:
+        return []
+
+
+def _has_any(folder: Path, names: Iterable[str]) -> bool:
+    return any(os.path.lexists(os.path.join(folder, name)) for name in names)

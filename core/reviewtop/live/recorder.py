@@ -1,0 +1,140 @@
+"""Writes what a watcher saw into the journal, on its own thread, so that a slow journal delays nothing."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from reviewtop.io.files import Unreadable, read_bytes, stamp
+from reviewtop.journal import entries, versions
+from reviewtop.journal.entries import Entry
+from reviewtop.journal.store import Journal, JournalError
+from reviewtop.live.snapshot import Run, Snapshot, signature
+from reviewtop.model.verdict import Attention, Finding
+from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.sources.files import Revision
+
+RETRY_SECONDS = 1.0
+_PRUNE_EVERY = timedelta(hours=1)
+_PRUNE_AFTER_WRITES = 1000
+# What may wait for a journal that is locked or full. Past it, the oldest is given up.
+_BACKLOG_BYTES = 64 * 1024 * 1024
+_ENTRY_BYTES = 4096
+
+
+class Recorder:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.problem: Finding | None = None
+        self._backlog: deque[tuple[int, Callable[[], None]]] = deque()
+        self._backlog_bytes = 0
+        self._guard = threading.Lock()
+        self._wake = threading.Event()
+        self._stopped = self._flushing = False
+        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self._runs: tuple[Run, ...] = ()
+        self._recorded: set[int] = set()
+        self._pruned_at: datetime | None = None
+        self._writes = 0
+
+    @property
+    def idle(self) -> bool:
+        return not self._backlog and not self._flushing
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wake.set()
+        if self._thread.ident is not None:
+            self._thread.join(2)
+
+    def note(self, snapshot: Snapshot, revisions: list[tuple[Path, Revision]]) -> None:
+        now = snapshot.now
+        for folder, revision in revisions:
+            self.add(partial(self._record, folder, revision, now), len(revision.data or b""))
+        if snapshot.runs is not self._runs and not snapshot.provisional:
+            before, self._runs = {run.id: run for run in self._runs}, snapshot.runs
+            for run in snapshot.runs:
+                earlier = before.get(run.id)
+                if run is not earlier and (not earlier or signature(run) != signature(earlier)):
+                    entry, watcher = _verdict_entry(run, now), str(id(self))
+                    self.add(
+                        partial(entries.add_verdict, self.journal, run.id, entry, signature(run), watcher)
+                    )
+        if (
+            not self._pruned_at
+            or abs(now - self._pruned_at) > _PRUNE_EVERY
+            or self._writes > _PRUNE_AFTER_WRITES
+        ):
+            self._pruned_at, self._writes = now, 0
+            finished = [run.id for run in snapshot.runs if run.verdict.attention is Attention.DONE]
+            self.add(partial(entries.prune, self.journal, now, finished))
+            self.add(partial(versions.prune, self.journal, now))
+
+    def flush(self) -> None:
+        """Write the backlog, or as much as the journal will take."""
+        while True:
+            with self._guard:
+                if not self._backlog:
+                    return
+                size, write = self._backlog.popleft()
+                self._backlog_bytes -= size
+            try:
+                write()
+                self.problem = None
+            except JournalError as error:
+                self.problem = error.finding
+                with self._guard:
+                    self._backlog.appendleft((size, write))
+                    self._backlog_bytes += size
+                return
+
+    def add(self, write: Callable[[], None], size: int = 0) -> None:
+        self._writes += 1
+        with self._guard:
+            self._backlog.append((size + _ENTRY_BYTES, write))
+            self._backlog_bytes += size + _ENTRY_BYTES
+            while self._backlog_bytes > _BACKLOG_BYTES and len(self._backlog) > 1:
+                self._backlog_bytes -= self._backlog.popleft()[0]
+        self._wake.set()
+
+    def _run(self) -> None:
+        while not self._stopped:
+            self._wake.wait(RETRY_SECONDS if self._backlog else None)
+            self._wake.clear()
+            self._flushing = True
+            self.flush()
+            self._flushing = False
+        self.flush()
+
+    def _record(self, folder: Path, revision: Revision, now: datetime) -> None:
+        file, data = folder / revision.name, revision.data
+        if revision.first and revision.stamp:
+            try:
+                data = read_bytes(file)
+            except Unreadable:
+                return
+            if stamp(file) != revision.stamp:
+                return  # the next revision takes its place
+        watching = not revision.first and hash(file) in self._recorded
+        versions.record(self.journal, file, revision.stamp, data, now, watching)
+        self._recorded.add(hash(file))
+
+
+def _verdict_entry(run: Run, now: datetime) -> Entry:
+    verdict = run.verdict
+    issue = run.analysis.convergence.issue if isinstance(run, SpecRun) else None
+    deferral = run.life.heartbeat.deferral_line(now) if isinstance(run, SpecRun) and issue else None
+    return Entry(
+        kind="verdict",
+        time=now,
+        outcome=verdict.attention.value,
+        summary=verdict.headline,
+        task=issue.task_id if issue else "",
+        steps=verdict.steps,
+        detail=deferral or "",
+    )

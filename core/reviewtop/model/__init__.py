@@ -1,0 +1,1 @@
+"""The values and words that every other layer shares. Nothing here reads or writes."""

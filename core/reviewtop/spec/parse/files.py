@@ -1,0 +1,157 @@
+"""Everything that the rules take in: a spec's parsed files, its surroundings and the operator's acts."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from reviewtop.io.files import Unreadable, decode
+from reviewtop.io.git import Branch, Commit
+from reviewtop.model.verdict import Finding, Ref, Severity
+from reviewtop.spec.parse.chat import Chat, parse_chat
+from reviewtop.spec.parse.deferred import Deferred
+from reviewtop.spec.parse.progress import Progress, parse_progress
+from reviewtop.spec.parse.reviews import Review, parse_reviews
+from reviewtop.spec.parse.signals import SignalLog, parse_signals
+from reviewtop.spec.parse.state import State, parse_state
+from reviewtop.spec.parse.tasks import TaskList, parse_tasks
+
+TASKS = "tasks.md"
+PROGRESS = ".progress.md"
+STATE = ".ralph-state.json"
+SIGNALS = "signals.jsonl"
+CHAT = "chat.md"
+REVIEWS = "task_review.md"
+
+PARSERS: dict[str, Callable[[str, str], Any]] = {
+    TASKS: parse_tasks,
+    PROGRESS: partial(Deferred, parse_progress),
+    STATE: parse_state,
+    SIGNALS: parse_signals,
+    CHAT: parse_chat,
+    REVIEWS: parse_reviews,
+}
+
+
+class Parsed(Struct, frozen=True):
+    """One file's value. After a failed read it is the last good one, or None."""
+
+    value: Any = None
+    problem: Finding | None = None
+
+
+class SpecFiles(Struct, frozen=True):
+    folder: Path
+    tasks: TaskList
+    deferred_progress: Deferred[Progress] | None
+    state: State | None
+    signals: SignalLog
+    chat: Chat
+    reviews: tuple[Review, ...]
+    present: frozenset[str]
+    unreadable: frozenset[str]
+    problems: tuple[Finding, ...]
+    # In replay: the files of which nothing is known for that moment, and the others as they then stood.
+    not_recorded: frozenset[str] = frozenset()
+    past_contents: dict[str, bytes] | None = None
+
+    def ref(self, name: str) -> Ref:
+        return Ref(str(self.folder / name))
+
+    @property
+    def progress(self) -> Progress:
+        return self.deferred_progress.value if self.deferred_progress else Progress()
+
+    @property
+    def tasks_known(self) -> bool:
+        return TASKS not in self.unreadable and TASKS not in self.not_recorded
+
+    def absence(self, name: str) -> str:
+        """Why a file has nothing to show; empty if it was read."""
+        if name in self.not_recorded:
+            return f"{name} was not recorded at this time"
+        if name in self.unreadable:
+            return f"{name} cannot be read"
+        return "" if name in self.present else f"there is no {name}"
+
+
+class Change(Struct, frozen=True, gc=False):
+    """When a file last changed: its commit's time if it equals HEAD, else its own."""
+
+    time: datetime
+    name: str
+
+
+class Surroundings(Struct, frozen=True):
+    project: Path
+    is_current: bool = False  # .current-spec names it
+    plugin_enabled: bool = True
+    changes: tuple[Change, ...] = ()
+    in_hand: bool = False  # the checkout is working on it, so any commit there is a sign of life
+    last_commit: Commit | None = None
+    branch: Branch | None = None
+    git_note: str = ""  # why `branch` is None
+    moved_to: Path | None = None
+
+
+class Act(Struct, frozen=True):
+    """An applied gate or a person's release, from the journal. It follows the task's first `after`
+    review entries, the last of which was dated `anchor`: agents' clocks cannot be trusted to place it."""
+
+    kind: Literal["gate", "release"]
+    task: str
+    time: datetime
+    after: int = 0
+    anchor: str = ""
+    deferred: bool = False
+    reason: str = ""
+
+
+def parse_file(path: Path, data: bytes, last_good: Any = None) -> Parsed:
+    file, text = str(path), decode(data)
+    try:
+        if "\0" in text[:16]:
+            raise Unreadable(file, "not_utf8", "is not UTF-8 text (UTF-16, perhaps)", "Save it as UTF-8.")
+        value = PARSERS[path.name](text, file)
+    except Unreadable as error:
+        return failed(error, last_good)
+    # The last character may just be half written.
+    if (position := text.find("\ufffd", 0, -1)) >= 0 and "\ufffd".encode() not in data:
+        ref = Ref(file, text.count("\n", 0, position) + 1)
+        message = f"{ref.label} has bytes that are not UTF-8; they show as \ufffd."
+        return Parsed(value, Finding("not_utf8", Severity.WARNING, message, "Save the file as UTF-8.", ref))
+    return Parsed(value)
+
+
+def parse_appended(path: Path, tail: bytes, before: Parsed) -> Parsed | None:
+    """The signal log grows by the heartbeat, so its old lines are not parsed again if that is safe."""
+    log, text = before.value, tail.decode(errors="replace")
+    resumable = isinstance(log, SignalLog) and log.complete_lines and not before.problem
+    if not resumable or "\n" not in text or "\ufffd" in text or "\0" in text:
+        return None
+    return Parsed(parse_signals(text, str(path), log))
+
+
+def failed(error: Unreadable, last_good: Any) -> Parsed:
+    found = error.finding
+    message = found.message + ("" if last_good is None else " Showing its last good contents.")
+    return Parsed(last_good, Finding(found.code, found.severity, message, found.fix, found.ref))
+
+
+def assemble(folder: Path, parsed: Mapping[str, Parsed]) -> SpecFiles:
+    values = {name: file.value for name, file in parsed.items() if file.value is not None}
+    return SpecFiles(
+        folder=folder,
+        tasks=values.get(TASKS, TaskList()),
+        deferred_progress=values.get(PROGRESS),
+        state=values.get(STATE),
+        signals=values.get(SIGNALS) or SignalLog(),
+        chat=values.get(CHAT, Chat()),
+        reviews=values.get(REVIEWS, ()),
+        present=frozenset(parsed),
+        unreadable=frozenset(parsed.keys() - values.keys()),
+        problems=tuple(file.problem for name in PARSERS if (file := parsed.get(name)) and file.problem),
+    )

@@ -1,0 +1,136 @@
+"""Parses .ralph-state.json, in which any field may be absent, null or of another type."""
+
+import json
+from typing import Any
+
+from msgspec import Struct
+
+from reviewtop.io.files import MAX_NESTING, MAX_RECORD_BYTES, Unreadable, nests_too_deeply
+from reviewtop.model.text import one_line
+from reviewtop.model.verdict import Ref
+from reviewtop.spec.parse.lines import excerpt, split_lines
+
+_LOCATED_KEYS = (
+    "phase",
+    "taskIndex",
+    "totalTasks",
+    "taskIteration",
+    "globalIteration",
+    "awaitingApproval",
+    "awaitingHumanInput",
+    "external_unmarks",
+    "fixTaskMap",
+    "circuitBreaker",
+    "chat",
+)
+
+
+class Fix(Struct, frozen=True):
+    attempts: int
+    fix_tasks: tuple[str, ...]
+
+
+class State(Struct, frozen=True):
+    file: str
+    refs: dict[str, Ref]
+    phase: str | None
+    task_index: int | None
+    total_tasks: int | None
+    task_iteration: int
+    max_task_iterations: int
+    global_iteration: int
+    max_global_iterations: int
+    awaiting_approval: bool
+    awaiting_human_input: bool
+    quick_mode: bool
+    unmarks: dict[str, int]
+    fixes: dict[str, Fix]
+    max_fixes: int
+    max_fix_depth: int
+    breaker_open: bool
+    breaker_reason: str
+
+    def ref(self, key: str) -> Ref:
+        return self.refs.get(key) or Ref(self.file)
+
+
+def decode_state(text: str, file: str) -> dict[str, Any]:
+    """The file's one object. Raises `Unreadable`."""
+    fix = "Repair the JSON: the harness cannot read it either."
+    if len(text) > MAX_RECORD_BYTES:
+        raise Unreadable(file, "record_too_large", f"is over the limit of {MAX_RECORD_BYTES >> 20} MiB", fix)
+    try:
+        value = json.loads(text)
+        if nests_too_deeply(value):
+            raise RecursionError
+    except RecursionError:
+        raise Unreadable(file, "nested_too_deeply", f"nests more than {MAX_NESTING} deep", fix) from None
+    except ValueError as error:
+        raise Unreadable(file, "state_unparsable", f"is not valid JSON ({error})", fix) from None
+    if not isinstance(value, dict):
+        raise Unreadable(file, "state_unparsable", "is not a JSON object", fix)
+    return value
+
+
+def parse_state(text: str, file: str) -> State:
+    """Raises `Unreadable`, so that the caller can keep its last good value."""
+    state = decode_state(text, file)
+    breaker = _object(state.get("circuitBreaker"))
+    phase = state.get("phase")
+
+    def number(key: str, default: int) -> int:
+        value = _integer(state.get(key))
+        return default if value is None else value
+
+    return State(
+        file=file,
+        refs=_locate(text, file),
+        phase=one_line(phase, 40) if isinstance(phase, str) else None,
+        task_index=_integer(state.get("taskIndex")),
+        total_tasks=_integer(state.get("totalTasks")),
+        task_iteration=number("taskIteration", 1),
+        max_task_iterations=number("maxTaskIterations", 5),
+        global_iteration=number("globalIteration", 1),
+        max_global_iterations=number("maxGlobalIterations", 100),
+        awaiting_approval=_is_true(state.get("awaitingApproval")),
+        awaiting_human_input=_is_true(state.get("awaitingHumanInput")),
+        quick_mode=_is_true(state.get("quickMode")),
+        unmarks={one_line(k): _integer(n) or 0 for k, n in _object(state.get("external_unmarks")).items()},
+        fixes={one_line(k): _fix(_object(fix)) for k, fix in _object(state.get("fixTaskMap")).items()},
+        max_fixes=number("maxFixTasksPerOriginal", 3),
+        max_fix_depth=number("maxFixTaskDepth", 3),
+        breaker_open=str(breaker.get("state")).casefold() == "open",
+        breaker_reason=one_line(str(breaker.get("trippedReason") or "")),
+    )
+
+
+def _locate(text: str, file: str) -> dict[str, Ref]:
+    lines = split_lines(text)
+    refs = {}
+    for key in _LOCATED_KEYS:
+        # The least indented mention is the top-level one.
+        quoted = f'"{key}"'
+        mentions = [(line.index(quoted), n) for n, line in enumerate(lines) if quoted in line]
+        if mentions:
+            index = min(mentions)[1]
+            refs[key] = Ref(file, index + 1, excerpt(lines[index]))
+    return refs
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _is_true(value: object) -> bool:
+    # The harness compares jq's raw output, to which true and "true" are the same.
+    return value is True or value == "true"
+
+
+def _integer(value: object) -> int | None:
+    written = str(value).strip().removesuffix(".0")
+    return int(written) if written.isdecimal() and len(written) < 19 else None
+
+
+def _fix(fix: dict[str, Any]) -> Fix:
+    ids = fix.get("fixTaskIds")
+    return Fix(_integer(fix.get("attempts")) or 0, tuple(map(str, ids)) if isinstance(ids, list) else ())

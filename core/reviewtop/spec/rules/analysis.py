@@ -1,0 +1,65 @@
+"""The conclusions that depend on the files alone, so that the passing of time does not redo them."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from reviewtop.model.settings import Policy
+from reviewtop.spec.parse.chat import Message
+from reviewtop.spec.parse.files import Act, SpecFiles
+from reviewtop.spec.parse.names import TaskNames
+from reviewtop.spec.parse.signals import Signal
+from reviewtop.spec.rules.blockers import (
+    Blocker,
+    Hold,
+    find_blockers,
+    fold_signals,
+    only_in_chat,
+    releases_by_people,
+)
+from reviewtop.spec.rules.convergence import Convergence, derive, last_acknowledgement, last_reply
+from reviewtop.spec.rules.heartbeat import last_from_executor, same_step_since
+from reviewtop.spec.rules.loop import LoopGate, loop_gate
+
+
+class Analysis(Struct, frozen=True):
+    files: SpecFiles
+    acts: tuple[Act, ...]
+    policy: Policy
+    names: TaskNames
+    holds: tuple[Hold, ...]
+    blockers: tuple[Blocker, ...]
+    left_in_chat: tuple[Blocker, ...]  # holds that a finished run never released; they block nothing
+    convergence: Convergence
+    reply: Message | None  # the executor's last word in chat on the active issue
+    acknowledgement: Message | None  # the reviewer's, since it last failed that task
+    loop_gate: LoopGate
+    last_heartbeat: Signal | None
+    last_from_executor: Signal | None
+    same_step_since: Signal | None
+
+
+def analyse(files: SpecFiles, acts: Sequence[Act], policy: Policy) -> Analysis:
+    names = TaskNames([task.id for task in files.tasks.tasks])
+    events, beats = files.signals.events, files.signals.heartbeats
+    holds = fold_signals(events, names)
+    convergence = derive(files, names, [*acts, *releases_by_people(events, names, acts)], policy)
+    blockers, issue = find_blockers(files, names, holds, convergence), convergence.issue
+    # Most finished runs leave some hold in chat. Only a standing review shows that one still matters.
+    unsettled = files.tasks.finished and issue is not None
+    return Analysis(
+        files=files,
+        acts=tuple(acts),
+        policy=policy,
+        names=names,
+        holds=tuple(holds),
+        blockers=blockers,
+        left_in_chat=only_in_chat(files, names, blockers, convergence) if unsettled else (),
+        convergence=convergence,
+        reply=last_reply(files, names, issue) if issue else None,
+        acknowledgement=last_acknowledgement(files, names, issue) if issue else None,
+        loop_gate=loop_gate(files),
+        last_heartbeat=beats[-1] if beats else None,
+        last_from_executor=last_from_executor(beats),
+        same_step_since=same_step_since(beats),
+    )

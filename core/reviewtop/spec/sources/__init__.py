@@ -1,0 +1,1 @@
+"""Everything that fills the evidence, now or as of a past moment."""
