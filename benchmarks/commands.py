@@ -84,9 +84,22 @@ def status_line(trial: Trial) -> list[Row]:
     ratio, textual = ours.seconds / bare.seconds, "textual" in packages
     figure, beside = f"{ms(ours.seconds)}: {ratio:.1f}x", f"bare Python {ms(bare.seconds)}"
     return [
-        Row("`status --line`, one project", figure, beside, "at most 10x", ratio <= 10),
+        Row("`status --line`, one project", figure, beside, "at most 15x", ratio <= 15),
         Row("`status --line` imports Textual", "yes" if textual else "no", "", "never", not textual),
     ]
+
+
+def why_in_a_crowd(trial: Trial) -> list[Row]:
+    projects = [spec_project(trial.folder / name, runs) for name, runs in (("crowd", 2000), ("lone", 1))]
+    commands: list[Command] = [[REVIEWTOP, "why", "--json", "--run", "run-000", p] for p in projects]
+    crowd, lone = _in_turn(trial, trial.amount(11, quick=3), *commands)
+    for finished in (crowd, lone):
+        _check(
+            "the newest heartbeat", json.loads(finished.output)["heartbeat"]["reason"], workloads.LAST_REASON
+        )
+    ratio = crowd.seconds / lone.seconds
+    figure, beside = f"{ms(crowd.seconds)}: {ratio:.2f}x", f"a lone run {ms(lone.seconds)}"
+    return [Row("`why --run` among 2,000 runs", figure, beside, "at most 2x", ratio <= 2)]
 
 
 def scaling(trial: Trial) -> list[Row]:

@@ -28,6 +28,7 @@ MEASURES: dict[str, Callable[[Trial], list[report.Row]]] = {
     "idle": dashboard.idle,
     "status-json": commands.status_json,
     "status-line": commands.status_line,
+    "why": commands.why_in_a_crowd,
     "scaling": commands.scaling,
     "soak": soak.soak,
 }

@@ -25,6 +25,9 @@ class Trial:
             "TERM": "xterm-256color",
             "COLORTERM": "truecolor",
             "REVIEWTOP_STATE_DIR": str(self.state),
+            "REVIEWTOP_CONFIG_DIR": str(folder / "config"),
+            "CLAUDE_CONFIG_DIR": str(folder / "claude"),
+            "CODEX_HOME": str(folder / "codex"),
         }
 
     def amount(self, full: int, quick: int) -> int:

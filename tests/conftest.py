@@ -25,6 +25,15 @@ def state_dir(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def config_dir(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("config")
+    monkeypatch.setenv("REVIEWTOP_CONFIG_DIR", str(folder))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder / "claude"))
+    monkeypatch.setenv("CODEX_HOME", str(folder / "codex"))
+    return folder
+
+
 @pytest.fixture
 def scenario(tmp_path):
     from tests.scenario import Scenario

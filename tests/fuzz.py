@@ -17,18 +17,16 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["reviewtop"]):
-    from reviewtop.chain.rules.assess import assess_chains
-    from reviewtop.chain.sources.files import ChainReader
-    from reviewtop.cli.documents import run_json
+    from reviewtop.cli.output import run_json
     from reviewtop.demo.player import Player
     from reviewtop.journal.store import Journal
-    from reviewtop.model.settings import Policy
-    from reviewtop.spec.parse.files import Surroundings
+    from reviewtop.live.history import HistoryQuery
+    from reviewtop.live.workspace import Workspace
+    from reviewtop.model.settings import Settings
+    from reviewtop.spec.evidence import Evidence, Placement
     from reviewtop.spec.rules.analysis import analyse
-    from reviewtop.spec.rules.assess import assess_spec
     from reviewtop.spec.rules.briefing import briefing, mental_model
     from reviewtop.spec.rules.loop import loop_checks
-    from reviewtop.spec.rules.timeline import Historian
     from reviewtop.spec.sources.files import read_spec
     from tests.stage import DEMO_START
 
@@ -51,24 +49,28 @@ def mutate(data, max_size, seed):
 
 
 def spec_outputs(folder):
-    analysis, around = analyse(read_spec(folder), (), Policy()), Surroundings(folder)
+    evidence = Evidence(Placement(folder), read_spec(folder))
+    analysis = analyse(evidence.files, (), Settings())
     yield briefing(analysis, mental_model(analysis, None, "", NOW), None, "")
-    yield from (check.detail for check in loop_checks(analysis.files, analysis.loop_gate, around))
-    yield from run_outputs(assess_spec(analysis, around, NOW))
+    yield from (check.detail for check in loop_checks(analysis.files, analysis.loop_gate, evidence.place))
+    yield from run_outputs(folder.parents[1], folder.name)
 
 
 def chain_outputs(folder):
-    reader = ChainReader(folder.parent)
-    reader.refresh()
-    for run in assess_chains(reader.records, NOW):
-        yield from run_outputs(run)
+    yield from run_outputs(folder.parent, None)
 
 
-def run_outputs(run):
-    yield from strings(run_json(run, NOW))
-    yield from (step.detail for step in run.verdict.steps)
-    for moment in Historian(run, Journal()).timeline(run, NOW).moments:
-        yield from (moment.text, moment.agent, moment.task, moment.body)
+def run_outputs(project, name):
+    workspace = Workspace([project], Settings(), Journal())
+    workspace.narrow_to(name or "no spec")
+    snapshot = workspace.read_once(NOW)
+    assert not snapshot.problems
+    for run in snapshot.runs:
+        assert "internal_error" not in [finding.code for finding in run.findings], run.findings
+        yield from strings(run_json(run, NOW))
+        yield from (step.detail for step in run.verdict.steps)
+        for event in workspace.history_reader(run.id)(HistoryQuery(NOW)).events:
+            yield from (event.text, event.agent, event.task, event.body)
 
 
 def strings(value):

@@ -16,7 +16,7 @@ from reviewtop.demo.harness import RepositoryWriter, SpecWriter
 from reviewtop.journal import entries
 from reviewtop.journal.store import Journal
 from reviewtop.live.workspace import Workspace
-from reviewtop.model.settings import Policy
+from reviewtop.model.settings import Settings
 from reviewtop.model.times import iso
 
 START = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)
@@ -60,10 +60,7 @@ def at(minutes):
 def cli(*arguments):
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        try:
-            status = main([str(argument) for argument in arguments], dashboard=None)
-        except SystemExit as stop:
-            status = stop.code
+        status = main([str(argument) for argument in arguments])
     return Result(status, out.getvalue(), err.getvalue())
 
 
@@ -132,14 +129,14 @@ class Scenario:
         files = (path for path in self.folder.iterdir() if path.suffix != ".lock")
         return {path.name: path.read_bytes() for path in files}
 
-    def workspace(self, policy=None):
-        return Workspace([self.root], policy or Policy(), Journal())
+    def workspace(self, settings=None):
+        return Workspace([self.root], settings or Settings(), Journal())
 
     def operator(self):
-        return Operator(Journal(), self.clock, Policy())
+        return Operator(Journal(), self.clock, Settings())
 
     def run(self, minute):
-        return self.workspace().read_once(at(minute), with_branch=True).find(str(self.folder))
+        return self.workspace().read_once(at(minute)).find(str(self.folder))
 
     def codes(self, minute):
         return [finding.code for finding in self.run(minute).findings]

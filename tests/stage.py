@@ -1,7 +1,6 @@
 """Runs the real dashboard on a clock that the test moves, and waits on conditions."""
 
 import asyncio
-import threading
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -9,9 +8,9 @@ from reviewtop.demo.player import SPEED, Player
 from reviewtop.demo.script import MAIN_RUN
 from reviewtop.journal.store import Journal
 from reviewtop.live.workspace import Workspace
-from reviewtop.model.settings import Policy
+from reviewtop.model.settings import Settings
 from reviewtop_tui.app import Reviewtop
-from reviewtop_tui.session import Session
+from reviewtop_tui.state.session import Session
 from tests.scenario import PATIENCE_SECONDS
 
 DEMO_START = datetime(2026, 5, 17, 14, 0, tzinfo=UTC)
@@ -20,7 +19,7 @@ DEMO_START = datetime(2026, 5, 17, 14, 0, tzinfo=UTC)
 def demo_app(folder, minute):
     player, now = Player(folder / "shop", DEMO_START), DEMO_START + timedelta(minutes=minute, seconds=8)
     player.advance(now)
-    workspace = Workspace([player.root], Policy(), Journal(folder / "state"))
+    workspace = Workspace([player.root], Settings(), Journal(folder / "state"))
     return Reviewtop(Session(workspace, lambda: now, demo_speed=SPEED, first_run=MAIN_RUN))
 
 
@@ -46,7 +45,8 @@ async def settled(pilot):
     dashboard, monitor = app.dashboard, app.session.monitor
 
     def at_rest():
-        busy = any(thread.name in ("background", "timeline", "git") for thread in threading.enumerate())
+        busy = any(not worker.is_finished for worker in app.workers) or not app.session.started
+        busy = busy or any(git.is_due() for git in monitor.workspace.git.values())
         snapshot = dashboard.snapshot
         return snapshot and not snapshot.provisional and monitor.recorder.idle and not busy
 

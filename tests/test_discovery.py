@@ -83,3 +83,37 @@ def test_no_runs_says_where_it_looked(scenario):
         True,
         True,
     )
+
+
+def with_settings(scenario, front_matter):
+    spec(scenario.root / "2026/refunds")
+    (scenario.root / ".claude").mkdir()
+    (scenario.root / ".claude/ralph-specum.local.md").write_text(f"---\n{front_matter}\n---\n# Notes\n")
+    return [finding["code"] for finding in cli("doctor", scenario.root, "--json").json["findings"]]
+
+
+@pytest.mark.parametrize(
+    "front_matter",
+    [
+        "specs_dirs:\n  - ./specs  # plans\n\n  # the API's\n  - 2026",
+        'specs_dirs: [\n  "./specs",\n  "./2026",\n]  # both',
+        "specs_dirs:\n\t- 2026",
+        "specs_dirs:specs, 2026",
+        "note: this: is not YAML\nspecs_dirs:\n- '2026'",
+    ],
+)
+def test_settings_as_people_write_them(scenario, front_matter):
+    assert with_settings(scenario, front_matter) == []
+    assert names(scenario.root) == ["feed", "refunds"]
+
+
+@pytest.mark.parametrize(
+    ("front_matter", "code"),
+    [
+        ("specs_dirs: [./gone]", "specs_dir_missing"),
+        ('specs_dirs: ["2026"', "bad_settings"),
+        ("specs_dirs: {a: b}", "bad_settings"),
+    ],
+)
+def test_settings_that_lose_runs_are_a_finding(scenario, front_matter, code):
+    assert with_settings(scenario, front_matter) == [code]

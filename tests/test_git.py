@@ -8,8 +8,8 @@ from tests.scenario import PROGRAM, Scenario, git
 
 
 def branch_line(scenario):
-    around = scenario.run(1).around
-    return around.branch.summary if around.branch else around.git_note
+    evidence = scenario.run(1).evidence
+    return evidence.branch.summary if evidence.branch else evidence.git_note
 
 
 def test_unborn_default_and_detached(scenario):

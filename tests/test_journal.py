@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from reviewtop.journal import entries, marks, store, versions
-from reviewtop.journal.entries import Entry
-from reviewtop.journal.events import Journalled
+from reviewtop.journal.events import JournalEvents
 from reviewtop.journal.store import Journal, JournalError
+from reviewtop.live.recorder import Recorder
+from reviewtop.model.decisions import Decision
+from reviewtop.model.times import system_clock
 from tests.scenario import at, entries_of
 
 DAY = 24 * 60
@@ -24,7 +26,7 @@ def schema_1_journal(state_dir):
 def assert_whole(journal):
     (entry,) = entries_of(journal, "/runs/feed")
     assert (entry.outcome, entry.time, entry.steps[0].refs[0].line) == ("counted", at(5), 3)
-    (act,) = entries.all_acts(journal)["/runs/feed"]
+    (act,) = entries.all_actions(journal)["/runs/feed"]
     assert (act.kind, act.task, act.after) == ("gate", "1.1", 1)
     assert versions.contents(journal, FILE, versions.of_file(journal, FILE)[-1].id) == b"one\ntwo\n"
     assert marks.read(journal) == {("", "theme"): "nord"}
@@ -82,12 +84,12 @@ def test_retention_keeps_what_an_unfinished_runs_count_depends_on(scenario, monk
     scenario.cli("gate", 5, "--apply")
     journal, run = Journal(), str(scenario.folder)
     for minute in range(10):
-        entries.add(journal, run, Entry("say", at(minute), "said", str(minute)))
+        entries.add(journal, run, Decision("say", at(minute), "said", str(minute)))
     assert [entry.summary for entry in entries_of(journal, run)] == ["7", "8", "9"]
     entries.prune(journal, at(400 * DAY), finished=[])
     assert (entries_of(journal, run), scenario.status(400 * DAY)["convergence"]["rounds"]) == ([], 2)
     entries.prune(journal, at(400 * DAY), finished=[run])
-    assert entries.all_acts(journal) == {}
+    assert entries.all_actions(journal) == {}
 
 
 @pytest.mark.parametrize(
@@ -105,9 +107,10 @@ def test_old_versions_go_and_the_rest_stay_readable(monkeypatch, limit, value, m
 
 
 def test_a_lagging_second_watcher_doubles_no_verdict_but_a_real_return_is_kept():
-    journal = Journal()
+    journal, last_rows = Journal(), {}
     for watcher, signature in ["ax", "bx", "ay", "az", "by", "bz", "ay", "by"]:
-        entries.add_verdict(journal, "run", Entry("verdict", at(0), "idle", signature), signature, watcher)
+        verdict = Decision("verdict", at(0), "idle", signature)
+        last_rows[watcher] = entries.add_verdict(journal, "run", verdict, signature, last_rows.get(watcher))
     assert [json.loads(row["body"])["summary"] for row in journal.query("SELECT body FROM entries")] == list(
         "xyzy"
     )
@@ -115,14 +118,59 @@ def test_a_lagging_second_watcher_doubles_no_verdict_but_a_real_return_is_kept()
 
 def test_a_timeline_decodes_each_entry_once_and_follows_a_replaced_journal():
     journal = Journal()
-    journalled = Journalled(journal, "/runs/feed")
+    journalled = JournalEvents(journal, "/runs/feed")
     for minute in range(120):
-        entries.add(journal, "/runs/feed", Entry("say", at(minute), "said", str(minute)))
-    early, _ = journalled.until(at(9))
-    whole, _ = journalled.until(at(DAY))
-    assert (len(early), [entry.summary for entry in whole]) == (10, [str(minute) for minute in range(120)])
+        entries.add(journal, "/runs/feed", Decision("say", at(minute), "said", str(minute)))
+    early, whole = journalled.until(at(9)), journalled.until(at(DAY))
+    assert (len(early), [event.text for event in whole]) == (10, [str(minute) for minute in range(120)])
     assert whole[0] is early[0]
     journal.close()
     journal.path.unlink()
-    entries.add(journal, "/runs/feed", Entry("say", at(0), "said", "anew"))
-    assert [moment.text for moment in journalled.until(at(DAY))[1]] == ["anew"]
+    entries.add(journal, "/runs/feed", Decision("say", at(0), "said", "anew"))
+    assert [moment.text for moment in journalled.until(at(DAY))] == ["anew"]
+
+
+def test_a_schema_1_journals_gates_keep_their_meaning(state_dir):
+    def gate(summary, outcome, new_cycle):
+        step = {"question": "A new cycle?", "answer": new_cycle, "detail": "caf\udce9"}
+        body = {"kind": "gate", "time": "2026-03-02T09:06:00Z", "outcome": outcome, "summary": summary}
+        return json.dumps(body | {"steps": [step]}, separators=(",", ":"))
+
+    bodies = [
+        gate("Gate asked. The heartbeat is fresh.", "deferred", True),
+        gate("Gate applied. The heartbeat is fresh.", "deferred", True),
+        gate("Gate applied. Round 1, unchanged.", "counted", False),
+    ]
+    journal = schema_1_journal(state_dir)
+    with closing(sqlite3.connect(journal.path)) as connection, connection:
+        rows = [*(("/runs/feed", body) for body in bodies), ("/runs/damaged", "{")]
+        connection.executemany("INSERT INTO entries VALUES (NULL, ?, 0, 'gate', '', '', ?)", rows)
+    events = JournalEvents(journal, "/runs/feed").until(at(DAY))
+    assert [event.mark for event in events] == ["round", None, "deferral", None]
+    assert [event.decision.is_deferral for event in events] == [False, False, True, False]
+    assert events[1].decision.steps[0].detail == "caf\udce9"
+
+
+@pytest.mark.parametrize("seen_after_restart", [["working"], ["needs_you", "working"]])
+def test_a_watcher_restarted_within_seconds_keeps_a_real_change(scenario, seen_after_restart):
+    def watch(attentions, second):
+        workspace, recorder = scenario.workspace(), Recorder(Journal())
+        for attention in attentions:
+            scenario.write("signals.jsonl", "")
+            if attention == "needs_you":
+                scenario.signal(0)
+            recorder.note(workspace.read_once(at(second / 60)), [])
+            recorder.flush()
+
+    watch(["working", "needs_you"], 1)
+    watch(seen_after_restart, 4)
+    outcomes = [entry.outcome for entry in entries_of(Journal(), str(scenario.folder))]
+    assert outcomes == ["working", "needs_you", "working"]
+
+
+def test_an_edit_made_under_a_pretend_clock_is_stored_at_its_real_time(scenario):
+    scenario.signal(5)
+    began = system_clock()
+    scenario.cli("release", 20, "--yes")
+    before, after = versions.of_file(Journal(), scenario.folder / "signals.jsonl")
+    assert (before.time, after.time >= began) == (at(5), True)

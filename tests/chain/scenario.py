@@ -89,7 +89,7 @@ class Scenario:
 def records_in(root):
     reader = ChainReader(root)
     reader.refresh()
-    return reader.records
+    return reader.evidence
 
 
 def runs_in(root, now=START):

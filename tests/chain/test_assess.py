@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from reviewtop.chain.rules.assess import assess_chains
 from reviewtop.chain.rules.compare import compare_hops
-from reviewtop.chain.rules.timeline import moments
+from reviewtop.chain.rules.timeline import chain_events
 from reviewtop.model.times import LATEST
 from tests.chain.scenario import BLOCKED, NON_CONVERGED, OTHER_REWORK, PASS, REWORK, Scenario, records_in
 
@@ -93,7 +93,7 @@ def test_a_wait_says_who_and_how_long(tmp_path):
 
 def test_the_timeline_tells_the_story_with_whole_texts(tmp_path):
     scenario = Scenario(tmp_path).hops(REWORK, BLOCKED).finish("status: blocked").rule("not_done")
-    story = moments(scenario.run())
+    story = chain_events(scenario.run())
     assert [(moment.agent, moment.mark) for moment in story] == [
         ("coder", None),
         ("coder", None),

@@ -25,7 +25,7 @@ DESCRIPTION = {
 def call(monkeypatch, capsys):
     def call(command, text, *options):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-        return main(["chain", command, *options], dashboard=None), *capsys.readouterr()
+        return main(["chain", command, *options]), *capsys.readouterr()
 
     return call
 

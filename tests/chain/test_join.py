@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from reviewtop.chain.rules.timeline import moments
+from reviewtop.chain.rules.timeline import chain_events
 from reviewtop.demo.ccb import CcbChain, CcbProject, review_request
 from tests.chain.scenario import LONG, PASS, REWORK, START, TASK, Scenario, at, codes, facts, runs_in
 
@@ -125,4 +125,4 @@ def test_escape_sequences_are_judged_raw_and_never_kept(tmp_path):
     )
     run = scenario.ask().review("status: pass\x1c- fine").finish(f"status: done\n{escape}").run()
     assert [hop.verdict for hop in run.hops] == ["malformed", "pass"]
-    assert "\\x1b" not in repr((run, moments(run)))
+    assert "\\x1b" not in repr((run, chain_events(run)))

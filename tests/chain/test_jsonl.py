@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewtop.chain.parse.log import read_log
-from reviewtop.io.files import MAX_NESTING, MAX_RECORD_BYTES
+from reviewtop.io.jsonl import MAX_NESTING, MAX_RECORD_BYTES
 
 record_lines = st.dictionaries(st.text(max_size=3), st.text(max_size=9) | st.integers(), max_size=3).map(
     lambda record: json.dumps(record, ensure_ascii=False).encode()

@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from reviewtop.chain.rules.assess import assess_chains
-from reviewtop.chain.rules.timeline import moments
+from reviewtop.chain.rules.timeline import chain_events
 from reviewtop.chain.sources.files import ChainReader
-from reviewtop.chain.sources.past import records_at
-from reviewtop.cli.chain_documents import run_json
+from reviewtop.chain.sources.past import evidence_at
+from reviewtop.cli.chain_output import ChainOutput
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.io import files
 from tests.chain.scenario import PASS, REWORK, START, Scenario, codes, facts, records_in, runs_in
@@ -28,26 +28,26 @@ def test_each_step_appears_on_the_next_refresh(tmp_path):
     (tmp_path / ".ccb").mkdir()
     reader = ChainReader(tmp_path)
     reader.refresh()
-    assert assess_chains(reader.records, START) == ()
+    assert assess_chains(reader.evidence, START) == ()
     scenario = Scenario(tmp_path)
     for step in (scenario.ask, lambda: scenario.review(PASS), scenario.finish, scenario.rule):
         step()
         assert reader.refresh()
-        assert reader.records == records_in(tmp_path)
+        assert reader.evidence == records_in(tmp_path)
         assert not reader.refresh()
     shutil.rmtree(tmp_path / ".ccb/ccbd/artifacts")
     assert reader.refresh()
-    assert reader.records.chains[0].hops[0].reply.source == "preview"
+    assert reader.evidence.chains[0].hops[0].reply.source == "preview"
 
 
 def test_a_heartbeat_reads_only_the_lease_and_joins_nothing(tmp_path, monkeypatch):
     scenario, reader = passed(tmp_path), ChainReader(tmp_path)
     reader.refresh()
-    chains, read, read_bytes = reader.records.chains, [], files.read_bytes
+    chains, read, read_bytes = reader.evidence.chains, [], files.read_bytes
     monkeypatch.setattr(files, "read_bytes", lambda path: read.append(path) or read_bytes(path))
     scenario.wait(5)
     assert reader.refresh()
-    assert reader.records.chains is chains
+    assert reader.evidence.chains is chains
     assert [os.path.basename(path) for path in read] == ["lease.json"]
 
 
@@ -85,11 +85,11 @@ def test_a_missing_state_root_says_so_until_it_is_back(tmp_path):
     reader = ChainReader(tmp_path / "project")
     (tmp_path / "state").rename(tmp_path / "away")
     reader.refresh()
-    (run,) = assess_chains(reader.records, START)
-    assert (run.verdict.attention, codes(run), moments(run)) == ("unknown", ["state_root_missing"], [])
+    (run,) = assess_chains(reader.evidence, START)
+    assert (run.verdict.attention, codes(run), chain_events(run)) == ("unknown", ["state_root_missing"], [])
     (tmp_path / "away").rename(tmp_path / "state")
     assert reader.refresh()
-    assert facts(*assess_chains(reader.records, START)) == PASSED
+    assert facts(*assess_chains(reader.evidence, START)) == PASSED
 
 
 @pytest.mark.parametrize("obstruct", [os.mkdir, os.mkfifo, lambda path: path.symlink_to(path)])
@@ -99,12 +99,12 @@ def test_an_unreadable_log_accuses_nobody_and_recovers(tmp_path, obstruct):
     obstruct(edges)
     assert reader.refresh()
     assert not reader.refresh()
-    (run,) = assess_chains(reader.records, START)
+    (run,) = assess_chains(reader.evidence, START)
     assert (run.verdict.attention, codes(run)) == ("unknown", ["unreadable_file"])
     edges.rename(tmp_path / "obstacle")
     aside.rename(edges)
     assert reader.refresh()
-    assert facts(*assess_chains(reader.records, START)) == PASSED
+    assert facts(*assess_chains(reader.evidence, START)) == PASSED
 
 
 def test_a_bad_line_is_reported_and_spoils_nothing_else(tmp_path):
@@ -122,10 +122,10 @@ def test_a_project_without_chains_has_no_runs(tmp_path):
 
 def test_bom_crlf_and_no_final_newline_change_nothing(tmp_path):
     scenario = passed(tmp_path)
-    clean = run_json(scenario.run())
+    clean = ChainOutput(scenario.run()).json(START)
     for path in files_in(tmp_path):
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().rstrip().replace(b"\n", b"\r\n"))
-    assert run_json(scenario.run()) == clean
+    assert ChainOutput(scenario.run()).json(START) == clean
     assert codes(scenario.run()) == []
 
 
@@ -166,9 +166,18 @@ def test_no_field_of_any_type_raises(tmp_path, junk):
         for keys in {keys for row in rows for keys in key_paths(row)}:
             path.write_text("".join(json.dumps(spoiled(row, keys, junk)) + "\n" for row in rows))
             records = records_in(tmp_path)
-            runs = assess_chains(records, scenario.now) + assess_chains(records_at(records, START), START)
+            runs = assess_chains(records, scenario.now) + assess_chains(evidence_at(records, START), START)
             assert runs, keys
             for run in runs:
-                assert json.dumps(run_json(run), ensure_ascii=False).encode()
-                assert len(moments(run)) >= len(run.hops)
+                assert json.dumps(ChainOutput(run).json(START), ensure_ascii=False).encode()
+                assert len(chain_events(run)) >= len(run.hops)
         path.write_text(text)
+
+
+def test_an_unknown_schema_version_is_read_with_a_warning(tmp_path):
+    scenario = Scenario(tmp_path).hops(PASS).finish()
+    known = facts(scenario.run())
+    scenario.edit_rows("edges", lambda row: row | {"schema_version": 7})
+    run = scenario.run()
+    assert facts(run) == (*known[:2], ["unknown_schema_version"])
+    assert "edges.jsonl:1 has schema_version 7" in run.findings[0].message

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from reviewtop.chain.rules.assess import assess_chains
-from reviewtop.chain.rules.timeline import moments
+from reviewtop.chain.rules.timeline import chain_events
 from reviewtop.chain.sources.files import ChainReader
-from reviewtop.chain.sources.past import records_at
-from reviewtop.cli.chain_documents import run_json
+from reviewtop.chain.sources.past import evidence_at
+from reviewtop.cli.output import run_json
+from reviewtop.model.times import system_clock
 
 RECORDINGS = Path(__file__).resolve().parents[3] / "shared/samples/chains"
 NAMES = sorted(path.parent.name for path in RECORDINGS.glob("*/expected.json"))
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.skipif(not NAMES, reason="the recordings are not here")
 def records_of(name):
     reader = ChainReader(RECORDINGS / name)
     reader.refresh()
-    return reader.records
+    return reader.evidence
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -33,7 +34,7 @@ def test_a_recording_reads_as_labelled(name):
     assert runs.keys() == {chain["root_job_id"] for chain in expected["chains"]}
     for chain in expected["chains"]:
         run = runs[chain["root_job_id"]]
-        shown = run_json(run)
+        shown = run_json(run, system_clock())
         for key in ("node", "root_message_id", "coder", "reviewer", "rework_rounds", "max_rework_rounds"):
             assert shown[key] == chain[key]
         for key in ("job_id", "reviewer", "verdict", "reply_source"):
@@ -52,8 +53,8 @@ def test_a_recording_reads_as_labelled(name):
 def test_no_earlier_moment_shows_a_violation_that_the_end_does_not(name):
     records = records_of(name)
     final = {run.id: run for run in assess_chains(records, LONG_AFTER)}
-    for moment in (moment for run in final.values() for moment in moments(run)):
-        for run in assess_chains(records_at(records, moment.time), moment.time):
+    for moment in (moment for run in final.values() for moment in chain_events(run)):
+        for run in assess_chains(evidence_at(records, moment.time), moment.time):
             assert codes(run) <= codes(final[run.id])
 
 
@@ -80,4 +81,4 @@ def test_replay_matches_a_recording_taken_at_the_time(later, earlier):
             for run in assess_chains(records, moment)
         ]
 
-    assert facts(records_at(records_of(later), moment)) == facts(then)
+    assert facts(evidence_at(records_of(later), moment)) == facts(then)

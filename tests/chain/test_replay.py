@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from reviewtop.chain.rules.assess import assess_chains
 from reviewtop.chain.sources.files import ChainReader
-from reviewtop.chain.sources.past import records_at
+from reviewtop.chain.sources.past import evidence_at
 from tests.chain.scenario import BLOCKED, PASS, REWORK, Scenario, at, facts, records_in
 
 hops = st.fixed_dictionaries(
@@ -54,13 +54,13 @@ def test_replay_shows_what_live_showed(limit, hops, ending, ruling):
         live = {}
         for _ in play(scenario, hops, ending, ruling):
             reader.refresh()
-            live[scenario.now] = shown(reader.records, scenario.now)
-    assert {moment: shown(records_at(reader.records, moment), moment) for moment in live} == live
-    assert shown(records_at(reader.records, at(-1)), at(-1)) == []
+            live[scenario.now] = shown(reader.evidence, scenario.now)
+    assert {moment: shown(evidence_at(reader.evidence, moment), moment) for moment in live} == live
+    assert shown(evidence_at(reader.evidence, at(-1)), at(-1)) == []
 
 
 def test_the_lease_speaks_only_for_the_time_since_it_was_written(tmp_path):
     Scenario(tmp_path).ask().ccb.heartbeat(at(100), mounted=False)
     records = records_in(tmp_path)
-    states = [assess_chains(records_at(records, at(s)), at(s))[0].daemon.state for s in (99, 100)]
+    states = [assess_chains(evidence_at(records, at(s)), at(s))[0].daemon.state for s in (99, 100)]
     assert states == ["not_recorded", "stopped"]

@@ -204,19 +204,20 @@ def test_the_documented_alert_rules_satisfy_promtool_and_name_real_metrics(scena
 
 
 @pytest.mark.parametrize(
-    ("arrange", "asks_git"),
+    "arrange",
     [
-        (lambda s: None, True),
-        (lambda s: s.beat(0, timestamp=iso(system_clock())), False),
-        (lambda s: s.check(0), False),
+        lambda s: None,
+        lambda s: s.beat(0, timestamp=iso(system_clock())),
+        lambda s: s.check(0),
+        lambda s: (s.folder / "tasks.md").touch(),
     ],
-    ids=["just committed", "a fresh heartbeat", "finished"],
+    ids=["just committed", "a fresh heartbeat", "finished", "restored without moving HEAD"],
 )
-def test_the_status_line_starts_git_only_if_its_answer_could_matter(scenario, stalled_git, arrange, asks_git):
+def test_the_status_line_agrees_with_status(scenario, stalled_git, arrange):
     scenario.commit(0)
     arrange(scenario)
     before, line = stalled_git.calls(), cli("status", scenario.root, "--line").out
-    assert (stalled_git.calls() > before) is asks_git
+    assert stalled_git.calls() > before
     assert line == f"1 {cli('status', scenario.root, '--json').json['runs'][0]['attention']}\n"
 
 

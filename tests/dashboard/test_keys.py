@@ -4,17 +4,16 @@ import asyncio
 import contextlib
 import functools
 import shutil
-
-from textual._styles_cache import StylesCache
+import threading
 
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.journal.store import Journal
 from reviewtop.model.verdict import Ref
+from reviewtop.spec.parse import chat
 from reviewtop_tui import keys
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command
-from reviewtop_tui.leftovers import drop_leftovers
-from reviewtop_tui.session import Session
+from reviewtop_tui.state.session import Session
 from tests.scenario import STARTER_CHAT, Scenario, at, entries_of
 from tests.stage import demo_app, play, screen_text, sees, settled, until
 
@@ -175,13 +174,12 @@ async def test_the_fleet_keeps_its_selection_filters_folds_and_acknowledges(scen
     other, finished = Scenario(scenario.root, "other"), Scenario(scenario.root, "shipped")
     finished.check(0)
     async with watching(scenario) as pilot:
-        roster = pilot.app.dashboard.roster
         assert "shipped" not in screen_text(pilot.app)
         await shows(pilot, "f", "shipped")
         await shows(pilot, "f end enter home", "shipped")
         other.signal(0)
         await sees(pilot, "1 NEEDS YOU")
-        assert roster.selected_id == str(scenario.folder)
+        assert pilot.app.dashboard.selected_id == str(scenario.folder)
         await shows(pilot, "slash z z z", 'No run matches "zzz"')
         await shows(pilot, "escape slash o t h enter", "1 of 3")
         await shows(pilot, "a escape", "1 acknowledged", "3 runs")
@@ -312,7 +310,7 @@ async def test_with_no_runs_it_says_where_it_looked_and_no_key_breaks_it(scenari
 
 @drives
 async def test_a_dead_monitor_cannot_look_like_a_calm_run(scenario, monkeypatch):
-    monkeypatch.setattr("reviewtop_tui.screens.dashboard.WATCHDOG_SECONDS", 0.05)
+    monkeypatch.setattr("reviewtop_tui.dashboard.WATCHDOG_SECONDS", 0.05)
     async with watching(scenario) as pilot:
         await sees(pilot, "files checked 0s ago")
         pilot.app.session.monitor.stop()
@@ -322,7 +320,7 @@ async def test_a_dead_monitor_cannot_look_like_a_calm_run(scenario, monkeypatch)
 
 @drives
 async def test_a_toast_that_lapses_as_another_arrives_leaves_nothing_behind(scenario, monkeypatch):
-    monkeypatch.setattr("reviewtop_tui.screens.dashboard.WATCHDOG_SECONDS", 0.05)
+    monkeypatch.setattr("reviewtop_tui.dashboard.WATCHDOG_SECONDS", 0.05)
     async with watching(scenario) as pilot:
         pilot.app.notify("first", timeout=999)
         await sees(pilot, "first")
@@ -334,11 +332,13 @@ async def test_a_toast_that_lapses_as_another_arrives_leaves_nothing_behind(scen
 
 
 @drives
-async def test_textuals_hold_on_painted_lines_is_let_go(scenario):
-    held = StylesCache.get_inner_outer.cache_info
+async def test_a_chat_is_parsed_once_and_never_on_the_ui_thread(scenario, monkeypatch):
+    for number in range(12):
+        Scenario(scenario.root, f"run-{number}").say(0, "OVER")
+    parse, threads = chat._message, []
+    monkeypatch.setattr(
+        chat, "_message", lambda *given: threads.append(threading.current_thread()) or parse(*given)
+    )
     async with watching(scenario) as pilot:
-        pilot.app.notify("first", timeout=999)
-        await sees(pilot, "first")
-        await until(pilot, lambda: held().currsize > 0)
-        drop_leftovers(pilot.app.dashboard)
-        assert held().currsize == 0
+        await play(pilot, *["down", "a"] * 3, "w")
+    assert (len(threads), threading.main_thread() in threads) == (12, False)

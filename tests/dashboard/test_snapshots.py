@@ -4,9 +4,9 @@ import pytest
 
 from reviewtop.journal.store import Journal
 from reviewtop.live.workspace import Workspace
-from reviewtop.model.settings import Policy
+from reviewtop.model.settings import Settings
 from reviewtop_tui.app import Reviewtop
-from reviewtop_tui.session import Session
+from reviewtop_tui.state.session import Session
 from tests.scenario import at
 from tests.stage import demo_app, play
 
@@ -42,5 +42,7 @@ def test_only_tasks_and_progress(snap_compare, scenario):
     (scenario.folder / ".ralph-state.json").unlink()
     scenario.write("tasks.md", scenario.read("tasks.md").replace("[ ]", "[x]", 1), 20)
     scenario.spec.learn(at(21), "Feeds repeat their items: key them by link.")
-    app = Reviewtop(Session(Workspace([scenario.root], Policy(), Journal()), lambda: at(45), read_only=True))
+    app = Reviewtop(
+        Session(Workspace([scenario.root], Settings(), Journal()), lambda: at(45), read_only=True)
+    )
     assert snap_compare(app, terminal_size=(120, 30), run_before=play)

@@ -9,10 +9,14 @@ import struct
 import subprocess
 import termios
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
-from tests.scenario import PATIENCE_SECONDS, PROGRAM
+from reviewtop.journal import entries, versions
+from reviewtop.journal.store import Journal
+from reviewtop.model.decisions import Decision
+from tests.scenario import PATIENCE_SECONDS, PROGRAM, at
 
 LEAVES_THE_SCREEN = b"\x1b[?1049l"
 
@@ -79,3 +83,22 @@ def test_a_hold_rings_notifies_and_sets_the_title_once(scenario):
         terminal.read_until(b"marker-of-a-later-frame")
         assert terminal.output.count(b"\a\x1b]777;notify;reviewtop feed: NEEDS YOU") == 1
         assert b"\x1b[31;1;4m" not in terminal.output
+
+
+@pytest.mark.parametrize("now", ["2999-01-01T00:00:00Z", "2001-01-01T00:00:00Z"])
+def test_a_pretend_clock_neither_writes_nor_prunes_the_journal(scenario, now):
+    def stored():
+        tables = ("entries", "acts", "versions", "marks")
+        return [list(map(tuple, Journal().query(f"SELECT * FROM {table}"))) for table in tables]
+
+    entries.add(Journal(), "/another/project", Decision("say", at(0), "said", "hello"))
+    versions.record(Journal(), Path("/another/chat.md"), None, b"hello", at(0), watching=False)
+    before = stored()
+    with running(scenario.root, "--now", now) as terminal:
+        terminal.read_until(b"Parse the feed")
+        scenario.beat(0, "a-later-frame")
+        terminal.read_until(b"a-later-frame")
+        os.write(terminal.master, b"q")
+        terminal.read_until(LEAVES_THE_SCREEN)
+        terminal.process.wait(PATIENCE_SECONDS)
+    assert stored() == before

@@ -6,12 +6,11 @@ from unittest import mock
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from reviewtop.cli.documents import run_json
+from reviewtop.cli.output import run_json
 from reviewtop.demo.player import Player
 from reviewtop.journal.store import Journal
 from reviewtop.live.recorder import Recorder
 from reviewtop.model.times import iso
-from reviewtop.spec.sources.past import replay_snapshot
 from tests.scenario import START, Scenario, at, cli
 
 EVENTS = {
@@ -48,7 +47,8 @@ def test_replay_at_a_time_equals_what_live_showed_then(story):
         scenario.commit(0)
         workspace, live, minute = scenario.workspace(), [], 0
         for event, gap in [("nothing", 1), *story]:
-            EVENTS[event](scenario, minute)
+            with mock.patch("reviewtop.actions.plan.system_clock", lambda minute=minute: at(minute)):
+                EVENTS[event](scenario, minute)
             for path in scenario.folder.iterdir():
                 if path.stat().st_mtime > at(9999).timestamp():  # an action wrote it, by the real clock
                     os.utime(path, (at(minute).timestamp(),) * 2)
@@ -59,7 +59,7 @@ def test_replay_at_a_time_equals_what_live_showed_then(story):
             live += [workspace.snapshot(at(minute)), workspace.snapshot(at(minute + gap - 0.5))]
             minute += gap
         for snapshot in live:
-            assert shown(replay_snapshot(live[-1], snapshot.now, Journal())) == shown(snapshot)
+            assert shown(workspace.replayed(live[-1], snapshot.now)) == shown(snapshot)
 
 
 def replayed(scenario, minute):
@@ -144,9 +144,10 @@ def test_whether_the_loop_continued_is_not_known_without_its_files(scenario):
     assert "Not known: " in scenario.cli("why", 60, "--at", "30m").out
 
 
-def test_a_release_that_nobody_watched_leaves_the_past_as_it_was(scenario):
+def test_a_release_that_nobody_watched_leaves_the_past_as_it_was(scenario, monkeypatch):
     scenario.signal(5)
     before = replayed(scenario, 10)
+    monkeypatch.setattr("reviewtop.actions.plan.system_clock", lambda: at(20))
     scenario.cli("release", 20, "--yes")
     after = replayed(scenario, 10)
     assert after["loop_gate"] == before["loop_gate"] == {"active_signal_count": 1, "chat_marker": False}

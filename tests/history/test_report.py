@@ -43,3 +43,12 @@ def test_an_escalation_written_to_log_and_chat_is_one_item(scenario):
     scenario.cli("gate", 10, "--apply")
     section = scenario.cli("report", 11).out.partition("## Escalations\n\n")[2].partition("\n\n")[0]
     assert [line.index("-") for line in section.splitlines()] == [0, 2]
+
+
+def test_a_gate_that_was_only_asked_is_no_deferral(scenario):
+    scenario.fail(1)
+    scenario.beat(5)
+    scenario.cli("gate", 6)
+    assert "Gate asked" not in scenario.cli("report", 7).out
+    scenario.cli("gate", 7, "--apply")
+    assert "Gate applied" in scenario.cli("report", 8).out

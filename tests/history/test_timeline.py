@@ -1,10 +1,9 @@
 import pytest
 
 from reviewtop.journal.store import Journal
+from reviewtop.live.history import HistoryQuery
 from reviewtop.live.recorder import Recorder
 from reviewtop.model.times import iso
-from reviewtop.spec.rules.overview import glance
-from reviewtop.spec.rules.timeline import Historian
 from tests.scenario import at
 
 
@@ -121,8 +120,9 @@ def test_the_strip_shows_stretches_and_marks(scenario):
     scenario.beat(0)
     scenario.fail(6, 27)
     scenario.signal(41)
-    run = scenario.run(48)
-    cells = glance(run, Historian(run, Journal()).timeline(run, at(48)), at(48)).cells(4)
+    workspace = scenario.workspace()
+    (run,) = workspace.read_once(at(48)).runs
+    cells = workspace.history_reader(run.id)(HistoryQuery(at(48))).overview.cells(4)
     assert [(cell.state, cell.mark) for cell in cells] == [
         ("fresh", "deferral"),
         ("stale", None),
@@ -151,8 +151,8 @@ def test_times_rise_when_reviews_take_their_commits_time(scenario):
     scenario.commit(0)
     scenario.fail(2, 6)
     scenario.commit(30)
-    moments = timeline(scenario, "--filter", "kind:review,gate")
-    assert [moment["time"] for moment in moments] == [iso(at(minute)) for minute in (2, 6, 30, 30)]
+    events = timeline(scenario, "--filter", "kind:review,gate")
+    assert [moment["time"] for moment in events] == [iso(at(minute)) for minute in (2, 6, 30, 30)]
 
 
 def test_a_repeated_gate_is_not_marked_as_a_round(scenario):
@@ -160,3 +160,10 @@ def test_a_repeated_gate_is_not_marked_as_a_round(scenario):
     for minute in (10, 11):
         scenario.cli("gate", minute, "--apply")
     assert [moment["mark"] for moment in timeline(scenario, "--filter", "kind:action")] == ["round", None]
+
+
+def test_a_signals_task_index_names_its_task(scenario):
+    scenario.append("signals.jsonl", '{"signal":"HOLD","status":"active","taskIndex":1,"reason":"why"}\n')
+    assert [(e["task"], e["text"]) for e in timeline(scenario, "--filter", "task:1.2")] == [
+        ("1.2", "HOLD 1.2 why")
+    ]

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from reviewtop.live import alerts
-from reviewtop.live.alerts import ChangeDetector, Notifier, terminal_alert
+from reviewtop.live.alerts import ChangeDetector, terminal_alert
+from reviewtop.live.notifier import Notifier
 from tests.scenario import Scenario, at, eventually
 
 
@@ -66,7 +66,7 @@ def test_the_command_gets_json_on_standard_input_and_no_shell_sees_it(change, tm
     ("command", "said"), [("echo broken >&2; exit 4", "exited with 4: broken"), ("sleep 999", "hung")]
 )
 def test_a_failing_or_hung_command_is_reported(change, monkeypatch, command, said):
-    monkeypatch.setattr(alerts, "COMMAND_TIMEOUT_SECONDS", 0.1 if said == "hung" else 30)
+    monkeypatch.setattr("reviewtop.live.notifier.COMMAND_TIMEOUT_SECONDS", 0.1 if said == "hung" else 30)
     reports = []
     Notifier(command).send(change, reports.append)
     assert said in eventually(lambda: reports)[0]

@@ -10,13 +10,12 @@ import pytest
 import watchfiles
 
 from reviewtop.journal.store import Journal
-from reviewtop.live import checkout
 from reviewtop.live import file_events as hints
 from reviewtop.live import monitor as monitor_module
 from reviewtop.live.monitor import Monitor
 from reviewtop.spec.parse import files as records
 from reviewtop.spec.rules.assess import assess_spec
-from tests.scenario import PROGRAM, Scenario, at, entries_of, eventually, git
+from tests.scenario import PROGRAM, Scenario, at, cli, entries_of, eventually, git
 
 
 class Watching:
@@ -58,7 +57,7 @@ def verdicts(scenario):
 def test_file_events_alone_bring_changes_and_new_specs(scenario, watching, monkeypatch):
     monkeypatch.setattr(monitor_module, "SWEEP_SECONDS", 9999)
     watching.start()
-    eventually(lambda: watching.monitor.watcher.reliable)
+    eventually(lambda: watching.monitor.file_events.reliable)
     scenario.signal(0)
     assert watching.run(lambda run: run.verdict.attention == "needs_you")
     Scenario(scenario.root, "later").check(0, "1.1")
@@ -70,8 +69,8 @@ def test_only_a_large_fleet_with_working_file_events_is_swept_less_often(scenari
 
     def interval(reliable):
         monitor = Monitor(scenario.workspace(), scenario.clock)
-        monitor.prefetch().join()
-        monitor.watcher.reliable = reliable
+        monitor.look()
+        monitor.file_events.reliable = reliable
         return monitor._sweep_interval()
 
     assert interval(reliable=True) == 10
@@ -221,8 +220,8 @@ def test_when_polling_no_write_is_missed(scenario, watching, monkeypatch):
 
 
 def test_a_bug_in_a_verdict_spoils_no_other_run(scenario, watching, monkeypatch):
-    def assess(analysis, around, now):
-        return 1 / 0 if "chat.md" in analysis.files.present else assess_spec(analysis, around, now)
+    def assess(evidence, analysis, now):
+        return 1 / 0 if "chat.md" in analysis.files.present else assess_spec(evidence, analysis, now)
 
     Scenario(scenario.root, "odd").write("chat.md", "x")
     monkeypatch.setattr("reviewtop.live.tracked_spec.assess_spec", assess)
@@ -238,10 +237,10 @@ def test_a_bug_on_one_run_spoils_no_other(scenario, watching, monkeypatch):
     ]
 
 
-@pytest.mark.parametrize("faulty", ["rules.assess.assess_chains", "sources.files.ChainReader.refresh"])
+@pytest.mark.parametrize("faulty", ["assess_chains", "ChainReader.refresh"])
 def test_a_bug_on_a_projects_chains_spoils_no_spec_run(scenario, watching, monkeypatch, faulty):
     (scenario.root / ".ccb").mkdir()
-    monkeypatch.setattr(f"reviewtop.chain.{faulty}", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(f"reviewtop.live.tracked_chains.{faulty}", lambda *arguments: 1 / 0)
     watching.start()
     assert [run.name for run in watching.problems("internal_error").runs] == ["feed"]
 
@@ -251,22 +250,22 @@ def test_a_branch_switch(scenario, watching):
     git(scenario.root, "checkout", "-b", "feature")
     scenario.check(0, "1.1")
     scenario.commit(-50)
-    assert watching.start().runs[0].around.branch.name == "feature"
+    assert watching.start().runs[0].evidence.branch.name == "feature"
     git(scenario.root, "checkout", "main")
     watching.run(
         lambda run: (
-            run.files.tasks.done == 0 and run.around.branch.name == "main" and run.active_at == at(-60)
+            run.files.tasks.done == 0 and run.evidence.branch.name == "main" and run.active_at == at(-60)
         )
     )
 
 
 def test_git_is_asked_again_after_a_failure(scenario, watching, monkeypatch):
     scenario.commit(0)
-    monkeypatch.setattr(checkout, "GIT_RETRY_SECONDS", 0)
+    monkeypatch.setattr("reviewtop.spec.sources.git.RETRY_SECONDS", 0)
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
-    assert "git unavailable" in watching.start().runs[0].around.git_note
+    assert "git unavailable" in watching.start().runs[0].evidence.git_note
     monkeypatch.delenv("GIT_TEST_ASSUME_DIFFERENT_OWNER")
-    watching.run(lambda run: run.around.branch)
+    watching.run(lambda run: run.evidence.branch)
 
 
 def test_watching_writes_nothing_and_runs_no_git_while_nothing_changes(scenario, watching, stalled_git):
@@ -291,7 +290,7 @@ def test_500_commits_made_while_watching_all_succeed(scenario, watching):
     commit = "git -c user.name=A -c user.email=a@example.invalid -c gc.auto=0 commit -qm $n"
     script = f"set -e; for n in $(seq 500); do echo $n >> specs/feed/chat.md; git add -A; {commit}; done"
     subprocess.run(["sh", "-c", script], cwd=scenario.root, check=True)
-    assert watching.run(lambda run: run.around.branch and len(run.around.branch.commits) == 500)
+    assert watching.run(lambda run: run.evidence.branch and len(run.evidence.branch.commits) == 500)
 
 
 def test_a_locked_journal_delays_the_record_and_nothing_else(scenario, watching, state_dir):
@@ -341,7 +340,7 @@ def test_two_monitors_and_a_command_double_nothing(scenario, watching):
         for each in (watching, second):
             assert (
                 each.run(
-                    lambda run: run.verdict.cause == "open_signal" and run.analysis.acts
+                    lambda run: run.verdict.cause == "open_signal" and run.analysis.actions
                 ).analysis.convergence.rounds
                 == 3
             )
@@ -353,3 +352,31 @@ def test_two_monitors_and_a_command_double_nothing(scenario, watching):
     assert (
         Journal().query("SELECT count(*) FROM versions WHERE file LIKE '%signals.jsonl' AND size")[0][0] == 1
     )
+
+
+def test_a_bug_in_reading_git_is_reported_and_git_is_asked_again(scenario, watching, monkeypatch):
+    scenario.commit(0)
+    monkeypatch.setattr("reviewtop.spec.sources.git.RETRY_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr("reviewtop.io.git.Repository.branch", lambda self: 1 / 0)
+        watching.start()
+        watching.problems("internal_error")
+    assert watching.run(lambda run: run.evidence.branch)
+    watching.problems()
+
+
+def test_a_loop_that_fails_says_so_and_goes_on(scenario, watching, monkeypatch):
+    monkeypatch.setattr("reviewtop.io.background.RETRY_SECONDS", 0.01)
+    watching.start()
+    with monkeypatch.context() as patch:
+        patch.setattr(watching.monitor.workspace, "snapshot", lambda now: 1 / 0)
+        assert watching.problems("monitor_error").runs
+    watching.problems()
+
+
+def test_a_bug_in_reading_one_runs_messages_spoils_no_other_run(scenario, monkeypatch):
+    Scenario(scenario.root, "finished").check(0)
+    Scenario(scenario.root, "finished").say(0, "OVER")
+    monkeypatch.setattr("reviewtop.spec.parse.chat._message", lambda *arguments: 1 / 0)
+    runs = cli("status", scenario.root, "--json", "--now", at(1).isoformat()).json["runs"]
+    assert [(run["name"], run["attention"]) for run in runs] == [("feed", "working"), ("finished", "unknown")]

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewtop.cli.documents import run_json
+from reviewtop.cli.output import run_json
 from reviewtop.io import files
-from reviewtop.model.settings import Policy
+from reviewtop.model.settings import Settings
 from reviewtop.model.times import parse_time
-from reviewtop.spec.parse.files import PARSERS, Surroundings, assemble, parse_appended, parse_file
+from reviewtop.spec.evidence import Evidence, Placement
+from reviewtop.spec.parse.files import PARSERS, assemble, parse_appended, parse_file
 from reviewtop.spec.rules.analysis import analyse
 from reviewtop.spec.rules.assess import assess_spec
 from reviewtop.spec.sources.files import SpecReader, read_spec
@@ -85,7 +86,9 @@ CONTENTS = (
 
 
 def judged(spec_files):
-    run = assess_spec(analyse(spec_files, (), Policy()), Surroundings(spec_files.folder), at(5))
+    run = assess_spec(
+        Evidence(Placement(spec_files.folder), spec_files), analyse(spec_files, (), Settings()), at(5)
+    )
     return run_json(run, at(5))
 
 
@@ -257,3 +260,25 @@ def test_a_file_over_the_size_limit_gets_a_finding_and_spoils_no_other_run(scena
 def test_a_file_over_the_line_limit_gets_a_finding(scenario):
     scenario.write("chat.md", "\n" * (files.MAX_FILE_LINES + 1))
     assert scenario.codes(1) == ["file_too_large"]
+
+
+@pytest.mark.parametrize("paint", ["\x1b[1;31m{}\x1b[0m", "\x1b[38;2;1;2;3m\x1b[K{}\x1b(B\x1b[m"])
+def test_colour_codes_hide_no_entry(scenario, paint):
+    scenario.check(1, "1.1")
+    scenario.fail(2)
+    scenario.say(3, "DEADLOCK")
+    for name in ("tasks.md", "task_review.md", "chat.md"):
+        scenario.write(name, "".join(f"{paint.format(line)}\n" for line in scenario.read(name).splitlines()))
+    run = scenario.status(4)
+    assert (run["tasks"]["done"], run["tasks"]["total"], run["counts"]["reviews"]) == (1, 3, {"FAIL": 1})
+    assert run["cause"] == "chat_deadlock"
+
+
+def test_a_record_over_the_line_limit_names_it_once_and_what_follows_is_read(scenario):
+    scenario.write(
+        "signals.jsonl", "{\n" + "".join(f'  "key{n}": 1,\n' for n in range(300)) + '  "last": 1\n}\n'
+    )
+    scenario.signal(1)
+    run = scenario.run(2)
+    assert [(f.code, "200 lines" in f.message) for f in run.findings] == [("record_too_large", True)]
+    assert len(run.analysis.loop_gate.counted) == 1

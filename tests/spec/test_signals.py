@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reviewtop.io.files import MAX_RECORD_BYTES
+from reviewtop.io.jsonl import MAX_RECORD_BYTES
 from reviewtop.spec.parse.signals import parse_signals
 
 HOLD = '{"type":"control","signal":"HOLD","task":"1.1","status":"active"}'

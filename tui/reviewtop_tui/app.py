@@ -2,60 +2,74 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from textual.app import App, SystemCommand
+from textual.message import Message
 from textual.screen import Screen
 
 from reviewtop.journal.marks import EVERY_RUN
 from reviewtop.live.alerts import Change, terminal_alert, window_title
-from reviewtop.live.snapshot import Snapshot
 from reviewtop.model.verdict import Attention
 from reviewtop_tui import keys, themes
-from reviewtop_tui.background import deliver
-from reviewtop_tui.screens.dashboard import Dashboard
-from reviewtop_tui.session import Session
+from reviewtop_tui.background import in_thread
+from reviewtop_tui.dashboard import Dashboard
+from reviewtop_tui.state.session import Session
+
+_FIRST_LOOK_SECONDS = 0.5
 
 
 class Reviewtop(App[None]):
     CSS_PATH = "app.tcss"
     TITLE = "reviewtop"
 
-    def __init__(
-        self, session: Session, quit_on: tuple[int, ...] = (), once_drawn: Callable[[], None] = lambda: None
-    ) -> None:
+    class Looked(Message):
+        """The monitor has a new snapshot. Only the newest matters, however long the screen was busy."""
+
+        def can_replace(self, message: Message) -> bool:
+            return isinstance(message, type(self))
+
+    class Alerted(Message):
+        def __init__(self, change: Change) -> None:
+            super().__init__()
+            self.change = change
+
+    def __init__(self, session: Session, quit_on: tuple[int, ...] = ()) -> None:
         super().__init__()
         self.session = session
         self.dashboard = Dashboard(session)
-        self._quit_on, self._once_drawn = quit_on, once_drawn
-        self._undelivered: Snapshot | None = None
+        self._quit_on = quit_on
         self._window_title = ""
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
-        remembered = os.environ.get("TEXTUAL_THEME") or session.mark(EVERY_RUN, "theme")
-        # Assigning `theme` would parse the stylesheet and paint the first frame twice.
-        self.set_reactive(App.theme, remembered if remembered in self.available_themes else themes.DARK.name)
-        self.set_class(self.current_theme.dark, "-dark-mode", update=False)
-        self.set_class(not self.current_theme.dark, "-light-mode", update=False)
-        self.stylesheet.set_variables(self.get_css_variables())
+        remembered = os.environ.get("TEXTUAL_THEME") or session.marks.get(EVERY_RUN, "theme")
+        self.theme = remembered if remembered in self.available_themes else themes.DARK.name
 
     def get_default_screen(self) -> Dashboard:
         return self.dashboard
 
-    def on_mount(self) -> None:
+    async def on_load(self) -> None:
         for number in self._quit_on:
             asyncio.get_running_loop().add_signal_handler(number, self.exit)
-        self.watch(self, "theme", partial(self.session.set_mark, EVERY_RUN, "theme"), init=False)
-        self.dashboard.call_after_refresh(self._start_watching)
+        self._first_look = asyncio.ensure_future(in_thread(self.session.monitor.look))
+        # Waiting a little makes the first frame the useful one.
+        await asyncio.wait([self._first_look], timeout=_FIRST_LOOK_SECONDS)
 
-    def _start_watching(self) -> None:
-        self._once_drawn()
+    def on_mount(self) -> None:
+        self.watch(self, "theme", partial(self.session.marks.set, EVERY_RUN, "theme"), init=False)
+        self.dashboard.call_after_refresh(self.run_worker, self._start_watching)
+
+    async def _start_watching(self) -> None:
+        with suppress(Exception):  # the monitor will meet it again, and report it
+            await self._first_look
         self.session.start(
-            self._publish,
-            lambda change: deliver(self, partial(self._alert, change)),
-            lambda message: deliver(self, partial(self.notify, message, severity="warning", markup=False)),
+            lambda snapshot: self.post_message(self.Looked()),
+            lambda change: self.post_message(self.Alerted(change)),
+            partial(self.notify, severity="warning", markup=False),
         )
 
     def on_unmount(self) -> None:
@@ -72,29 +86,26 @@ class Reviewtop(App[None]):
             "Choose a theme", "Pick from every theme; the choice is remembered", self.search_themes
         )
 
-    def _publish(self, snapshot: Snapshot) -> None:
-        # Only the newest matters, however long the screen was busy.
-        waiting, self._undelivered = self._undelivered, snapshot
-        if waiting is None:
-            deliver(self, self._show_newest)
-
-    def _show_newest(self) -> None:
-        self._undelivered = None
+    def on_reviewtop_looked(self) -> None:
         if snapshot := self.session.monitor.latest:
-            self.dashboard.show(snapshot)
+            self.dashboard.snapshot = snapshot
             if (title := window_title(snapshot)) != self._window_title:
                 self._window_title = title
-                self.write_to_terminal(title)
+                self._write_to_terminal(title)
 
-    def _alert(self, change: Change) -> None:
-        self.write_to_terminal(terminal_alert(change))
-        verdict = change.run.verdict
-        if change.run.id != self.dashboard.roster.selected_id:
-            urgent = verdict.attention is Attention.NEEDS_YOU
-            message = f"{change.title}\n{verdict.headline}"
-            self.notify(message, severity="error" if urgent else "information", markup=False)
+    def on_reviewtop_alerted(self, message: Alerted) -> None:
+        change, verdict = message.change, message.change.run.verdict
+        self._write_to_terminal(terminal_alert(change))
+        if change.run.id != self.dashboard.selected_id:
+            urgent = verdict.attention is not Attention.DONE
+            self.notify(
+                f"{change.title}\n{verdict.headline}",
+                severity="error" if urgent else "information",
+                markup=False,
+            )
 
-    def write_to_terminal(self, sequence: str) -> None:
-        # Textual has no public way to send a title or a notification, and its own bell does the same.
-        if self._driver is not None:
-            self._driver.write(sequence)
+    def _write_to_terminal(self, sequence: str) -> None:
+        # Textual has no way to send a title or a notification. It paints on this stream, in whole writes.
+        if sys.__stderr__ and not self.is_headless:
+            with suppress(OSError):
+                print(sequence, end="", file=sys.__stderr__, flush=True)

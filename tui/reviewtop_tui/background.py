@@ -1,44 +1,35 @@
-"""Keeps reading, git and locks off the UI thread."""
+"""Keeps reading, git and locks off the UI thread, in Textual's workers."""
 
-import threading
+import asyncio
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
 from textual.dom import DOMNode
 
+from reviewtop.io.background import start
 from reviewtop.model.errors import ReviewtopError
 from reviewtop.model.text import one_line
 
 Result = TypeVar("Result")
 
 
+async def in_thread(work: Callable[[], Result]) -> Result:
+    # Not a thread worker, for which quitting would wait, and so for a slow git or a held lock.
+    return await asyncio.wrap_future(start("Dashboard work", work))
+
+
 def in_background(node: DOMNode, work: Callable[[], Result], then: Callable[[Result], object]) -> None:
-    """Run `work` on a thread, and `then` back on `node`. A failure becomes a notification.
+    """Run `work` on a thread, and `then` back on the UI's. A failure becomes a notification."""
 
-    These are not Textual's workers, for which quitting would wait, and so for a slow git or a held lock."""
-    app = node.app
-
-    def run() -> None:
+    async def run() -> None:
         try:
-            result = work()
+            result = await in_thread(work)
         except Exception as error:
-            message = (
+            said = (
                 str(error) if isinstance(error, ReviewtopError) else f"That failed: {one_line(repr(error))}"
             )
-            deliver(app, partial(app.notify, message, severity="error", markup=False, timeout=10))
+            node.app.notify(said, severity="error", markup=False, timeout=10)
         else:
-            deliver(node, partial(then, result))
+            then(result)
 
-    threading.Thread(target=run, name="background", daemon=True).start()
-
-
-def deliver(node: DOMNode, callback: Callable[[], object]) -> None:
-    """From any thread, and without waiting. Once the app has gone, nothing happens."""
-
-    def call() -> None:
-        callback()  # its result is dropped, or Textual would await a pushed screen
-
-    with suppress(RuntimeError):
-        node.call_later(call)
+    node.run_worker(run())

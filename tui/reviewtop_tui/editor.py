@@ -17,8 +17,10 @@ _COLON_EDITORS = ("subl", "zed", "hx")
 def editor_command(editor: str, ref: Ref) -> list[str]:
     words, line = shlex.split(editor), ref.line or 1
     name = os.path.basename(words[0])
-    if name in _GOTO_EDITORS or name in _COLON_EDITORS:
-        return [*words, *["--goto"] * (name in _GOTO_EDITORS), f"{ref.file}:{line}"]
+    if name in _GOTO_EDITORS:
+        return [*words, "--goto", f"{ref.file}:{line}"]
+    if name in _COLON_EDITORS:
+        return [*words, f"{ref.file}:{line}"]
     return [*words, f"+{line}", ref.file]
 
 

@@ -1,67 +1,54 @@
 """Starts the dashboard on a project or on the demo, and ends it cleanly whatever happens to the terminal."""
 
-import gc
 import os
 import select
 import signal
 import sys
-import threading
-from argparse import Namespace
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from reviewtop.cli.context import Context
+from reviewtop.demo.player import SPEED, Player
+from reviewtop.demo.script import MAIN_RUN
+from reviewtop.io.background import start
 from reviewtop.journal.store import Journal
-from reviewtop.live.alerts import Notifier
+from reviewtop.live.notifier import Notifier
 from reviewtop.live.workspace import Workspace
+from reviewtop.model.settings import Settings
 from reviewtop.model.times import system_clock
-from reviewtop_tui.session import Session
+from reviewtop_tui.state.session import Session
 
 
-def launch(arguments: Namespace) -> int:
-    gc.disable()  # starting up makes no garbage worth the pauses
+def live(context: Context, read_only: bool) -> int:
+    notifier = Notifier(context.settings.on_change, context.settings.desktop)
     with ExitStack() as cleanup:
-        session = _demo(arguments, cleanup) if arguments.command == "demo" else _live(arguments)
-        cleanup.callback(session.stop)
-        os.environ.setdefault("TEXTUAL_FPS", "120")  # a repaint waits for the next frame
-        from reviewtop_tui.app import Reviewtop
+        return _show(Session(context.workspace, context.clock, read_only, notifier), cleanup)
 
-        threading.Thread(target=_end_with_the_terminal, args=(cleanup,), name="hangup", daemon=True).start()
-        app = Reviewtop(session, quit_on=(signal.SIGTERM, signal.SIGHUP), once_drawn=_tune_for_the_long_run)
-        app.run()
+
+def demo(read_only: bool) -> int:
+    with ExitStack() as cleanup:
+        folder = Path(
+            cleanup.enter_context(TemporaryDirectory(prefix="reviewtop-demo-", ignore_cleanup_errors=True))
+        )
+        player = Player(folder / "shop", system_clock().replace(microsecond=0))
+        player.play()
+        cleanup.callback(player.loop.stop)
+        workspace = Workspace([player.root], Settings(), Journal(folder / "state"))
+        return _show(
+            Session(workspace, player.clock, read_only, demo_speed=SPEED, first_run=MAIN_RUN), cleanup
+        )
+
+
+def _show(session: Session, cleanup: ExitStack) -> int:
+    from reviewtop_tui.app import Reviewtop  # Textual is slow to import, and no command needs it
+
+    cleanup.callback(session.stop)
+    start("Waiting for the terminal to close", partial(_end_with_the_terminal, cleanup))
+    app = Reviewtop(session, quit_on=(signal.SIGTERM, signal.SIGHUP))
+    app.run()
     return app.return_code or 0
-
-
-def _tune_for_the_long_run() -> None:
-    gc.collect()
-    gc.freeze()
-    gc.set_threshold(4000)  # at the default, a repaint sets off collections that outlast it
-    gc.enable()
-    sys.setswitchinterval(0.0005)  # keys must get their turn while a large file is being parsed
-
-
-def _live(arguments: Namespace) -> Session:
-    context = Context(arguments)
-    notifier = Notifier(arguments.on_change, arguments.desktop)
-    context.workspace.read_ahead()
-    return Session(context.workspace, context.clock, arguments.read_only, notifier)
-
-
-def _demo(arguments: Namespace, cleanup: ExitStack) -> Session:
-    from tempfile import TemporaryDirectory
-
-    from reviewtop.demo.player import SPEED, Player
-    from reviewtop.demo.script import MAIN_RUN
-    from reviewtop.model.settings import Policy
-
-    folder = Path(
-        cleanup.enter_context(TemporaryDirectory(prefix="reviewtop-demo-", ignore_cleanup_errors=True))
-    )
-    player = Player(folder / "shop", system_clock().replace(microsecond=0))
-    player.play()
-    cleanup.callback(player.stop)
-    workspace = Workspace([player.root], Policy(), Journal(folder / "state"))
-    return Session(workspace, player.clock, arguments.read_only, demo_speed=SPEED, first_run=MAIN_RUN)
 
 
 def _end_with_the_terminal(cleanup: ExitStack) -> None:

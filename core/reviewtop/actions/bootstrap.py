@@ -10,7 +10,7 @@ from reviewtop.actions.plan import Operator, Plan
 from reviewtop.actions.writes import Replace, read_for_edit
 from reviewtop.io.files import Unreadable, decode
 from reviewtop.io.git import NO_REPOSITORY, Branch, GitUnavailable, find_repository
-from reviewtop.journal.entries import Entry
+from reviewtop.model.decisions import Decision
 from reviewtop.model.errors import WriteError
 from reviewtop.spec.parse.files import STATE
 from reviewtop.spec.parse.state import decode_state
@@ -56,7 +56,7 @@ def apply_bootstrap(operator: Operator, bootstrap: Bootstrap) -> tuple[bool, str
     def planner(_: Analysis, now: datetime) -> Plan:
         reset = _reset(bootstrap.folder)
         summary = f"{CURSOR} is now 0." if reset.possible else reset.description
-        entry = Entry(
+        entry = Decision(
             "bootstrap", now, "reset" if reset.possible else "briefed", summary, detail=bootstrap.briefing
         )
         return Plan(entry, (reset.write,) if reset.write else ())

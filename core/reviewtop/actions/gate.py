@@ -9,7 +9,7 @@ from reviewtop.actions.formats import chat_message, signal_line
 from reviewtop.actions.intervene import unseen_warning
 from reviewtop.actions.plan import Operator, Plan
 from reviewtop.actions.writes import Append
-from reviewtop.journal.entries import Entry
+from reviewtop.model.decisions import Decision
 from reviewtop.spec.parse.files import CHAT, SIGNALS
 from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.gate import GateResult, evaluate
@@ -33,7 +33,7 @@ def preview_gate(operator: Operator, folder: Path) -> GateOutcome:
 def force_gate(operator: Operator, folder: Path) -> GateOutcome:
     """Says what a cycle would do now, and changes nothing but the journal."""
     outcome = preview_gate(operator, folder)
-    warnings = operator.record(folder, _entry(outcome.result, outcome.time, "Gate asked", ""))
+    warnings = operator.record(folder, _entry(outcome.result, outcome.time, only_asked=True))
     return GateOutcome(outcome.result, outcome.time, False, outcome.preview, warnings)
 
 
@@ -51,22 +51,31 @@ def apply_gate(operator: Operator, folder: Path) -> GateOutcome:
 def _plan(analysis: Analysis, result: GateResult, now: datetime) -> Plan:
     files, reason, task = analysis.files, result.deadlock_reason, result.task or ""
     if not reason:
-        return Plan(
-            _entry(result, now, "Gate applied", ""), acts=result.acts, needs_journal=bool(result.acts)
-        )
+        return Plan(_entry(result, now), actions=result.actions, needs_journal=bool(result.actions))
     line = signal_line(files, "DEADLOCK", task, "active", reason, now)
     message = chat_message("Coordinator", task, "DEADLOCK", f"{reason}. A person must decide.", now)
     return Plan(
-        entry=_entry(result, now, "Gate applied", line),
+        entry=_entry(result, now, written=line),
         writes=(Append(files.folder / SIGNALS, line), Append(files.folder / CHAT, message)),
-        acts=result.acts,
+        actions=result.actions,
         warnings=unseen_warning(files),
         needs_journal=True,
     )
 
 
-def _entry(result: GateResult, now: datetime, how: str, written: str) -> Entry:
-    summary = f"{how}. {result.summary}"
-    return Entry(
-        "gate", now, result.decision, summary, result.task or "", result.steps, result.log or written.strip()
+def _entry(result: GateResult, now: datetime, only_asked: bool = False, written: str = "") -> Decision:
+    summary, detail = (
+        f"Gate {'asked' if only_asked else 'applied'}. {result.summary}",
+        result.log or written.strip(),
+    )
+    return Decision(
+        "gate",
+        now,
+        result.decision,
+        summary,
+        result.task or "",
+        result.steps,
+        detail,
+        only_asked,
+        result.repeated,
     )

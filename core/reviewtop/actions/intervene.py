@@ -6,7 +6,7 @@ from reviewtop.actions.formats import chat_message, signal_line
 from reviewtop.actions.plan import Plan
 from reviewtop.actions.writes import Append, read_for_edit, with_final_newline
 from reviewtop.io.files import decode
-from reviewtop.journal.entries import Entry
+from reviewtop.model.decisions import Decision
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import clean, one_line
 from reviewtop.spec.parse.files import CHAT, SIGNALS, SpecFiles
@@ -24,14 +24,14 @@ def plan_hold(analysis: Analysis, now: datetime, task: str | None, reason: str) 
         checked_text(reason, "A hold needs a reason."),
     )
     line = signal_line(files, "HOLD", task, "active", reason, now)
-    entry = Entry("hold", now, "held", f"HOLD on {task}: {one_line(reason)}", task, detail=line.strip())
+    entry = Decision("hold", now, "held", f"HOLD on {task}: {one_line(reason)}", task, detail=line.strip())
     return Plan(entry, (Append(files.folder / SIGNALS, line),), warnings=unseen_warning(files))
 
 
 def plan_say(analysis: Analysis, now: datetime, task: str | None, text: str) -> Plan:
     task, text = chosen_task(analysis, task), checked_text(text, "There is nothing to say.")
     read_for_edit(analysis.files.folder / CHAT)  # refuses a pipe or a folder in its place
-    entry = Entry("say", now, "said", f"Said in chat: {one_line(text)}", task, detail=clean(text))
+    entry = Decision("say", now, "said", f"Said in chat: {one_line(text)}", task, detail=clean(text))
     return Plan(entry, (Append(analysis.files.folder / CHAT, chat_message("All", task, "OVER", text, now)),))
 
 

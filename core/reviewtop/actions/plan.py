@@ -9,12 +9,11 @@ from msgspec import Struct
 
 from reviewtop.actions.writes import Append, ChangedMeanwhile, Replace, Write, locked, perform, read_for_edit
 from reviewtop.journal import entries, versions
-from reviewtop.journal.entries import Entry
 from reviewtop.journal.store import Journal, JournalError, key
+from reviewtop.model.decisions import Decision, RoundAction
 from reviewtop.model.errors import WriteError
-from reviewtop.model.settings import Policy
-from reviewtop.model.times import Clock
-from reviewtop.spec.parse.files import Act
+from reviewtop.model.settings import Settings
+from reviewtop.model.times import Clock, is_pretend, system_clock
 from reviewtop.spec.rules.analysis import Analysis, analyse
 from reviewtop.spec.sources.files import read_spec
 
@@ -22,10 +21,10 @@ ATTEMPTS = 20
 
 
 class Plan(Struct, frozen=True):
-    entry: Entry  # for the journal
+    entry: Decision  # for the journal
     writes: tuple[Write, ...] = ()
     edits: tuple[str, ...] = ()  # describes each change that is not a plain append
-    acts: tuple[Act, ...] = ()
+    actions: tuple[RoundAction, ...] = ()
     warnings: tuple[str, ...] = ()
     needs_journal: bool = False  # it counts a round, or holds the only copy of what it edits
     lifts: tuple[str, ...] = ()  # the blockers that it ends
@@ -46,19 +45,19 @@ Planner = Callable[[Analysis, datetime], Plan]
 class Operator:
     """Acts on spec folders for a person, or for a reviewer agent."""
 
-    def __init__(self, journal: Journal, clock: Clock, policy: Policy, read_only: bool = False) -> None:
+    def __init__(self, journal: Journal, clock: Clock, settings: Settings, read_only: bool = False) -> None:
         self.journal = journal
         self.clock = clock
-        self.policy = policy
+        self.settings = settings
         self.read_only = read_only
 
     def read(self, folder: Path) -> Analysis:
         """The run as it is on disk this instant."""
         try:
-            acts = entries.all_acts(self.journal).get(key(folder), ())
+            actions = entries.all_actions(self.journal).get(key(folder), ())
         except JournalError:
-            acts = ()  # an action that depends on them fails when it comes to write its own
-        return analyse(read_spec(folder), acts, self.policy)
+            actions = ()  # an action that depends on them fails when it comes to write its own
+        return analyse(read_spec(folder), actions, self.settings)
 
     def plan(self, folder: Path, planner: Planner) -> Plan:
         return planner(self.read(folder), self.clock())
@@ -85,7 +84,7 @@ class Operator:
                         raise
         return plan, [*plan.warnings, *([] if plan.needs_journal else self.record(folder, plan.entry))]
 
-    def record(self, folder: Path, entry: Entry) -> list[str]:
+    def record(self, folder: Path, entry: Decision) -> list[str]:
         """Journal what has happened. A failure here undoes nothing, so it comes back as a warning."""
         try:
             entries.add(self.journal, str(folder), entry)
@@ -95,7 +94,7 @@ class Operator:
 
     def _write(self, folder: Path, plan: Plan) -> None:
         entry_id = (
-            entries.add(self.journal, str(folder), plan.entry, plan.acts) if plan.needs_journal else None
+            entries.add(self.journal, str(folder), plan.entry, plan.actions) if plan.needs_journal else None
         )
         replaced = [write.path for write in plan.writes if isinstance(write, Replace)]
         self._keep_versions(replaced, edited=False)
@@ -110,6 +109,7 @@ class Operator:
 
     def _keep_versions(self, paths: list[Path], edited: bool) -> None:
         """With no watcher running, an edit in place would otherwise rewrite what replay shows."""
+        now = system_clock() if is_pretend(self.clock) else self.clock()
         for path in paths:
             with suppress(WriteError):
-                versions.record(self.journal, path, *read_for_edit(path), self.clock(), watching=edited)
+                versions.record(self.journal, path, *read_for_edit(path), now, watching=edited)

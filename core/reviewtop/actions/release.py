@@ -9,11 +9,12 @@ from reviewtop.actions.intervene import checked_text, chosen_task
 from reviewtop.actions.plan import Plan, describe_append
 from reviewtop.actions.writes import Append, Replace, Write, read_for_edit, with_final_newline
 from reviewtop.io.files import decode
-from reviewtop.journal.entries import Entry
+from reviewtop.model.decisions import Decision, RoundAction
 from reviewtop.model.settings import ROUND_LIMIT
-from reviewtop.model.text import clean, one_line, plural, some
+from reviewtop.model.text import capitalised, clean, one_line, plural, some
+from reviewtop.spec.evidence import Placement
 from reviewtop.spec.parse.chat import Marker
-from reviewtop.spec.parse.files import CHAT, SIGNALS, Act, Surroundings
+from reviewtop.spec.parse.files import CHAT, SIGNALS
 from reviewtop.spec.parse.names import ALL_TASKS
 from reviewtop.spec.parse.signals import Signal
 from reviewtop.spec.rules.analysis import Analysis, analyse
@@ -30,8 +31,8 @@ def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: st
     # The bytes come before the parse, so that a write in between fails the check made before renaming.
     folder = analysis.files.folder
     before = {name: read_for_edit(folder / name) for name in (SIGNALS, CHAT)}
-    scope = _Scope(analyse(read_spec(folder), analysis.acts, analysis.policy), task)
-    stale, acts = list(scope.stale_markers()) if markers else [], tuple(scope.resets(now))
+    scope = _Scope(analyse(read_spec(folder), analysis.actions, analysis.settings), task)
+    stale, actions = list(scope.stale_markers()) if markers else [], tuple(scope.resets(now))
     named = ", ".join(sorted(scope.wanted))
 
     edited = {
@@ -45,11 +46,11 @@ def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: st
     }
     edits = [f'Edit {e.ref.label}: {e.name} status "active" becomes "resolved"' for e in scope.counted]
     edits += [
-        f"Edit {m.ref.label}: {'the sample ' * m.from_starter}{m.ref.excerpt} becomes [RESOLVED]"
+        f"Edit {m.ref.label}: {'the sample ' if m.from_starter else ''}{m.ref.excerpt} becomes [RESOLVED]"
         for m in stale
     ]
     edits += [f"End the {b.label} at {b.ref.label}, with the message below" for b in scope.chat_holds]
-    edits += [f"Reset the rounds of task {act.task} to 0" for act in acts]
+    edits += [f"Reset the rounds of task {action.task} to 0" for action in actions]
     writes: list[Write] = []
     for name, text in appended.items():
         if (data := edited[name]) is not None:
@@ -69,16 +70,18 @@ def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: st
     released = [f"{name} on {task}" if task else name for name, task in scope.holds]
     refs = [event.ref for event in scope.counted] + [marker.ref for marker in stale]
     lifts = (*released, *(f"the line at {ref.label}" for ref in refs))
-    released += [plural(len(stale), "chat marker")] * bool(stale)
-    done = [f"released {some(released)}"] * bool(released)
-    done += [f"reset the rounds of {some([act.task for act in acts])}"] * bool(acts)
-    summary = ", and ".join(done) or "nothing to release"
+    if stale:
+        released.append(plural(len(stale), "chat marker"))
+    done = {"released": released, "reset the rounds of": [action.task for action in actions]}
+    summary = (
+        ", and ".join(f"{verb} {some(what)}" for verb, what in done.items() if what) or "nothing to release"
+    )
     detail = "\n".join(("The lines as they were:", *originals)) if originals else ""
-    entry = Entry("release", now, "released", summary[0].upper() + summary[1:], named, detail=detail)
-    return Plan(entry, tuple(writes), tuple(edits), acts, needs_journal=True, lifts=lifts)
+    entry = Decision("release", now, "released", capitalised(summary), named, detail=detail)
+    return Plan(entry, tuple(writes), tuple(edits), actions, needs_journal=True, lifts=lifts)
 
 
-def what_still_blocks(analysis: Analysis, around: Surroundings, released: bool = True) -> list[str]:
+def what_still_blocks(analysis: Analysis, place: Placement, released: bool = True) -> list[str]:
     gate, finished = analysis.loop_gate, analysis.files.tasks.finished
     counts = plural(len(gate.counted), "active signal"), plural(len(gate.markers), "chat marker")
     remaining = [
@@ -87,7 +90,7 @@ def what_still_blocks(analysis: Analysis, around: Surroundings, released: bool =
         if blocker.source in ("signals", "chat")
     ]
     if not finished:
-        remaining += [check.detail for check in loop_checks(analysis.files, gate, around) if not check.answer]
+        remaining += [check.detail for check in loop_checks(analysis.files, gate, place) if not check.answer]
     lines = [f"The harness now counts {counts[0]} and {counts[1]}."]
     lines += [f"Still in the way: {cause}" for cause in remaining] or ["Nothing else blocks the loop."]
     return [*lines, RESUME] if released and not finished else lines
@@ -131,14 +134,14 @@ class _Scope:
             if not any(ref.includes(marker.ref) for ref in standing):
                 yield marker
 
-    def resets(self, now: datetime) -> Iterator[Act]:
+    def resets(self, now: datetime) -> Iterator[RoundAction]:
         """A blanket release resets only the tasks that were held, or are due a DEADLOCK."""
         held, fewest = {task for _, task in self.holds}, ROUND_LIMIT if ALL_TASKS in self.wanted else 1
         for issue in self._analysis.convergence.issues:
             if self._covers(issue.task_id) and (
                 issue.rounds >= fewest or held & {issue.task_id, ALL_TASKS, ""}
             ):
-                yield Act("release", issue.task_id, now, *issue.anchor())
+                yield RoundAction("release", issue.task_id, now, *issue.anchor())
 
     def _covers(self, task: str) -> bool:
         return ALL_TASKS in self.wanted or task in self.wanted

@@ -1,6 +1,5 @@
 """Writes to a run's files under the harness's locks: all of a change, or none of it."""
 
-import fcntl
 import os
 import tempfile
 import time
@@ -12,6 +11,13 @@ from msgspec import Struct
 
 from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
 from reviewtop.model.errors import WriteError
+
+try:
+    from fcntl import LOCK_EX, LOCK_NB, flock
+
+    CAN_LOCK = True
+except ImportError:
+    CAN_LOCK = False
 
 LOCK_WAIT_SECONDS = 5.0
 
@@ -46,9 +52,15 @@ def with_final_newline(data: bytes) -> bytes:
     return data if data.endswith(b"\n") or not data else data + b"\n"
 
 
+def require_locks() -> None:
+    if not CAN_LOCK:
+        raise WriteError("Nothing was written: the harness's locks need Linux, macOS or, on Windows, WSL.")
+
+
 @contextmanager
 def locked(*paths: Path) -> Iterator[None]:
     """Hold each file's sidecar lock. It is `flock`, since `lockf` would not exclude the harness's shell."""
+    require_locks()
     with ExitStack() as stack:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         for path in paths:
@@ -84,7 +96,7 @@ def perform(writes: Sequence[Write]) -> None:
 
 def _try_lock(descriptor: int) -> bool:
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        flock(descriptor, LOCK_EX | LOCK_NB)
     except BlockingIOError:
         return False
     return True
@@ -114,7 +126,7 @@ def _append(write: Append, undo: ExitStack) -> None:
         size = file.seek(0, os.SEEK_END)
         # An event glued to an unfinished line would be lost.
         glued = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-        data = b"\n" * bool(glued) + write.text.encode(errors="replace")
+        data = (b"\n" if glued else b"") + write.text.encode(errors="replace")
         written = 0
         try:
             written = file.write(data)

@@ -1,31 +1,56 @@
 """The commands that may write: `gate`, `bootstrap`, `hold`, `release` and `say`."""
 
+import os
 import sys
-from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
+
+import click
 
 from reviewtop.actions.bootstrap import apply_bootstrap, prepare_bootstrap
 from reviewtop.actions.gate import apply_gate, force_gate
 from reviewtop.actions.intervene import checked_text, plan_hold, plan_say
 from reviewtop.actions.plan import Operator, Planner
 from reviewtop.actions.release import plan_release, what_still_blocks
-from reviewtop.cli.context import Context
+from reviewtop.actions.writes import require_locks
+from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.documents import blocker_json, heartbeat_json, print_document, step_json
+from reviewtop.cli.options import DRY_RUN, ONE_RUN, command, flag, together
 from reviewtop.cli.prose import step_lines, warn
-from reviewtop.model.errors import WriteError
+from reviewtop.model.errors import UsageError, WriteError
 from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.times import iso
 from reviewtop.spec.parse.files import CHAT, SIGNALS
-from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.run import SpecRun
+
+_INTERVENING = together(
+    ONE_RUN,
+    click.option(
+        "--task", metavar="ID", help="a task id, or all (default: the first open task; for release, all)"
+    ),
+    click.option("--reason", default="", metavar="TEXT", help="your words, as the agents will read them"),
+    DRY_RUN,
+    flag("--yes", "do not ask for confirmation"),
+)
 
 
-def gate(arguments: Namespace) -> int:
-    operator, run = _target(arguments)
-    outcome = (apply_gate if arguments.apply else force_gate)(operator, run.path)
+class _Manner(NamedTuple):
+    as_json: bool
+    dry_run: bool
+    yes: bool
+
+
+@command("gate", "what a review cycle would do now")
+@ONE_RUN
+@flag("--apply", "make it a real cycle, which counts and may raise a DEADLOCK")
+@with_context
+def gate(context: Context, as_json: bool, apply: bool) -> int:
+    operator, run = _target(context)
+    outcome = (apply_gate if apply else force_gate)(operator, run.path)
     result = outcome.result
     warn(outcome.warnings)
-    if arguments.json:
+    if as_json:
         print_document(
             {
                 "now": iso(outcome.time),
@@ -57,14 +82,20 @@ def gate(arguments: Namespace) -> int:
     return 0
 
 
-def bootstrap(arguments: Namespace) -> int:
-    operator, run = _target(arguments)
-    prepared = prepare_bootstrap(operator, run.path, arguments.base)
+@command("bootstrap", "brief a reviewer, and rewind its place in the chat")
+@together(ONE_RUN, DRY_RUN)
+@click.option(
+    "--base", metavar="REV", help="measure from the merge base with REV (default: the default branch)"
+)
+@with_context
+def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) -> int:
+    operator, run = _target(context)
+    prepared = prepare_bootstrap(operator, run.path, base)
     was_reset, said = False, f"Dry run. {prepared.write}"
-    if not arguments.dry_run:
+    if not dry_run:
         was_reset, said, warnings = apply_bootstrap(operator, prepared)
         warn(warnings)
-    if not arguments.json:
+    if not as_json:
         print(prepared.briefing)
         warn([said])  # not on standard output, which is for pasting
         return 0
@@ -91,55 +122,76 @@ def bootstrap(arguments: Namespace) -> int:
     return 0
 
 
-def hold(arguments: Namespace) -> int:
-    planner = partial(plan_hold, task=arguments.task, reason=_words(arguments))
-    return _intervene(arguments, *_target(arguments), planner, (SIGNALS,))
+@command("hold", "stop the loop at its next pause")
+@_INTERVENING
+@with_context
+def hold(context: Context, task: str | None, reason: str, as_json: bool, dry_run: bool, yes: bool) -> int:
+    planner = partial(plan_hold, task=task, reason=_words(reason))
+    return _intervene(_Manner(as_json, dry_run, yes), *_target(context), planner, (SIGNALS,))
 
 
-def say(arguments: Namespace) -> int:
-    planner = partial(plan_say, task=arguments.task, text=_words(arguments))
-    return _intervene(arguments, *_target(arguments), planner, (CHAT,))
+@command("say", "write to the agents in chat")
+@_INTERVENING
+@with_context
+def say(context: Context, task: str | None, reason: str, as_json: bool, dry_run: bool, yes: bool) -> int:
+    planner = partial(plan_say, task=task, text=_words(reason))
+    return _intervene(_Manner(as_json, dry_run, yes), *_target(context), planner, (CHAT,))
 
 
-def release(arguments: Namespace) -> int:
-    operator, run = _target(arguments)
-    markers = not arguments.keep_markers
-    if markers and run.analysis.loop_gate.markers and not (arguments.yes or arguments.dry_run) and _can_ask():
+@command("release", "lift holds and open the loop's gate")
+@_INTERVENING
+@flag("--keep-markers", "leave lone markers such as [HOLD] in chat.md")
+@with_context
+def release(
+    context: Context,
+    task: str | None,
+    reason: str,
+    as_json: bool,
+    dry_run: bool,
+    yes: bool,
+    keep_markers: bool,
+) -> int:
+    operator, run = _target(context)
+    markers = not keep_markers
+    if markers and run.analysis.loop_gate.markers and not (yes or dry_run) and _can_ask():
         markers = _ask("chat.md has lone markers that stop the loop. Change them to [RESOLVED] too?")
-    planner = partial(plan_release, task=arguments.task, reason=arguments.reason, markers=markers)
+    planner = partial(plan_release, task=task, reason=reason, markers=markers)
     return _intervene(
-        arguments,
+        _Manner(as_json, dry_run, yes),
         operator,
         run,
         planner,
         (SIGNALS, CHAT),
-        lambda released: what_still_blocks(operator.read(run.path), run.around, released),
+        lambda released: what_still_blocks(operator.read(run.path), run.evidence.place, released),
     )
 
 
 def _intervene(
-    arguments: Namespace,
+    manner: _Manner,
     operator: Operator,
     run: SpecRun,
     planner: Planner,
     locks: tuple[str, ...],
     afterwards: Callable[[bool], list[str]] = lambda applied: [],
 ) -> int:
+    as_json, dry_run, yes = manner
+    if not dry_run:
+        require_locks()
     plan = operator.plan(run.path, planner)
-    applied, warnings = bool(plan.preview) and not arguments.dry_run, list(plan.warnings)
-    if applied and not arguments.yes:
+    applied, warnings = bool(plan.preview) and not dry_run, list(plan.warnings)
+    if applied and not yes:
         print(*plan.preview, *plan.warnings, sep="\n", file=sys.stderr)
         if not _can_ask():
             raise WriteError("Nothing was written: there is no terminal to ask on, so confirm with --yes.")
         if not _ask(f"Write this to {run.name}?"):
             raise WriteError("Nothing was written.")
-    elif plan.preview and not arguments.json:
+    elif plan.preview and not as_json:
         print(*plan.preview, sep="\n")
     if applied:
-        plan, warnings = operator.apply(run.path, planner, locks, None if arguments.yes else plan)
-    notes = [] if arguments.dry_run and plan.preview else afterwards(applied)
+        plan, warnings = operator.apply(run.path, planner, locks, None if yes else plan)
+    notes = [] if dry_run and plan.preview else afterwards(applied)
     warn(warnings)
-    if arguments.json:
+    if as_json:
         print_document(
             {
                 "name": run.name,
@@ -158,13 +210,21 @@ def _intervene(
     return 0
 
 
-def _words(arguments: Namespace) -> str:
-    return checked_text(arguments.reason, f'{arguments.command} needs your words: add --reason "TEXT".')
+def _words(reason: str) -> str:
+    ctx = click.get_current_context()
+    if (path := ctx.params["path"]) and not reason and not os.path.lexists(os.path.expanduser(path)):
+        ctx.fail(f"{path} does not exist; your words go after --reason")
+    return checked_text(reason, f'{ctx.command.name} needs your words: add --reason "TEXT".')
 
 
-def _target(arguments: Namespace) -> tuple[Operator, SpecRun]:
-    context = Context(arguments)
-    return Operator(context.journal, context.clock, context.policy), context.spec_run(arguments.command)
+def _target(context: Context) -> tuple[Operator, SpecRun]:
+    run, _ = context.one_run()
+    if not isinstance(run, SpecRun):
+        name = click.get_current_context().command.name
+        raise UsageError(
+            f"{name} is for spec runs: {run.name} is a CCB chain, whose state reviewtop never writes."
+        )
+    return Operator(context.journal, context.clock, context.settings), run
 
 
 def _can_ask() -> bool:

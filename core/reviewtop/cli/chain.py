@@ -1,35 +1,40 @@
-"""`chain request` and `chain reply`, for agents and hooks."""
+"""`chain request` and `chain reply`, for agents and hooks. Without a FILE they read standard input."""
 
 import sys
-from argparse import Namespace
+
+import click
 
 from reviewtop.chain.model import Fault, HopVerdict, Request
-from reviewtop.chain.parse.log import BadRecord, decode_record
 from reviewtop.chain.parse.request import compose_request, parse_request, paths_outside
 from reviewtop.chain.parse.status import REVIEWER_STATUSES, findings_in, read_status
 from reviewtop.chain.rules.audit import describe
 from reviewtop.chain.rules.continuation import continuation, over_limit
-from reviewtop.cli.chain_documents import fault_json
+from reviewtop.cli.chain_output import fault_json
 from reviewtop.cli.documents import print_document
+from reviewtop.cli.options import JSON, command, number, together
 from reviewtop.io import files
+from reviewtop.io.jsonl import BadJson, JsonFault, decode_object
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line, some
 
+_FILE = click.argument("file", required=False, type=click.Path(readable=False, allow_dash=True))
 
-def chain_request(arguments: Namespace) -> int:
-    """Compose a request from a JSON description, or check one given as text."""
-    text = _read(arguments.file)
+
+@command("request", "compose a review request from JSON, or check one")
+@together(_FILE, JSON)
+def request(file: str | None, as_json: bool) -> int:
+    text = _read(file)
     composing = text.lstrip().startswith(("{", "["))
     problems: list[str] = []
     if composing:
         try:
-            text, problems = compose_request(decode_record(text.encode()))
-        except BadRecord as bad:
-            text, problems = "", [f"The description {bad.reason}."]
+            text, problems = compose_request(decode_object(text))
+        except BadJson as bad:
+            text, problems = "", [f"The description {JsonFault.NOT_AN_OBJECT if bad.detail else bad}."]
     packet = parse_request(text)
     problems = problems or _request_problems(packet)
 
-    if arguments.json:
+    if as_json:
         print_document(
             {
                 "valid": not problems,
@@ -56,19 +61,23 @@ def _request_problems(packet: Request) -> list[str]:
     return problems
 
 
-def chain_reply(arguments: Namespace) -> int:
-    """Judge a reviewer's reply, and say what the coder must do next."""
-    hop, max_rework_rounds = arguments.hop, arguments.max_rework_rounds
+@command("reply", "judge a reviewer's reply, and say what comes next")
+@together(_FILE, JSON)
+@click.option(
+    "--hop", default="1", metavar="N", callback=number(int), help="which hop this reply answers (default: 1)"
+)
+@click.option("--max-rework-rounds", metavar="N", callback=number(int), help="the chain's rework limit")
+def reply(file: str | None, as_json: bool, hop: int, max_rework_rounds: int | None) -> int:
     if hop < 1 or (max_rework_rounds or 0) < 0:
         raise UsageError("Hops count from 1, and the rework limit from 0.")
-    text = _read(arguments.file)
+    text = _read(file)
     status = read_status(text, REVIEWER_STATUSES)
     fault = status if isinstance(status, Fault) else None
     verdict = HopVerdict(status) if isinstance(status, str) else HopVerdict.MALFORMED
     due = continuation(verdict, hop, max_rework_rounds)
     too_late = over_limit(hop, max_rework_rounds)
 
-    if arguments.json:
+    if as_json:
         print_document(
             {
                 "valid": fault is None,

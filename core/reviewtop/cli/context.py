@@ -1,70 +1,108 @@
 """Turns the options that most commands share into a clock, a workspace and a run."""
 
+import inspect
+import os
 import re
 import sys
 import time
-from argparse import Namespace
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cached_property, wraps
+from typing import Any
 
+from msgspec.structs import replace
+
+from reviewtop.cli.config import bad_setting, load_settings
 from reviewtop.journal.store import Journal
+from reviewtop.live.discovery import discover, starting_points
+from reviewtop.live.history import History, HistoryQuery
 from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.live.workspace import Workspace
 from reviewtop.model.errors import UsageError
-from reviewtop.model.settings import Policy
 from reviewtop.model.text import one_line
-from reviewtop.model.times import EARLIEST, Clock, iso, parse_time, system_clock
-from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.model.times import EARLIEST, Clock, PretendClock, iso, parse_time, system_clock
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class Context:
-    def __init__(self, arguments: Namespace, journal: Journal | None = None) -> None:
-        self._options = options = vars(arguments)
-        fixed = _time("--now", options["now"]) if options.get("now") is not None else None
-        self.clock: Clock = (lambda: fixed) if fixed else system_clock
-        minutes = options.get("stale_minutes", Policy().stale_minutes)
-        if not 1 <= minutes <= 100_000:
+    def __init__(
+        self,
+        paths: tuple[str, ...] = (),
+        path: str | None = None,
+        run: str | None = None,
+        now: str | None = None,
+        at: str | None = None,
+        since: str | None = None,
+        **overrides: Any,
+    ) -> None:
+        self.clock: Clock = system_clock if now is None else PretendClock(_time("--now", now))
+        self.at, self.since = self._past_time("--at", at), self._past_time("--since", since)
+        self.run_name = run
+        self.settings = replace(
+            load_settings(), **{key: value for key, value in overrides.items() if value is not None}
+        )
+        if not 1 <= self.settings.stale_minutes <= 100_000:
             raise UsageError("--stale-minutes takes a whole number from 1 to 100000.")
-        self.policy = Policy(minutes)
-        self.journal = journal or Journal()
-        paths = options.get("paths") or ([options["path"]] if options.get("path") else [])
-        self.workspace = Workspace(paths, self.policy, self.journal)
+        self.journal = Journal()
+        self._paths = paths or ((path,) if path else ())
 
-    def past_time(self, option: str) -> datetime | None:
+    @cached_property
+    def workspace(self) -> Workspace:
+        """On the paths given, or else on the usual ones."""
+        for path in () if self._paths else self.settings.paths:
+            if not os.path.isdir(path):
+                raise bad_setting("paths", f"names {path}, which is not a folder")
+        return Workspace(self._paths or self.settings.paths, self.settings, self.journal)
+
+    def snapshot(self, with_history: bool = False) -> Snapshot:
+        """Now, or as of --at."""
+        live = self.workspace.read_once(self.clock(), with_history or self.at is not None)
+        return self.workspace.replayed(live, self.at) if self.at else live
+
+    def one_run(self, with_history: bool = False) -> tuple[Run, datetime]:
+        """The run that --run names, reading no other if it can, and the time that it was judged at."""
+        if not self._paths and any(
+            project.specs or project.has_ccb for project in discover(starting_points(()))
+        ):
+            self.workspace = Workspace((), self.settings, self.journal)  # nearer than the usual projects
+        self.workspace.narrow_to(self.run_name)
+        snapshot = self.snapshot(with_history)
+        if len([run for run in snapshot.called(self.run_name) if not run.moved_to]) != 1:
+            self.workspace.widen()  # to list the choices
+            snapshot = self.snapshot(with_history)
+        return snapshot.pick(self.run_name), snapshot.now
+
+    def history(self) -> History:
+        run, now = self.one_run(with_history=True)
+        return self.workspace.history_reader(run.id)(
+            HistoryQuery(now, since=self.since, progress=SlowProgress())
+        )
+
+    def _past_time(self, option: str, written: str | None) -> datetime | None:
         """An option that takes a time, or a length of time before now."""
-        written = self._options.get(option)
         if written is None:
             return None
         now, ago = self.clock(), written.lower().removesuffix("ago").replace(" ", "")
         if re.fullmatch(r"(?:\d{1,9}(?:\.\d+)?[smhdw])+", ago):
             seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(r"([\d.]+)(\w)", ago))
             return now - timedelta(seconds=min(seconds, (now - EARLIEST).total_seconds()))
-        moment = _time(f"--{option}", written, ", or as a length such as 8h")
+        moment = _time(option, written, ", or as a length such as 8h")
         if moment > now:
-            raise UsageError(f"--{option} {one_line(written, 60)} is in the future; it is now {iso(now)}.")
+            raise UsageError(f"{option} {one_line(written, 60)} is in the future; it is now {iso(now)}.")
         return moment
 
-    def snapshot(self, with_branch: bool = False) -> Snapshot:
-        """Now, or as of --at."""
-        moment = self.past_time("at")
-        live = self.workspace.read_once(self.clock(), with_branch)
-        if moment is None:
-            return live
-        from reviewtop.spec.sources.past import replay_snapshot
 
-        return replay_snapshot(live, moment, self.journal)
+def with_context(command: Callable[..., int]) -> Callable[..., int]:
+    """Gives `command` a `Context`, made of the options that it does not take itself."""
+    own = inspect.signature(command).parameters
 
-    def run(self, snapshot: Snapshot) -> Run:
-        return snapshot.pick(self._options.get("run"))
+    @wraps(command)
+    def run(**options: Any) -> int:
+        shared = {name: options.pop(name) for name in list(options) if name not in own}
+        return command(Context(**shared), **options)
 
-    def spec_run(self, command: str) -> SpecRun:
-        run = self.run(self.snapshot())
-        if not isinstance(run, SpecRun):
-            raise UsageError(
-                f"{command} is for spec runs: {run.name} is a CCB chain, whose state reviewtop never writes."
-            )
-        return run
+    return run
 
 
 class SlowProgress:

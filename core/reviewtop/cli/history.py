@@ -1,31 +1,32 @@
 """`history`: one run's timeline and decisions."""
 
-from argparse import Namespace
 from datetime import datetime
 
-from reviewtop.cli.context import Context, SlowProgress
+import click
+
+from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.documents import Json, print_document, ref_json, step_json, time_json
+from reviewtop.cli.options import ONE_RUN, SINCE, command, together
 from reviewtop.cli.prose import table
-from reviewtop.live.search import select, since, unknown_kinds
+from reviewtop.live.search import SEARCH_HELP, select, since, unknown_kinds
 from reviewtop.model.errors import UsageError
+from reviewtop.model.events import Basis, Event, Kind
 from reviewtop.model.text import one_line
 from reviewtop.model.times import iso
-from reviewtop.model.verdict import Basis, Kind, Moment
-from reviewtop.spec.rules.assess import SpecRun
-from reviewtop.spec.rules.overview import Figures, glance
-from reviewtop.spec.rules.timeline import Historian
+from reviewtop.spec.rules.overview import Figures
 
 
-def history(arguments: Namespace) -> int:
-    if unknown := unknown_kinds(arguments.filter):
+@command("history", "one run's timeline and decisions")
+@together(ONE_RUN, SINCE)
+@click.option("--filter", "query", default="", metavar="QUERY", help=SEARCH_HELP)
+@with_context
+def history(context: Context, as_json: bool, query: str) -> int:
+    if unknown := unknown_kinds(query):
         raise UsageError(f"There is no kind {one_line(unknown[0], 40)}; choose from {', '.join(Kind)}.")
-    context = Context(arguments)
-    start, snapshot = context.past_time("since"), context.snapshot(with_branch=True)
-    run = context.run(snapshot)
-    timeline = Historian(run, context.journal).timeline(run, snapshot.now, SlowProgress())
-    moments = select(since(timeline.moments, start), arguments.filter)
-    figures = glance(run, timeline, snapshot.now, start).figures if isinstance(run, SpecRun) else None
-    if arguments.json:
+    timeline, start = context.history(), context.since
+    events = select(since(timeline.events, start), query)
+    figures = timeline.overview.figures if timeline.overview else None
+    if as_json:
         decisions = [
             {
                 "time": time_json(entry.time),
@@ -40,9 +41,9 @@ def history(arguments: Namespace) -> int:
         ]
         print_document(
             {
-                "now": iso(snapshot.now),
-                "name": run.name,
-                "timeline": list(map(_moment_json, moments)),
+                "now": iso(timeline.time),
+                "name": timeline.run.name,
+                "timeline": list(map(_event_json, events)),
                 "decisions": decisions,
                 "figures": figures and _figures_json(figures),
             }
@@ -55,11 +56,11 @@ def history(arguments: Namespace) -> int:
             one_line(m.agent, 20),
             m.text + (f"  ({m.ref.label})" if m.ref else ""),
         )
-        for m in moments
+        for m in events
     ]
-    nothing = "No entry matches." if arguments.filter else "Nothing is recorded for this run and period."
+    nothing = "No entry matches." if query else "Nothing is recorded for this run and period."
     print("\n".join(table(rows)) or nothing)
-    if any(moment.basis.unsure for moment in moments):
+    if any(event.basis.unsure for event in events):
         print("\n~ marks a time that is derived, or only claimed. Each file keeps its own order.")
     if figures and figures.rows():
         print("", *table(figures.rows()), sep="\n")
@@ -70,16 +71,16 @@ def _when(time: datetime | None, basis: Basis) -> str:
     return f"{'~' if basis.unsure else ' '}{iso(time) if time else 'undated'}"
 
 
-def _moment_json(moment: Moment) -> Json:
+def _event_json(event: Event) -> Json:
     return {
-        "time": time_json(moment.time),
-        "basis": moment.basis.value,
-        "kind": moment.kind.value,
-        "agent": moment.agent or None,
-        "task": moment.task or None,
-        "text": moment.text,
-        "mark": moment.mark and moment.mark.value,
-        "ref": ref_json(moment.ref),
+        "time": time_json(event.time),
+        "basis": event.basis.value,
+        "kind": event.kind.value,
+        "agent": event.agent or None,
+        "task": event.task or None,
+        "text": event.text,
+        "mark": event.mark and event.mark.value,
+        "ref": ref_json(event.ref),
     }
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from reviewtop.model.verdict import Finding, Step
 
+Sections = dict[str, Iterable[str]]  # lines, by title
+
 
 def warn(messages: Iterable[str]) -> None:
     for message in messages:
@@ -23,7 +25,7 @@ def step_lines(steps: Sequence[Step], evidence: bool = True) -> Iterator[str]:
         (
             f"{'>' if step.deciding else ' '} {step.question}",
             step.word,
-            step.detail + " (inferred)" * step.inferred,
+            step.detail + (" (inferred)" if step.inferred else ""),
         )
         for step in steps
     ]

@@ -1,41 +1,51 @@
 """`status` and `doctor`: every run at once."""
 
-from argparse import Namespace
-
-from reviewtop.cli.context import Context
-from reviewtop.cli.documents import finding_json, print_document, status_json
+from reviewtop.cli.context import Context, with_context
+from reviewtop.cli.documents import finding_json, print_document
+from reviewtop.cli.options import AT, JSON, JUDGING, NOW, PATHS, command, flag, together
+from reviewtop.cli.output import status_json
 from reviewtop.cli.prose import finding_lines, table, warn
-from reviewtop.live.snapshot import Snapshot, extent
+from reviewtop.live.snapshot import Snapshot
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import iso
-from reviewtop.model.verdict import NOTHING_TO_DO, Attention, Severity
+from reviewtop.model.verdict import Attention, Severity
 
 
-def status(arguments: Namespace) -> int:
-    if arguments.json and arguments.line:
+@command("status", "where every run stands")
+@together(PATHS, JSON, NOW, AT, JUDGING)
+@flag("--check", "exit with 1 if any run needs you")
+@flag("--line", "one short line, for a tmux status bar")
+@with_context
+def status(context: Context, as_json: bool, check: bool, line: bool) -> int:
+    if as_json and line:
         raise UsageError("Choose one of --json and --line.")
-    context = Context(arguments)
-    quick = arguments.line and arguments.at is None
-    snapshot = context.workspace.read_attention(context.clock()) if quick else context.snapshot()
-    if arguments.json:
-        print_document(status_json(snapshot) | {"replay": arguments.at is not None})
-    elif arguments.line:
+    return print_status(context, as_json, check, line)
+
+
+def print_status(context: Context, as_json: bool = False, check: bool = False, line: bool = False) -> int:
+    snapshot = context.snapshot()
+    if as_json:
+        print_document(status_json(snapshot) | {"replay": context.at is not None})
+    elif line:
         print(_status_line(snapshot))
     else:
-        if arguments.at is not None:
+        if context.at:
             print(f"REPLAY as of {iso(snapshot.now)}\n")
         _print_runs(snapshot)
         warn(problem.message for problem in snapshot.problems)
-    return int(arguments.check and Attention.NEEDS_YOU in snapshot.tally())
+    return int(check and Attention.NEEDS_YOU in snapshot.tally())
 
 
-def doctor(arguments: Namespace) -> int:
-    snapshot = Context(arguments).snapshot()
+@command("doctor", "findings and their fixes")
+@together(PATHS, JSON, NOW, JUDGING)
+@with_context
+def doctor(context: Context, as_json: bool) -> int:
+    snapshot = context.snapshot()
     titles = snapshot.titles()
     groups = [("reviewtop", None, snapshot.problems), *((titles[r.id], r, r.findings) for r in snapshot.runs)]
     findings = [finding for _, _, found in groups for finding in found]
-    if arguments.json:
+    if as_json:
         listed = [
             {"run": run and run.name, "path": run and str(run.path)} | finding_json(finding)
             for _, run, found in groups
@@ -61,10 +71,10 @@ def _print_runs(snapshot: Snapshot) -> None:
         print("To see what a run looks like: reviewtop demo")
         return
     titles = snapshot.titles()
-    rows = [(r.verdict.attention.label, titles[r.id], extent(r), r.verdict.headline) for r in snapshot.runs]
+    rows = [(r.verdict.attention.label, titles[r.id], r.extent, r.verdict.headline) for r in snapshot.runs]
     for run, line in zip(snapshot.runs, table(rows), strict=True):
         print(line)
-        if run.verdict.next_step != NOTHING_TO_DO and run.verdict.attention is not Attention.IDLE:
+        if run.verdict.calls_for_action:
             print(f"  Next: {run.verdict.next_step}")
     if count := sum(f.severity is not Severity.NOTE for run in snapshot.runs for f in run.findings):
         print(f"\n{plural(count, 'finding')}: see reviewtop doctor")

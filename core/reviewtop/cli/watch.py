@@ -5,29 +5,37 @@ import select
 import signal
 import sys
 import time
-from argparse import Namespace
 from collections.abc import Generator
 from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 
-from reviewtop.cli.context import Context
-from reviewtop.cli.documents import print_document, status_json
+import click
+
+from reviewtop.cli.context import Context, with_context
+from reviewtop.cli.documents import print_document
+from reviewtop.cli.options import ALERTS, JSON, JUDGING, PATHS, RUN, choice, command, number, together
+from reviewtop.cli.output import status_json
 from reviewtop.cli.prose import warn
-from reviewtop.live.alerts import ChangeDetector, Notifier, terminal_alert, window_title
+from reviewtop.live.alerts import ChangeDetector, terminal_alert, window_title
 from reviewtop.live.monitor import Monitor
+from reviewtop.live.notifier import Notifier
 from reviewtop.live.snapshot import Snapshot
 from reviewtop.model.errors import UsageError
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention
 
 
-def watch(arguments: Namespace) -> int:
-    context, detector = Context(arguments), ChangeDetector()
+@command("watch", "stream changes and alert, with no screen")
+@together(PATHS, JSON, JUDGING, ALERTS)
+@with_context
+def watch(context: Context, as_json: bool) -> int:
+    require_posix("watch")
+    detector = ChangeDetector()
     reported: set[str] = set()
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit(0))
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: sys.exit(0))
     with (
-        closing(Notifier(arguments.on_change, arguments.desktop)) as notifier,
+        closing(Notifier(context.settings.on_change, context.settings.desktop)) as notifier,
         closing(_snapshots(context)) as snapshots,
     ):
         for count, snapshot in enumerate(snapshots):
@@ -41,7 +49,7 @@ def watch(arguments: Namespace) -> int:
             for change in changes:
                 verdict, name = change.run.verdict, titles[change.run.id]
                 line = f"{iso(change.time)}  {verdict.attention.label:<9}  {name}: {verdict.headline}"
-                print(json.dumps(change.as_json()) if arguments.json else line, flush=True)
+                print(json.dumps(change.as_json()) if as_json else line, flush=True)
                 if change.alerts:
                     _signal_terminal(terminal_alert(change))
                     notifier.send(change, lambda message: warn([message]))
@@ -52,13 +60,19 @@ def watch(arguments: Namespace) -> int:
     return 0
 
 
-def wait(arguments: Namespace) -> int:
-    if arguments.timeout is not None and not arguments.timeout >= 0:
+@command("wait", "block until a run needs you or all are done")
+@together(PATHS, RUN, JSON, JUDGING)
+@choice("--until", ("needs-you", "done"), required=True, help="any run needs you, or every run is done")
+@click.option(
+    "--timeout", metavar="SECONDS", callback=number(float), help="give up and exit with 1 (default: never)"
+)
+@with_context
+def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> int:
+    if timeout is not None and not timeout >= 0:
         raise UsageError("--timeout takes a number of seconds, 0 or more.")
-    context = Context(arguments)
-    chosen = context.run(context.snapshot()).id if arguments.run else None
-    wanted = Attention(arguments.until.replace("-", "_"))
-    deadline = None if arguments.timeout is None else time.monotonic() + arguments.timeout
+    chosen = context.snapshot().pick(context.run_name).id if context.run_name else None
+    wanted = Attention(until.replace("-", "_"))
+    deadline = None if timeout is None else time.monotonic() + timeout
     with closing(_snapshots(context, deadline)) as snapshots:
         for snapshot in snapshots:
             runs = [
@@ -70,21 +84,26 @@ def wait(arguments: Namespace) -> int:
             met = bool(matching) and (wanted is Attention.NEEDS_YOU or len(matching) == len(runs))
             if met:
                 break
-    if arguments.json:
-        print_document({"until": arguments.until, "met": met} | status_json(snapshot))
+    if as_json:
+        print_document({"until": until, "met": met} | status_json(snapshot))
     elif met:
         print("\n".join(f"{wanted.label}  {run.name}: {run.verdict.headline}" for run in matching))
     else:
-        warn([f"Gave up after {arguments.timeout:g}s waiting for {arguments.until}."])
+        warn([f"Gave up after {timeout:g}s waiting for {until}."])
     return int(not met)
+
+
+def require_posix(what: str) -> None:
+    if sys.platform == "win32":
+        raise UsageError(f"{what} needs Linux, macOS or, on Windows, WSL.")
 
 
 def _snapshots(context: Context, deadline: float | None = None) -> Generator[Snapshot, None, None]:
     """At least one, and then each until the deadline."""
-    # With git's answer in hand from the start, a fresh checkout is never taken for activity.
-    context.workspace.ask_git_now()
     queue: SimpleQueue[Snapshot] = SimpleQueue()
     monitor = Monitor(context.workspace, context.clock)
+    # With git's answer in hand from the start, a fresh checkout is never taken for activity.
+    context.workspace.ask_git_now()
     monitor.start(queue.put)
     try:
         yield queue.get()

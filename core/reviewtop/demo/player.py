@@ -1,6 +1,5 @@
 """Plays the demo's script into a folder, on a fast clock."""
 
-import threading
 import time
 from collections import deque
 from datetime import datetime, timedelta
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.demo.script import scenes
+from reviewtop.io.background import Loop
 from reviewtop.model.times import MINUTE
 
 SPEED = 40
@@ -22,8 +22,7 @@ class Player:
         self._ccb = CcbProject(root)
         self._scenes = deque(scenes(root, self._ccb))
         self._began: float | None = None
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="demo", daemon=True)
+        self.loop = Loop("Playing the demo", self._step)
 
     def clock(self) -> datetime:
         return self.start + timedelta(seconds=(time.monotonic() - self._began) * SPEED if self._began else 0)
@@ -37,13 +36,8 @@ class Player:
     def play(self) -> None:
         self.advance(self.start)
         self._began = time.monotonic()
-        self._thread.start()
+        self.loop.start()
 
-    def stop(self) -> None:
-        self._stop.set()
-        if self._thread.is_alive():
-            self._thread.join()
-
-    def _run(self) -> None:
-        while not self._stop.wait(0.1):
-            self.advance(self.clock())
+    def _step(self) -> float:
+        self.advance(self.clock())
+        return 0.1

@@ -2,16 +2,16 @@
 
 import os
 import stat
+import zlib
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from reviewtop.model.times import from_epoch
 from reviewtop.model.verdict import Finding, Ref, Severity
 
 MAX_FILE_BYTES = 128 * 1024 * 1024
 MAX_FILE_LINES = 2_000_000
-MAX_RECORD_BYTES = 1024 * 1024
-MAX_NESTING = 100
-_PIECE = 1024 * 1024
 
 
 class Stamp(NamedTuple):
@@ -22,8 +22,32 @@ class Stamp(NamedTuple):
     modified_ns: int
     changed_ns: int
 
+    @property
+    def modified(self) -> datetime:
+        return from_epoch(self.modified_ns / 1e9)
+
 
 UNREACHABLE = Stamp(0, 0, 0, 0)
+
+
+class Digest(NamedTuple):
+    """Enough of a file's contents to tell later that it has only grown. Agents also edit and replace
+    their logs, so an offset or an inode would not do."""
+
+    size: int = 0
+    checksum: int = 0
+
+    def growth(self, data: bytes) -> bytes | None:
+        """What `data` has after the digested contents, or None if it does not start with them."""
+        same_start = len(data) >= self.size and zlib.crc32(memoryview(data)[: self.size]) == self.checksum
+        return data[self.size :] if same_start else None
+
+    def extended(self, tail: bytes) -> "Digest":
+        return Digest(self.size + len(tail), zlib.crc32(tail, self.checksum))
+
+
+def digest(data: bytes) -> Digest:
+    return Digest().extended(data)
 
 
 class Unreadable(Exception):
@@ -44,9 +68,8 @@ def stamp(path: str | Path) -> Stamp | None:
     return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def read_bytes(path: str | Path, size_before: int = 0) -> bytes | None:
-    """The whole file, or None if it is absent. Raises `Unreadable`, and never blocks on a pipe.
-    A file that has barely grown since it was read at `size_before` does not have its lines counted again."""
+def read_bytes(path: str | Path) -> bytes | None:
+    """The whole file, or None if it is absent. Raises `Unreadable`, and never blocks on a pipe."""
     try:
         # Checked before opening, since opening a pipe would wake whoever waits to write to it.
         status = os.stat(path)
@@ -56,15 +79,14 @@ def read_bytes(path: str | Path, size_before: int = 0) -> bytes | None:
             )
         if status.st_size > MAX_FILE_BYTES:
             raise _too_large(path, f"{MAX_FILE_BYTES >> 20} MiB")
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with open(os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)), "rb") as file:
             data = file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError) as error:
         reason = f"cannot be read: {getattr(error, 'strerror', None) or error}"
         raise Unreadable(path, "unreadable_file", reason, "Check its permissions and links.") from error
-    barely_grown = len(data) > size_before and len(data) // _PIECE == size_before // _PIECE
-    if len(data) > MAX_FILE_LINES and not barely_grown and data.count(b"\n") > MAX_FILE_LINES:
+    if len(data) > MAX_FILE_LINES and data.count(b"\n") > MAX_FILE_LINES:
         raise _too_large(path, f"{MAX_FILE_LINES:,} lines")
     return data
 
@@ -77,15 +99,10 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def read_text(path: str | Path) -> str | None:
-    data = read_bytes(path)
-    return None if data is None else decode(data)
-
-
 def read_optional(path: str | Path) -> str:
     """The text of a pointer or settings file; empty if it is absent or unreadable."""
     try:
-        return read_text(path) or ""
+        return decode(read_bytes(path) or b"")
     except Unreadable:
         return ""
 
@@ -93,18 +110,10 @@ def read_optional(path: str | Path) -> str:
 def subfolders(folder: Path) -> list[Path]:
     """The visible folders in `folder`, by name. Raises OSError if it cannot be listed."""
     with os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if not entry.name.startswith(".") and os.path.isdir(entry)]
+        names = [entry.name for entry in entries if not entry.name.startswith(".") and _is_folder(entry)]
     return [folder / name for name in sorted(names)]
 
 
-def nests_too_deeply(value: object) -> bool:
-    """Whether decoded JSON goes past `MAX_NESTING`."""
-    level = [value]
-    for _ in range(MAX_NESTING + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
-            return False
-        level = [
-            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
-        ]
-    return True
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    # The listing already knows, for all but a link, which may loop.
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()

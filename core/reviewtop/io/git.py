@@ -4,6 +4,7 @@ Only committed objects are read. Nothing here looks at the index or compares the
 those take `index.lock` and run the repository's filters.
 """
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,7 @@ from msgspec import Struct
 
 from reviewtop.io.files import MAX_FILE_BYTES, Stamp, decode, read_optional, stamp
 from reviewtop.model.errors import UsageError
-from reviewtop.model.text import clean, one_line
+from reviewtop.model.text import clean, one_line, plural
 from reviewtop.model.times import from_epoch
 
 NO_REPOSITORY = "git unavailable: not in a repository"
@@ -52,6 +53,17 @@ class FileVersion(Struct, frozen=True, gc=False):
     blob: str | None  # None where the commit deleted it
     commit: Commit
 
+    def holds(self, data: bytes | None) -> bool:
+        """Whether this is `data`, as it is or with its line endings converted."""
+        if data is None or self.blob is None:
+            return False
+        return self._is_id_of(data) or (b"\r\n" in data and self._is_id_of(data.replace(b"\r\n", b"\n")))
+
+    def _is_id_of(self, content: bytes) -> bool:
+        hashed = hashlib.new("sha1" if len(self.blob or "") == 40 else "sha256", b"blob %d\0" % len(content))
+        hashed.update(content)
+        return hashed.hexdigest() == self.blob
+
 
 class FileChange(Struct, frozen=True, gc=False):
     path: str
@@ -72,13 +84,12 @@ class Branch(Struct, frozen=True):
     def summary(self) -> str:
         if self.base is None:
             return f"{self.name}, {self.note}"
-        count = len(self.commits)
-        return f"{self.name}, {count:,} commit{'s' * (count != 1)} since {self.base}"
+        return f"{self.name}, {plural(len(self.commits), 'commit')} since {self.base}"
 
     @property
     def diff_summary(self) -> str:
         added, removed = sum(c.added for c in self.changes), sum(c.removed for c in self.changes)
-        return f"{len(self.changes):,} file{'s' * (len(self.changes) != 1)}, +{added:,} -{removed:,}"
+        return f"{plural(len(self.changes), 'file')}, +{added:,} -{removed:,}"
 
 
 class Repository(Struct, frozen=True):
@@ -144,7 +155,10 @@ class Repository(Struct, frozen=True):
                 yield output[begin : position - 1] if blob in sizes else b""
 
     def diff_stat(self, sha: str) -> str:
-        return clean(decode(self._run("show", "--stat=100", "--format=%B", *_NO_PROGRAMS, sha, "--")))
+        try:
+            return clean(decode(self._run("show", "--stat=100", "--format=%B", *_NO_PROGRAMS, sha, "--")))
+        except GitUnavailable as error:
+            return f"git unavailable: {error}"
 
     def branch(self, base: str | None = None) -> Branch:
         """The current branch, measured from its merge base with `base` or else the default branch."""
@@ -228,18 +242,6 @@ def find_repository(folder: Path) -> Repository | None:
             common_dir = git_dir / read_optional(git_dir / "commondir").strip()
             return Repository(root, git_dir, Path(os.path.realpath(common_dir)))
     return None
-
-
-def is_blob(data: bytes, blob: str) -> bool:
-    """Whether git stores `data` under this id, as it is or with its line endings converted."""
-    import hashlib
-
-    def blob_id(content: bytes) -> str:
-        digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % len(content))
-        digest.update(content)
-        return digest.hexdigest()
-
-    return blob_id(data) == blob or (b"\r\n" in data and blob_id(data.replace(b"\r\n", b"\n")) == blob)
 
 
 def _commit(record: str) -> Commit:

@@ -1,50 +1,35 @@
-"""Decisions and actions, each with its evidence, and the acts that round counts depend on."""
+"""Decisions and actions, each with its evidence, and those that round counts depend on."""
 
 import json
-import os
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import lru_cache
 from sqlite3 import Connection
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
 
 from reviewtop.journal.store import Journal, JournalError, key
-from reviewtop.model.verdict import Step
-from reviewtop.spec.parse.files import Act
+from reviewtop.model.decisions import Decision, RoundAction
 
 KEEP_FOR = timedelta(days=90)
 KEEP_PER_RUN = 5000
 # Two watchers see the same change within this long of each other.
 _ECHO_SECONDS = 10
 
-EntryKind = Literal["verdict", "gate", "bootstrap", "hold", "release", "say", "cycle"]
+
+Stored = TypeVar("Stored", Decision, RoundAction)
 
 
-class Entry(Struct, frozen=True):
-    kind: EntryKind
-    time: datetime | None
-    outcome: str
-    summary: str
-    task: str = ""
-    steps: tuple[Step, ...] = ()
-    detail: str = ""
-
-
-Stored = TypeVar("Stored", Entry, Act)
-
-
-def add(journal: Journal, run: str, entry: Entry, acts: Sequence[Act] = ()) -> int:
+def add(journal: Journal, run: str, entry: Decision, actions: Sequence[RoundAction] = ()) -> int:
     with journal.transaction() as connection:
-        entry_id = _insert(connection, run, entry, "", "")
+        entry_id = _insert(connection, run, entry)
         connection.executemany(
             "INSERT INTO acts (entry, run, at, deferred, body) VALUES (?, ?, ?, ?, ?)",
-            [(entry_id, key(run), act.time.timestamp(), act.deferred, _dump(act)) for act in acts],
+            [
+                (entry_id, key(run), action.time.timestamp(), action.deferred, _dump(action))
+                for action in actions
+            ],
         )
     return entry_id
 
@@ -56,24 +41,22 @@ def withdraw(journal: Journal, entry_id: int) -> None:
         connection.execute("DELETE FROM entries WHERE id = ?", (entry_id,))
 
 
-def add_verdict(journal: Journal, run: str, entry: Entry, signature: str, watcher: str) -> None:
-    """Record a change of verdict, unless it is already there: any number of watchers may see it."""
+def add_verdict(journal: Journal, run: str, entry: Decision, signature: str, after: int | None) -> int:
+    """Record a change of verdict, unless another watcher just has, and return the id of its row. `after`
+    is what this returned for the watcher's previous verdict: no row up to that one can be the same change."""
     with journal.transaction() as connection:
         recent = connection.execute(
-            """SELECT at, signature, writer FROM entries
+            """SELECT id, at, signature FROM entries
                WHERE run = ? AND kind = 'verdict' ORDER BY id DESC LIMIT 5""",
             (key(run),),
         ).fetchall()
-        if recent and recent[0]["signature"] == signature:
-            return
-        writer = f"{os.getpid()}:{watcher}"
-        # Only what another watcher wrote since this one last did can be an echo.
-        for row in recent:
-            if row["writer"] == writer:
-                break
-            if row["signature"] == signature and abs(row["at"] - _seconds(entry)) < _ECHO_SECONDS:
-                return
-        _insert(connection, run, entry, signature, writer)
+        for row in reversed(recent):
+            is_echo = (
+                after is not None and row["id"] > after and abs(row["at"] - _seconds(entry)) < _ECHO_SECONDS
+            )
+            if row["signature"] == signature and (is_echo or row is recent[0]):
+                return int(row["id"])
+        return _insert(connection, run, entry, signature)
 
 
 def stored(journal: Journal, run: str) -> Iterator[str]:
@@ -84,21 +67,20 @@ def stored(journal: Journal, run: str) -> Iterator[str]:
         after = rows[-1]["id"]
 
 
-def decode(body: str) -> Entry:
-    entry = _load(body, Entry)
-    return replace(entry, steps=tuple(map(_shared, entry.steps)))
+def decode(body: str) -> Decision:
+    return _load(body, Decision)
 
 
-def acts_revision(journal: Journal) -> tuple[object, ...]:
+def actions_revision(journal: Journal) -> tuple[object, ...]:
     return tuple(tuple(row) for row in journal.query("SELECT count(*), max(id), max(at) FROM acts"))
 
 
-def all_acts(journal: Journal) -> dict[str, tuple[Act, ...]]:
+def all_actions(journal: Journal) -> dict[str, tuple[RoundAction, ...]]:
     """By the `key` of each run's id."""
-    acts: dict[str, list[Act]] = defaultdict(list)
+    actions: dict[str, list[RoundAction]] = defaultdict(list)
     for row in journal.query("SELECT run, body FROM acts ORDER BY id"):
-        acts[row["run"]].append(_load(row["body"], Act))
-    return {run: tuple(found) for run, found in acts.items()}
+        actions[row["run"]].append(_load(row["body"], RoundAction))
+    return {run: tuple(found) for run, found in actions.items()}
 
 
 def prune(journal: Journal, now: datetime, finished: Collection[str]) -> None:
@@ -112,10 +94,10 @@ def prune(journal: Journal, now: datetime, finished: Collection[str]) -> None:
         )
 
 
-def _insert(connection: Connection, run: str, entry: Entry, signature: str, writer: str) -> int:
+def _insert(connection: Connection, run: str, entry: Decision, signature: str = "") -> int:
     cursor = connection.execute(
-        "INSERT INTO entries (run, at, kind, signature, writer, body) VALUES (?, ?, ?, ?, ?, ?)",
-        (key(run), _seconds(entry), entry.kind, signature, writer, _dump(entry)),
+        "INSERT INTO entries (run, at, kind, signature, writer, body) VALUES (?, ?, ?, ?, '', ?)",
+        (key(run), _seconds(entry), entry.kind, signature, _dump(entry)),
     )
     connection.execute(
         """DELETE FROM entries WHERE run = :run AND id <=
@@ -125,14 +107,8 @@ def _insert(connection: Connection, run: str, entry: Entry, signature: str, writ
     return cursor.lastrowid or 0
 
 
-def _seconds(entry: Entry) -> float:
+def _seconds(entry: Decision) -> float:
     return entry.time.timestamp() if entry.time else 0
-
-
-@lru_cache(maxsize=256)
-def _shared(step: Step) -> Step:
-    """Most steps recur from one verdict to the next, so equal ones are kept once."""
-    return replace(step, question=sys.intern(step.question), rule=sys.intern(step.rule))
 
 
 def _load(body: str, kind: type[Stored]) -> Stored:
@@ -142,6 +118,6 @@ def _load(body: str, kind: type[Stored]) -> Stored:
         raise JournalError("The journal holds a damaged entry.") from error
 
 
-def _dump(value: Entry | Act) -> str:
+def _dump(value: Decision | RoundAction) -> str:
     # The standard encoder, since a path that is not UTF-8 holds lone surrogates.
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import platformdirs
+
 from reviewtop.io.files import stamp
 from reviewtop.model.errors import WriteError
 from reviewtop.model.text import one_line
@@ -27,6 +29,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX versions_by_file ON versions (file, id)",
         "CREATE TABLE marks (run TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (run, name))",
     ),
+    (
+        # Version 1 told these two things about a gate only in its sentences.
+        """UPDATE entries SET body = json_set(body, '$.only_asked', json('true'))
+           WHERE kind = 'gate' AND json_valid(body)
+           AND json_extract(body, '$.summary') NOT LIKE 'Gate applied%'""",
+        """UPDATE entries SET body = json_set(body, '$.repeated', json('true'))
+           WHERE kind = 'gate' AND json_valid(body)
+           AND instr(body, '{"question":"A new cycle?","answer":false')""",
+    ),
 )
 _WAIT_SECONDS = 5.0
 
@@ -45,9 +56,7 @@ class JournalError(WriteError):
 def state_folder() -> Path:
     if override := os.environ.get("REVIEWTOP_STATE_DIR"):
         return Path(override).absolute()
-    from platformdirs import user_state_path
-
-    return user_state_path("reviewtop")
+    return platformdirs.user_state_path("reviewtop")
 
 
 def key(name: str | Path) -> str:

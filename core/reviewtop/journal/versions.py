@@ -8,7 +8,7 @@ from sqlite3 import Connection, Row
 
 from msgspec import Struct
 
-from reviewtop.io.files import Stamp
+from reviewtop.io.files import Digest, Stamp, digest
 from reviewtop.journal.store import Journal, JournalError, key
 from reviewtop.model.times import from_epoch
 
@@ -34,8 +34,7 @@ def record(
     journal: Journal, file: Path, stamp: Stamp | None, data: bytes | None, now: datetime, watching: bool
 ) -> None:
     """`watching` says that this watcher had already read the version before."""
-    checksum = None if data is None else zlib.crc32(data)
-    size = None if data is None else len(data)
+    size, checksum = (None, None) if data is None else digest(data)
     modified = stamp.modified_ns / 1e9 if stamp else None
     with journal.transaction() as connection:
         last = connection.execute(
@@ -49,13 +48,10 @@ def record(
         witnessed = bool(last and watching and at - (modified or at) < _WITNESS_SECONDS)
         if not witnessed:
             at = min(at, modified or at)
-        appended = bool(
-            last
-            and data
-            and last["size"]
-            and zlib.crc32(memoryview(data)[: last["size"]]) == last["checksum"]
+        growth = (
+            Digest(last["size"], last["checksum"]).growth(data) if last and last["size"] and data else None
         )
-        stored = data and data[last["size"] :] if appended else data
+        stored = data if growth is None else growth
         connection.execute(
             "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -66,7 +62,7 @@ def record(
                 stamp.changed_ns if stamp else None,
                 size,
                 checksum,
-                appended,
+                growth is not None,
                 None if stored is None else zlib.compress(stored, 1),
             ),
         )

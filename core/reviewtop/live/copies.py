@@ -1,26 +1,31 @@
 """Tells a run from the copies of it that the repository's other worktrees hold."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from reviewtop.io.git import Repository
 from reviewtop.live.tracked_spec import TrackedSpec
 from reviewtop.model.times import EARLIEST
 
 
-def leading_copies(specs: Iterable[TrackedSpec]) -> Iterator[tuple[TrackedSpec, Path | None]]:
-    """Each spec worth showing, with the worktree that it went on in if it was left behind."""
+def leading_copies(specs: Collection[TrackedSpec]) -> Iterator[TrackedSpec]:
+    """Each spec worth showing. One that was left behind learns which worktree the run went on in."""
     groups: dict[object, list[TrackedSpec]] = defaultdict(list)
     for spec in specs:
-        groups[spec.lineage].append(spec)
-    for first, *others in groups.values():
-        if not others:
-            yield first, None
-            continue
-        leader = max(
-            (first, *others), key=lambda spec: max((c.time for c in spec.changes()), default=EARLIEST)
-        )
-        yield leader, None
-        for spec in (first, *others):
-            if spec is not leader and spec.reader.checksums != leader.reader.checksums:
-                yield spec, leader.checkout.project.root
+        groups[_identity(spec.project.repository, spec.folder)].append(spec)
+    for copies in groups.values():
+        leader = max(copies, key=lambda spec: max(spec.evidence.written.values(), default=EARLIEST))
+        for spec in copies:
+            if spec is leader or spec.reader.digests != leader.reader.digests:
+                moved_to = None if spec is leader else leader.project.root
+                if moved_to != spec.evidence.moved_to:
+                    spec.evidence = replace(spec.evidence, moved_to=moved_to)
+                yield spec
+
+
+def _identity(repository: Repository | None, folder: Path) -> object:
+    """The same for a spec's copy in each worktree."""
+    return (repository.common_dir, str(folder).removeprefix(str(repository.root))) if repository else folder

@@ -1,7 +1,6 @@
 """Finds projects and their spec folders, with no configuration."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,13 +11,12 @@ from reviewtop.io.git import Repository, find_repository
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Finding, Ref, Severity
-from reviewtop.spec.parse.files import PARSERS, STATE, TASKS
-from reviewtop.spec.sources.files import PLANNING_FILES
+from reviewtop.spec.evidence import Placement
+from reviewtop.spec.parse.files import PARSERS, RUN_FILES, STATE, TASKS
+from reviewtop.spec.parse.settings import PluginSettings, parse_plugin_settings
 
 _SETTINGS = (".claude/ralphharness.local.md", ".claude/ralph-specum.local.md")
 _POINTER = ".current-spec"
-_SPECS_DIRS = re.compile(r"^specs_dirs *:[ \t]*(?:\[(.*)\]|((?:\n *- .*)+)|([^\s#].*))", re.M | re.I)
-_DISABLED = re.compile(r"^enabled *:[ \t]*[\"']?false\b", re.M | re.I)
 
 
 class Project(Struct, frozen=True):
@@ -31,6 +29,11 @@ class Project(Struct, frozen=True):
     has_ccb: bool
     searched: tuple[Path, ...]
     problems: tuple[Finding, ...]
+
+    def placement(self, spec: Path) -> Placement:
+        is_current = spec == self.current
+        in_hand = is_current or (self.current is None and self.spec_count == 1)
+        return Placement(self.root, is_current, self.plugin_enabled, in_hand)
 
 
 def starting_points(paths: Sequence[str | Path]) -> list[Path]:
@@ -66,19 +69,28 @@ def discover(points: Sequence[Path]) -> list[Project]:
 
 
 def _project(root: Path, only: list[Path] | None) -> Project:
-    settings = [_front_matter(read_optional(root / name)) for name in _SETTINGS]
-    named = [Path(os.path.realpath(root / name)) for name in (*_specs_dirs(settings), "specs")]
-    roots = list(dict.fromkeys(named))
+    texts = {str(root / name): read_optional(root / name) for name in _SETTINGS}
+    settings = {file: parse_plugin_settings(text, file) for file, text in texts.items() if text}
+    named = {
+        Path(os.path.realpath(root / name)): file for file in settings for name in settings[file].specs_dirs
+    }
+    roots = list(dict.fromkeys([*named, Path(os.path.realpath(root / "specs"))]))
     current = _current_spec(root, [*roots, *(only or ())])
     specs: list[Path] = []
-    problems = []
+    problems = [problem for found in settings.values() for problem in found.problems]
     for folder in roots if only is None else only:
         try:
             specs += (
                 [folder] if only and _is_spec(folder) and not _is_specs_folder(folder) else _specs_in(folder)
             )
         except (FileNotFoundError, NotADirectoryError):
-            continue
+            if folder in named:
+                ref = Ref(named[folder])
+                message = (
+                    f"specs_dirs in {ref.label} names {one_line(str(folder), 400)}, which is not a folder."
+                )
+                fix = "Correct the name, or create the folder."
+                problems.append(Finding("specs_dir_missing", Severity.WARNING, message, fix, ref))
         except OSError as error:
             message = f"{one_line(str(folder), 400)} cannot be listed: {error.strerror}."
             fix = "Check its permissions and links."
@@ -93,7 +105,7 @@ def _project(root: Path, only: list[Path] | None) -> Project:
         if only is None
         else sum(len(_children(folder)) for folder in roots) or len(specs),
         current=current,
-        plugin_enabled=not _DISABLED.search(settings[0] or settings[1]),
+        plugin_enabled=next(iter(settings.values()), PluginSettings()).enabled,
         has_ccb=only is None and os.path.isdir(root / ".ccb"),
         searched=(*roots, root / ".ccb") if only is None else tuple(only),
         problems=tuple(problems),
@@ -106,19 +118,6 @@ def _specs_in(folder: Path) -> Iterator[Path]:
             yield from (epic for epic in subfolders(child) if _has_any(epic, (TASKS, STATE)))
         else:
             yield child
-
-
-def _front_matter(text: str) -> str:
-    text = text[:20_000].replace("\r\n", "\n").lstrip()
-    return text[3:].partition("\n---")[0] if text.startswith("---") else ""
-
-
-def _specs_dirs(settings: list[str]) -> Iterator[str]:
-    for match in filter(None, map(_SPECS_DIRS.search, settings)):
-        names = match[2].split("\n") if match[2] else (match[1] or match[3] or "").split(",")
-        for name in names:
-            if (name := name.strip().removeprefix("- ").strip(" \"'")) and "\0" not in name:
-                yield name
 
 
 def _current_spec(project: Path, roots: list[Path]) -> Path | None:
@@ -165,7 +164,7 @@ def _is_project(folder: Path) -> bool:
 
 
 def _is_spec(folder: Path) -> bool:
-    return _has_any(folder, (*PARSERS, *PLANNING_FILES)) or folder.parent.name == "specs"
+    return _has_any(folder, RUN_FILES) or folder.parent.name == "specs"
 
 
 def _is_specs_folder(folder: Path) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from reviewtop.io.files import Unreadable, decode, read_bytes
 from reviewtop.model.text import clean
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse.lines import split_lines
+from reviewtop.spec.parse.lines import markdown_lines, split_lines
 
 _LONGEST_LINE = 4000
 _MOST_LINES = 2000
@@ -20,33 +20,33 @@ class SourceLine(Struct, frozen=True):
     cited: bool
 
 
-class Source(Struct, frozen=True):
+class Excerpt(Struct, frozen=True):
     ref: Ref
     lines: tuple[SourceLine, ...]
     note: str = ""
 
 
-def source_of(ref: Ref, past_contents: Mapping[str, bytes] | None = None, context: int = 1) -> Source:
+def source_of(ref: Ref, past_contents: Mapping[str, bytes] | None = None, context: int = 1) -> Excerpt:
     """Read from the file, or in replay from `past_contents`. If the line is no longer what it was when
     the reference was made, the excerpt taken then stands in for it."""
     if not ref.line:
-        return Source(ref, ())
+        return Excerpt(ref, ())
     try:
         data = read_bytes(ref.file) if past_contents is None else past_contents.get(Path(ref.file).name)
     except Unreadable:
         data = None
-    lines = split_lines(decode(data)) if data else []
+    lines = (markdown_lines if ref.file.endswith(".md") else split_lines)(decode(data)) if data else []
     if ref.line > len(lines) or ref.excerpt.strip().rstrip("…")[:100] not in clean(
         lines[ref.line - 1][:_LONGEST_LINE]
     ):
         note = "as read then; the file has changed since" if past_contents is None else "as read then"
-        return Source(ref, (SourceLine(ref.line, ref.excerpt, True),), note)
+        return Excerpt(ref, (SourceLine(ref.line, ref.excerpt, True),), note)
     last = min(ref.last_line or ref.line, ref.line + _MOST_LINES, len(lines))
     shown = [
         SourceLine(number, clean(lines[number - 1][:_LONGEST_LINE]).rstrip(), number >= ref.line)
         for number in range(max(1, ref.line - context), last + 1)
         if number >= ref.line or lines[number - 1].strip()
     ]
-    return Source(
+    return Excerpt(
         ref, tuple(shown), f"the first {_MOST_LINES:,} lines" if last - ref.line >= _MOST_LINES else ""
     )

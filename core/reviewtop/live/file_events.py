@@ -1,10 +1,10 @@
 """File events, which only say where to look first: the monitor's sweep finds whatever they miss."""
 
 import os
-import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from reviewtop.io.background import Loop
 from reviewtop.io.files import stamp
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Finding, Severity
@@ -13,7 +13,7 @@ RETRY_SECONDS = 5.0
 _STEP_MS = 15  # an event waits one to two steps; a shorter step costs more CPU while idle
 
 
-class Watcher:
+class FileEvents:
     """`hint` gets the folders in which something happened, or None if anything may have."""
 
     def __init__(self, hint: Callable[[set[Path] | None], None]) -> None:
@@ -21,43 +21,29 @@ class Watcher:
         self.reliable = False
         self._hint = hint
         self._folders: dict[Path, int] = {}
-        self._restart = threading.Event()
-        self._stopped = False
-        self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
+        self.loop = Loop("Listening for file events", self._listen)
 
     def follow(self, folders: set[Path]) -> None:
         # With inodes, since a folder that is removed and made again goes silent.
         existing = {folder: found.inode for folder in folders if (found := stamp(folder)) and found.inode}
         if existing != self._folders:
             self._folders = existing
-            self._restart.set()
-        if self._thread.ident is None:
-            self._thread.start()
+            self.loop.woken.set()
 
-    def stop(self) -> None:
-        self._stopped = True
-        self._restart.set()
-        if self._thread.ident is not None:
-            self._thread.join(1)
-
-    def _run(self) -> None:
-        while True:
-            self._restart.clear()
-            if self._stopped:
-                return
-            try:
-                self._watch()
-            except FileNotFoundError:
-                self._hint(None)  # it went away just now; the sweep will drop it
-            except Exception as error:
-                message = f"File events are unavailable ({one_line(str(error) or repr(error), 120)})."
-                fix = "Files are still checked every second. On Linux, raise fs.inotify.max_user_watches."
-                self.problem = Finding("watcher_down", Severity.WARNING, message, fix)
-            self.reliable = False
-            self._restart.wait(RETRY_SECONDS)
+    def _listen(self) -> float:
+        try:
+            self._watch()
+        except FileNotFoundError:
+            self._hint(None)  # it went away just now; the sweep will drop it
+        except Exception as error:
+            message = f"File events are unavailable ({one_line(str(error) or repr(error), 120)})."
+            fix = "Files are still checked every second. On Linux, raise fs.inotify.max_user_watches."
+            self.problem = Finding("watcher_down", Severity.WARNING, message, fix)
+        self.reliable = False
+        return RETRY_SECONDS
 
     def _watch(self) -> None:
-        import watchfiles
+        import watchfiles  # slow to import, and only a watcher needs it
 
         # watchfiles cannot take a name that is not UTF-8.
         folders = [str(folder) for folder in self._folders if str(folder).isprintable()]
@@ -69,7 +55,7 @@ class Watcher:
             recursive=False,
             step=_STEP_MS,
             debounce=100,
-            stop_event=self._restart,
+            stop_event=self.loop.woken,
             rust_timeout=500,
             yield_on_timeout=True,
             ignore_permission_denied=True,

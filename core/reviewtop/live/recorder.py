@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from reviewtop.io.background import Loop
 from reviewtop.io.files import Unreadable, read_bytes, stamp
 from reviewtop.journal import entries, versions
-from reviewtop.journal.entries import Entry
 from reviewtop.journal.store import Journal, JournalError
 from reviewtop.live.snapshot import Run, Snapshot, signature
+from reviewtop.model.decisions import Decision
 from reviewtop.model.verdict import Attention, Finding
-from reviewtop.spec.rules.assess import SpecRun
 from reviewtop.spec.sources.files import Revision
 
 RETRY_SECONDS = 1.0
@@ -31,9 +31,9 @@ class Recorder:
         self._backlog: deque[tuple[int, Callable[[], None]]] = deque()
         self._backlog_bytes = 0
         self._guard = threading.Lock()
-        self._wake = threading.Event()
-        self._stopped = self._flushing = False
-        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
+        self._flushing = threading.Lock()
+        self.loop = Loop("Writing the journal", self.flush)
+        self._verdict_rows: dict[str, int] = {}
         self._runs: tuple[Run, ...] = ()
         self._recorded: set[int] = set()
         self._pruned_at: datetime | None = None
@@ -41,16 +41,7 @@ class Recorder:
 
     @property
     def idle(self) -> bool:
-        return not self._backlog and not self._flushing
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopped = True
-        self._wake.set()
-        if self._thread.ident is not None:
-            self._thread.join(2)
+        return not self._backlog and not self._flushing.locked()
 
     def note(self, snapshot: Snapshot, revisions: list[tuple[Path, Revision]]) -> None:
         now = snapshot.now
@@ -61,10 +52,7 @@ class Recorder:
             for run in snapshot.runs:
                 earlier = before.get(run.id)
                 if run is not earlier and (not earlier or signature(run) != signature(earlier)):
-                    entry, watcher = _verdict_entry(run, now), str(id(self))
-                    self.add(
-                        partial(entries.add_verdict, self.journal, run.id, entry, signature(run), watcher)
-                    )
+                    self.add(partial(self._record_verdict, run.id, run.as_decision(now), signature(run)))
         if (
             not self._pruned_at
             or abs(now - self._pruned_at) > _PRUNE_EVERY
@@ -75,23 +63,23 @@ class Recorder:
             self.add(partial(entries.prune, self.journal, now, finished))
             self.add(partial(versions.prune, self.journal, now))
 
-    def flush(self) -> None:
-        """Write the backlog, or as much as the journal will take."""
-        while True:
-            with self._guard:
-                if not self._backlog:
-                    return
-                size, write = self._backlog.popleft()
-                self._backlog_bytes -= size
-            try:
-                write()
-                self.problem = None
-            except JournalError as error:
-                self.problem = error.finding
+    def flush(self) -> float | None:
+        """Write the backlog, or as much as the journal will take. Returns when to try the rest."""
+        with self._flushing:
+            while self._backlog:
                 with self._guard:
-                    self._backlog.appendleft((size, write))
-                    self._backlog_bytes += size
-                return
+                    size, write = self._backlog.popleft()
+                    self._backlog_bytes -= size
+                try:
+                    write()
+                    self.problem = None
+                except JournalError as error:
+                    self.problem = error.finding
+                    with self._guard:
+                        self._backlog.appendleft((size, write))
+                        self._backlog_bytes += size
+                    return RETRY_SECONDS
+        return None
 
     def add(self, write: Callable[[], None], size: int = 0) -> None:
         self._writes += 1
@@ -100,16 +88,11 @@ class Recorder:
             self._backlog_bytes += size + _ENTRY_BYTES
             while self._backlog_bytes > _BACKLOG_BYTES and len(self._backlog) > 1:
                 self._backlog_bytes -= self._backlog.popleft()[0]
-        self._wake.set()
+        self.loop.woken.set()
 
-    def _run(self) -> None:
-        while not self._stopped:
-            self._wake.wait(RETRY_SECONDS if self._backlog else None)
-            self._wake.clear()
-            self._flushing = True
-            self.flush()
-            self._flushing = False
-        self.flush()
+    def _record_verdict(self, run: str, verdict: Decision, signature: str) -> None:
+        after = self._verdict_rows.get(run)
+        self._verdict_rows[run] = entries.add_verdict(self.journal, run, verdict, signature, after)
 
     def _record(self, folder: Path, revision: Revision, now: datetime) -> None:
         file, data = folder / revision.name, revision.data
@@ -123,18 +106,3 @@ class Recorder:
         watching = not revision.first and hash(file) in self._recorded
         versions.record(self.journal, file, revision.stamp, data, now, watching)
         self._recorded.add(hash(file))
-
-
-def _verdict_entry(run: Run, now: datetime) -> Entry:
-    verdict = run.verdict
-    issue = run.analysis.convergence.issue if isinstance(run, SpecRun) else None
-    deferral = run.life.heartbeat.deferral_line(now) if isinstance(run, SpecRun) and issue else None
-    return Entry(
-        kind="verdict",
-        time=now,
-        outcome=verdict.attention.value,
-        summary=verdict.headline,
-        task=issue.task_id if issue else "",
-        steps=verdict.steps,
-        detail=deferral or "",
-    )

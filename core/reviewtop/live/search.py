@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import TypeVar
 
-from reviewtop.journal.entries import Entry
-from reviewtop.model.verdict import Kind, Moment
+from reviewtop.model.decisions import Decision
+from reviewtop.model.events import Event, Kind
 
-Dated = TypeVar("Dated", Moment, Entry)
+Dated = TypeVar("Dated", Event, Decision)
 
-HELP = "words, kind:review, agent:executor, task:2.3; a leading - excludes"
+SEARCH_HELP = "words, kind:review, agent:executor, task:2.3; a leading - excludes"
 
 
-def select(moments: Iterable[Moment], query: str) -> list[Moment]:
-    """The moments that match every term. `kind:a,b` matches either."""
-    selected = list(moments)
+def select(events: Iterable[Event], query: str) -> list[Event]:
+    """The events that match every term. `kind:a,b` matches either."""
+    selected = list(events)
     for term in query.casefold().split():
         wanted = not (term.startswith("-") and len(term) > 1)
         term = term if wanted else term[1:]

@@ -1,6 +1,8 @@
 """Every run at one moment, most urgent first."""
 
 import os
+import zlib
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -9,10 +11,18 @@ from msgspec import Struct
 
 from reviewtop.chain.model import ChainRun
 from reviewtop.model.errors import UsageError
-from reviewtop.model.text import one_line, plural, some
+from reviewtop.model.text import one_line, some
 from reviewtop.model.verdict import Attention, Finding
-from reviewtop.spec.rules.assess import SpecRun
+from reviewtop.spec.rules.run import SpecRun
 
+# Both kinds have: kind, id, name, path, project, verdict, findings, active_at and valid_until; and
+#   long_name      tells it from a run of the same name in its project
+#   aliases        what else --run may call it
+#   group          the heading that it is listed under
+#   extent         how far it has come, in a word or two
+#   substance      what, beside the cause, makes a verdict a different one
+#   record_counts  grow as its agents write anything but heartbeats
+#   is_current, moved_to, past_contents, as_decision
 Run = SpecRun | ChainRun
 
 _URGENCY = {attention: rank for rank, attention in enumerate(Attention)}
@@ -30,19 +40,29 @@ class Snapshot(Struct, frozen=True):
         return next((run for run in self.runs if run.id == run_id), None)
 
     def tally(self) -> dict[Attention, int]:
-        counts: dict[Attention, int] = {}
-        for run in self.runs:
-            counts[run.verdict.attention] = counts.get(run.verdict.attention, 0) + 1
-        return counts
+        return Counter(run.verdict.attention for run in self.runs)
 
     def titles(self) -> dict[str, str]:
         """The shortest name that tells each run apart, by id."""
         several_projects = len({run.project for run in self.runs}) > 1
-        titles = {run.id: _qualified(run, several_projects, False) for run in self.runs}
-        seen: dict[str, int] = {}
-        for title in titles.values():
-            seen[title] = seen.get(title, 0) + 1
-        return {run.id: _qualified(run, several_projects, seen[titles[run.id]] > 1) for run in self.runs}
+
+        def title(run: Run, name: str) -> str:
+            return one_line(f"{run.project.name}/{name}" if several_projects else name)
+
+        uses = Counter(title(run, run.name) for run in self.runs)
+        return {
+            run.id: title(run, run.long_name if uses[title(run, run.name)] > 1 else run.name)
+            for run in self.runs
+        }
+
+    def called(self, name: str | None) -> list[Run]:
+        """Without a name, the current specs."""
+        if name is None:
+            return [run for run in self.runs if run.is_current]
+        path = os.path.realpath(name)
+        return [run for run in self.runs if name in _names(run)] or [
+            run for run in self.runs if run.id == path
+        ]
 
     def pick(self, name: str | None) -> Run:
         """The run called `name`; without one, the current spec or the only run."""
@@ -51,15 +71,8 @@ class Snapshot(Struct, frozen=True):
                 f"No runs found in {some([one_line(str(path), 400) for path in self.searched])}."
             )
         titles = self.titles()
-        matches: list[Run]
-        if name is None:
-            matches = [run for run in self.runs if isinstance(run, SpecRun) and run.around.is_current]
-            matches = matches or list(self.runs)
-        else:
-            path = os.path.realpath(name)
-            matches = [run for run in self.runs if name in (titles[run.id], run.id, run.name, job_id(run))]
-            matches = matches or [run for run in self.runs if run.id == path]
-        live = [run for run in matches if not (isinstance(run, SpecRun) and run.around.moved_to)] or matches
+        matches = self.called(name) or ([] if name is not None else list(self.runs))
+        live = [run for run in matches if not run.moved_to] or matches
         if len(live) == 1:
             return live[0]
         choices = some([titles[run.id] for run in live or self.runs], 20)
@@ -68,24 +81,13 @@ class Snapshot(Struct, frozen=True):
         raise UsageError(f"Choose a run with --run: {choices}.")
 
 
-def job_id(run: Run) -> str:
-    return run.root_job_id if isinstance(run, ChainRun) else ""
-
-
-def extent(run: Run) -> str:
-    """How far the run has come, in a word or two."""
-    if isinstance(run, ChainRun):
-        return plural(len(run.hops), "hop")
-    tasks = run.files.tasks
-    return f"{tasks.done}/{tasks.total} tasks" if tasks.total else ""
-
-
 def by_urgency(runs: Iterable[Run]) -> tuple[Run, ...]:
     """Live runs keep a steady order; those at rest go by when they last moved."""
 
     def key(run: Run) -> tuple[int, float, str, str]:
         attention = run.verdict.attention
-        at_rest = attention in (Attention.IDLE, Attention.DONE) and isinstance(run, SpecRun)
+        # A loop's chains stay in the order of their names.
+        at_rest = attention in (Attention.IDLE, Attention.DONE) and run.kind == "spec"
         recency = -run.active_at.timestamp() if at_rest and run.active_at else 0
         return _URGENCY[attention], recency, run.name, run.id
 
@@ -94,20 +96,15 @@ def by_urgency(runs: Iterable[Run]) -> tuple[Run, ...]:
 
 def signature(run: Run) -> str:
     """Differs when the verdict does in substance, and not as its ages tick up."""
-    parts: list[object] = [run.verdict.attention.value, run.verdict.cause]
-    if isinstance(run, ChainRun):
-        parts += [hop.verdict for hop in run.hops]
-    else:
-        if issue := run.analysis.convergence.issue:
-            parts += [issue.task_id, issue.rounds, issue.deferrals]
-        parts += [blocker.label for blocker in run.analysis.blockers[:20] if blocker.source == "signals"]
-    return " ".join(map(str, parts))
+    return " ".join(map(str, (run.verdict.attention.value, run.verdict.cause, *run.substance)))
 
 
-def _qualified(run: Run, with_project: bool, in_full: bool) -> str:
-    parts = [run.project.name] if with_project else []
-    if in_full and isinstance(run, ChainRun):
-        parts.append(run.loop or run.root_job_id)
-    elif in_full:
-        parts.append(os.path.relpath(run.path.parent, run.project))
-    return one_line("/".join([*parts, run.name]))
+def fingerprint(run: Run) -> str:
+    """An acknowledgement lasts while this stays the same. Routine heartbeats do not change it."""
+    parts = [signature(run), run.extent, [finding.code for finding in run.findings], *run.record_counts]
+    return str(zlib.crc32(ascii(parts).encode()))
+
+
+def _names(run: Run) -> tuple[str, ...]:
+    short = run.name, one_line(run.long_name)
+    return (run.id, *short, *(one_line(f"{run.project.name}/{name}") for name in short), *run.aliases)

@@ -1,57 +1,73 @@
 """One project's CCB reader, and its chains' assessments for as long as they are still good."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from reviewtop.chain.model import ChainRun
+from reviewtop.chain.rules.assess import assess_chains
+from reviewtop.chain.rules.timeline import chain_events
+from reviewtop.chain.sources.files import ChainReader
+from reviewtop.chain.sources.past import evidence_at
+from reviewtop.journal.events import JournalEvents
+from reviewtop.journal.store import Journal
+from reviewtop.live.history import History, HistoryQuery, HistoryReader
+from reviewtop.model.events import merge
 from reviewtop.model.text import one_line
-from reviewtop.model.verdict import Finding, Ref, Severity
+from reviewtop.model.times import LATEST
+from reviewtop.model.verdict import Finding, Ref, internal_error
 
 
 class TrackedChains:
-    def __init__(self, project: Path) -> None:
-        # Imported late, since most projects have no chains and a status line is run often.
-        from reviewtop.chain.rules.assess import assess_chains
-        from reviewtop.chain.sources.files import ChainReader
-
+    def __init__(self, project: Path, journal: Journal) -> None:
         self.reader = ChainReader(project)
-        self._assess = assess_chains
         self.folders: set[Path] = set()
-        self.changed = True
+        self.outdated = True
+        self.problems: dict[str, Finding] = {}
+        self._journal = journal
         self._runs: tuple[ChainRun, ...] = ()
-        self._assessed_at: datetime | None = None
-        self._failures: dict[str, Exception] = {}
+        self._assessed_at = LATEST
 
     def refresh(self) -> None:
-        try:
-            self.changed = self.reader.refresh() or self.changed
-            self._failures.pop("read", None)
-        except Exception as error:
-            self._failures["read"] = error
+        with self._contained("read"):
+            self.outdated = self.reader.refresh() or self.outdated
         self.folders = set(self.reader.folders())
 
     def runs(self, now: datetime) -> tuple[ChainRun, ...]:
-        expired = any(now >= run.valid_until for run in self._runs)
-        if self.changed or expired or self._assessed_at is None or now < self._assessed_at:
-            self._assessed_at, self.changed = now, False
-            try:
-                self._runs = self._assess(self.reader.records, now)
-                self._failures.pop("judged", None)
-            except Exception as error:
-                self._runs, self._failures["judged"] = (), error
+        if self.outdated or now < self._assessed_at or any(now >= run.valid_until for run in self._runs):
+            runs: tuple[ChainRun, ...] = ()
+            with self._contained("judged"):
+                runs = assess_chains(self.reader.evidence, now)
+            self._runs, self._assessed_at, self.outdated = runs, now, False
         return self._runs
 
-    @property
-    def problems(self) -> list[Finding]:
-        """A bug of ours on these chains is reported, and the other runs go on."""
-        ref, fix = Ref(str(self.reader.records.project / ".ccb")), "Please report this, with CCB's files."
-        return [
-            Finding(
-                "internal_error",
-                Severity.ERROR,
-                f"The chains in {one_line(ref.file)} could not be {stage} ({one_line(repr(error))}).",
-                fix,
-                ref,
+    def runs_at(self, moment: datetime) -> tuple[ChainRun, ...]:
+        """Those that had begun by then."""
+        return assess_chains(evidence_at(self.reader.evidence, moment), moment)
+
+    def history_reader(self, run_id: str) -> HistoryReader:
+        journalled = JournalEvents(self._journal, run_id)
+
+        def read(query: HistoryQuery) -> History:
+            run = next(run for run in self._runs if run.id == run_id)
+            if query.replay:
+                # Before it began, a chain is shown as it began.
+                then = self.runs_at(max(query.time, run.started_at or query.time))
+                run = next((past for past in then if past.id == run_id), run)
+            ours = journalled.until(query.time)
+            events = merge([chain_events(run), ours], query.time)
+            return History(run, query.time, query.replay, events, [e.decision for e in ours if e.decision])
+
+        return read
+
+    @contextmanager
+    def _contained(self, stage: str) -> Iterator[None]:
+        try:
+            yield
+            self.problems.pop(stage, None)
+        except Exception as error:
+            ref = Ref(str(self.reader.evidence.project / ".ccb"))
+            self.problems[stage] = internal_error(
+                f"The chains in {one_line(ref.file)} could not be {stage}", error, ref
             )
-            for stage, error in self._failures.items()
-        ]

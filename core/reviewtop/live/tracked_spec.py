@@ -1,120 +1,107 @@
-"""One spec folder's reader, and its assessment for as long as that is still good."""
+"""One spec folder's sources, and its assessment for as long as that is still good."""
 
-import os
 from datetime import datetime
 from pathlib import Path
 
-from reviewtop.io.files import Unreadable
-from reviewtop.live.checkout import Checkout
-from reviewtop.model.settings import DORMANT_AFTER, QUIET_AFTER, Policy
-from reviewtop.model.text import one_line
-from reviewtop.model.times import SECOND, from_epoch
-from reviewtop.spec.parse.files import PARSERS, TASKS, Act, Change, Surroundings, assemble, failed
-from reviewtop.spec.rules.analysis import Analysis, analyse
-from reviewtop.spec.rules.assess import SpecRun, assess_spec
-from reviewtop.spec.sources.files import Revision, SpecReader
+from reviewtop.journal.events import JournalEvents
+from reviewtop.live.discovery import Project
+from reviewtop.live.history import History, HistoryQuery, HistoryReader
+from reviewtop.model.events import merge
+from reviewtop.model.settings import Settings
+from reviewtop.model.times import LATEST
+from reviewtop.model.verdict import Ref, internal_error
+from reviewtop.spec.evidence import Evidence, Source, gather
+from reviewtop.spec.parse.files import PARSERS, TASKS, Parsed, SpecFiles, assemble
+from reviewtop.spec.rules.analysis import analyse
+from reviewtop.spec.rules.assess import assess_spec
+from reviewtop.spec.rules.overview import overview
+from reviewtop.spec.rules.run import SpecRun
+from reviewtop.spec.rules.timeline import cycle_decision
+from reviewtop.spec.sources.files import FileSource, Revision, SpecReader
+from reviewtop.spec.sources.git import GitSource
+from reviewtop.spec.sources.journal import JournalSource
+from reviewtop.spec.sources.timeline import SpecTimeline
+from reviewtop.spec.sources.versions import FileHistory
 
 
 class TrackedSpec:
-    def __init__(self, checkout: Checkout, reader: SpecReader, analysis: Analysis | None) -> None:
-        self.folder = folder = reader.folder
-        self.checkout = checkout
-        self.reader = reader
-        self.changed = True
-        repository = checkout.project.repository
-        inside = repository and folder.is_relative_to(repository.root)
-        # The same for a spec's copy in each worktree.
-        self.lineage = (
-            (repository.common_dir, folder.relative_to(repository.root)) if repository and inside else folder
-        )
+    def __init__(
+        self, folder: Path, project: Project, git: GitSource, journal: JournalSource, settings: Settings
+    ) -> None:
+        self.folder, self.project = folder, project
+        self.reader = SpecReader(folder)
+        self.outdated = True
+        self._settings = settings
+        self._history = FileHistory(folder, journal.journal, git)
+        # In order, since a source may build on what the earlier ones found.
+        self._sources: tuple[Source, ...] = (FileSource(self.reader, self._history), git, journal)
+        self.evidence = Evidence(project.placement(folder), self.reader.files)
+        self._run: SpecRun | None = None
+        self._assessed_at = LATEST
         self._read_before = False
-        self._inputs: object = None
-        self._analysis = analysis
-        self._prepared: tuple[Analysis, Surroundings] | None = None
-        self._assessed: tuple[datetime, SpecRun] | None = None
 
     def refresh(self, settle: bool) -> list[Revision]:
-        stamps = dict(self.reader.stamps)
+        stamps, revisions = dict(self.reader.stamps), []
         try:
             revisions = self.reader.refresh(settle)
         except Exception as error:
-            self._give_up(error)
-            revisions = []
-        self.changed = self.changed or stamps != self.reader.stamps
+            self.reader.files = self._given_up(error)
+        self.outdated = self.outdated or stamps != self.reader.stamps
         if self._read_before:
             return revisions
         self._read_before = True
         return [Revision(name, self.reader.stamps.get(name), None, first=True) for name in PARSERS]
 
-    def changes(self) -> tuple[Change, ...]:
-        changes = []
-        for name, found in self.reader.stamps.items():
-            in_head = self.checkout.git.committed.get(os.path.join(self.folder, name))
-            committed_at = in_head.commit_time(found) if in_head else None
-            changes.append(Change(committed_at or from_epoch(found.modified_ns / 1e9), name))
-        return tuple(sorted(changes, key=lambda change: change.name))
+    def gather(self) -> None:
+        if self.outdated:
+            self.evidence, self.outdated = (
+                gather(self.folder, self.project.placement(self.folder), self._sources),
+                False,
+            )
 
-    def prepare(self, acts: tuple[Act, ...], moved_to: Path | None, policy: Policy) -> None:
-        project, git = self.checkout.project, self.checkout.git
-        inputs = acts, moved_to, project, git
-        if not self.changed and inputs == self._inputs:
-            return
-        analysis = self._analysis
-        if not analysis or analysis.files is not self.reader.files or analysis.acts != acts:
-            try:
-                analysis = analyse(self.reader.files, acts, policy)
-            except Exception as error:
-                self._give_up(error)
-                analysis = analyse(self.reader.files, (), policy)
-        self._analysis = analysis
-        is_current = self.folder == project.current
-        in_hand = is_current or (project.current is None and project.spec_count == 1)
-        around = Surroundings(
-            project=project.root,
-            is_current=is_current,
-            plugin_enabled=project.plugin_enabled,
-            changes=self.changes(),
-            in_hand=in_hand,
-            last_commit=git.head if in_hand else None,
-            branch=git.branch,
-            git_note=git.note,
-            moved_to=moved_to,
-        )
-        self._prepared, self._inputs, self._assessed, self.changed = (analysis, around), inputs, None, False
+    def runs(self, now: datetime) -> tuple[SpecRun]:
+        run = self._run
+        if not run or run.evidence != self.evidence or not self._assessed_at <= now < run.valid_until:
+            run = self._run = self._assess(self.evidence, now)
+            self._assessed_at, self.evidence = now, run.evidence
+        return (run,)
 
-    def runs(self, now: datetime) -> tuple[SpecRun, ...]:
-        if not self._prepared:
-            return ()
-        if not self._assessed or not self._assessed[0] <= now < self._assessed[1].valid_until:
-            analysis, around = self._prepared
-            try:
-                run = assess_spec(analysis, around, now)
-            except Exception as error:
-                self._give_up(error)
-                run = assess_spec(analyse(self.reader.files, (), analysis.policy), around, now)
-            self._assessed = now, run
-        return (self._assessed[1],)
+    def runs_at(self, moment: datetime) -> tuple[SpecRun]:
+        return (self._assess(gather(self.folder, self.evidence.place, self._sources, moment), moment),)
 
-    def depends_on_git(self, now: datetime) -> bool:
-        """Whether commit times could change this run's attention."""
-        repository, run = self.checkout.project.repository, next(iter(self.runs(now)), None)
-        if not repository or not run or run.files.tasks.finished:
-            return False
-        life = run.life
-        if life.heartbeat.fresh:
-            return life.without_progress is not None
-        moved = from_epoch(
-            max((found.modified_ns for found in repository.fingerprint() if found), default=0) / 1e9
-        )
-        # A file written since HEAD last moved is not a checkout's, and is later than any commit.
-        written_since = run.active_at is not None and run.active_at > moved + SECOND
-        long_ago = life.quiet and now - moved >= (DORMANT_AFTER if life.heartbeat.event else QUIET_AFTER)
-        return bool(run.around.moved_to) or not (written_since or long_ago)
+    def history_reader(self, run_id: str) -> HistoryReader:
+        timeline, journalled = SpecTimeline(self._history), JournalEvents(self._history.journal, run_id)
 
-    def _give_up(self, error: Exception) -> None:
-        """A bug of ours on this run's files becomes its verdict, and the other runs go on."""
-        reason = f"could not be interpreted ({one_line(repr(error))})"
-        problem = Unreadable(
-            self.folder / TASKS, "internal_error", reason, "Please report this, with the run's files."
-        )
-        self.reader.files = assemble(self.folder, {TASKS: failed(problem, None)})
+        def read(query: HistoryQuery) -> History:
+            now = query.time
+            run = self._run if self._run and not query.replay else self.runs_at(now)[0]
+            timeline.read(query.progress)
+            ours = journalled.until(now)
+            events = merge([*timeline.streams(run, now, query.most_heartbeats), ours], now)
+            cycles = (cycle for cycle in run.analysis.convergence.cycles if cycle.is_review)
+            decisions = [*(cycle_decision(run, c) for c in cycles), *(e.decision for e in ours if e.decision)]
+            decisions.sort(key=lambda decision: decision.time or now)
+            return History(
+                run,
+                now,
+                query.replay,
+                events,
+                decisions,
+                overview(run, events, timeline.tallies(now), now, query.since),
+            )
+
+        return read
+
+    def _assess(self, evidence: Evidence, now: datetime) -> SpecRun:
+        analysis = self._run.analysis if self._run else None
+        try:
+            if not analysis or analysis.files is not evidence.files or analysis.actions != evidence.actions:
+                analysis = analyse(evidence.files, evidence.actions, self._settings)
+            return assess_spec(evidence, analysis, now)
+        except Exception as error:
+            evidence = Evidence(evidence.place, self._given_up(error))
+            return assess_spec(evidence, analyse(evidence.files, (), self._settings), now)
+
+    def _given_up(self, error: Exception) -> SpecFiles:
+        problem = internal_error(f"{TASKS} could not be interpreted", error, Ref(str(self.folder / TASKS)))
+        return assemble(self.folder, {TASKS: Parsed(None, problem)})

@@ -1,31 +1,103 @@
-"""Merges the files' records into one order, when the times on them cannot all be believed."""
+"""Timeline entries, and how several files' worth of them are put in one order."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from datetime import datetime
+from enum import StrEnum
 from itertools import pairwise
 
+from msgspec import Struct
+
+from reviewtop.model.decisions import Decision
 from reviewtop.model.times import EARLIEST
-from reviewtop.model.verdict import Moment
+from reviewtop.model.verdict import Ref
 
 
-def merge(streams: list[list[Moment]], now: datetime) -> list[Moment]:
+class Basis(StrEnum):
+    """How an event's time is known, most trusted first."""
+
+    SEEN = "seen"
+    LOGGED = "logged"  # by a program's clock: CCB's, or our journal's
+    COMMIT = "commit"
+    DERIVED = "derived"
+    CLAIMED = "claimed"
+    UNKNOWN = "unknown"
+
+    @property
+    def unsure(self) -> bool:
+        return self in (Basis.CLAIMED, Basis.DERIVED)
+
+
+class Kind(StrEnum):
+    SIGNAL = "signal"
+    HEARTBEAT = "heartbeat"
+    CHAT = "chat"
+    REVIEW = "review"
+    TASK = "task"
+    NOTE = "note"
+    COMMIT = "commit"
+    HOP = "hop"
+    GATE = "gate"
+    ACTION = "action"
+
+
+class Mark(StrEnum):
+    """The events that replay jumps between."""
+
+    DEFERRAL = "deferral"
+    ROUND = "round"
+    ESCALATION = "escalation"
+
+
+class Tick(StrEnum):
+    """The label of a task's event."""
+
+    CHECKED = "checked"
+    UNCHECKED = "unchecked"
+
+
+class Event(Struct, frozen=True, gc=False):
+    """One timeline entry. `body` is its whole text, where that is not simply the lines at `ref`."""
+
+    time: datetime | None
+    basis: Basis
+    kind: Kind
+    agent: str
+    task: str
+    text: str
+    ref: Ref | None = None
+    body: str = ""
+    mark: Mark | None = None
+    label: str = ""  # the status or signal that `text` opens with
+    decision: Decision | None = None  # the journal entry or review cycle that it stands for
+
+    @property
+    def routine(self) -> bool:
+        return self.kind is Kind.HEARTBEAT or self.is_verdict
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.decision is not None and self.decision.kind == "verdict"
+
+
+def merge(streams: list[list[Event]], now: datetime) -> list[Event]:
     """Each stream keeps its own order, whatever its times say."""
-    moments = [moment for stream in streams for moment in stream]
+    events = [event for stream in streams for event in stream]
     places = [place for stream in streams for place in _places(stream, now)]
-    return [moments[position] for position in sorted(range(len(moments)), key=places.__getitem__)]
+    return [events[position] for position in sorted(range(len(events)), key=places.__getitem__)]
 
 
-def _places(stream: list[Moment], now: datetime) -> list[datetime]:
+def _places(stream: list[Event], now: datetime) -> list[datetime]:
     """Believes the longest run of times that never goes backwards; the rest stay by their neighbours."""
-    times = [moment.time for moment in stream if moment.time]
+    times = [event.time for event in stream if event.time]
     if len(times) == len(stream) and all(earlier <= later for earlier, later in pairwise([*times, now])):
         return times
     tails: list[datetime] = []
     tail_positions: list[int] = []
     before = [-1] * len(stream)
-    for position, moment in enumerate(stream):
-        if moment.time is not None:
-            time = min(moment.time, now)
+    for position, event in enumerate(stream):
+        if event.time is not None:
+            time = min(event.time, now)
             length = len(tails) if tails and tails[-1] <= time else bisect_right(tails, time)
             before[position] = tail_positions[length - 1] if length else -1
             tails[length : length + 1], tail_positions[length : length + 1] = [time], [position]
@@ -36,3 +108,11 @@ def _places(stream: list[Moment], now: datetime) -> list[datetime]:
         position = before[position]
     place = next(filter(None, believed), EARLIEST)
     return [place := time or place for time in believed]
+
+
+def neighbour(events: Iterable[Event], here: datetime, direction: int) -> datetime | None:
+    """The time of the nearest event before or after `here`."""
+    times = [event.time for event in events if event.time]
+    if direction > 0:
+        return min((time for time in times if time > here), default=None)
+    return max((time for time in times if time < here), default=None)

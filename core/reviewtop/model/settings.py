@@ -1,7 +1,9 @@
-"""The thresholds that the rules apply."""
+"""The thresholds that the rules apply, and what a user may set."""
 
 from datetime import timedelta
+from typing import Annotated
 
+import msgspec
 from msgspec import Struct
 
 ROUND_LIMIT = 3
@@ -11,10 +13,13 @@ NO_PROGRESS_AFTER = timedelta(minutes=30)
 DORMANT_AFTER = timedelta(days=1)
 
 
-class Policy(Struct, frozen=True):
-    """What a user may have changed in the harness."""
+class Settings(Struct, frozen=True):
+    """The keys of config.toml."""
 
-    stale_minutes: int = 10
+    paths: tuple[str, ...] = ()
+    stale_minutes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 10
+    on_change: str = ""
+    desktop: bool = False
 
     @property
     def stale_after(self) -> timedelta:

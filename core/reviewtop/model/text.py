@@ -27,3 +27,8 @@ def some(names: list[str], most: int = 5) -> str:
     """The first few names, and how many were left out."""
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def capitalised(sentence: str) -> str:
+    """Unlike `str.capitalize`, it leaves the rest as it is."""
+    return sentence[:1].upper() + sentence[1:]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 
+from msgspec import Struct
+
 Clock = Callable[[], datetime]
 
 SECOND = timedelta(seconds=1)
@@ -26,6 +28,19 @@ _CLOCK = (
 
 def system_clock() -> datetime:
     return datetime.now(UTC)
+
+
+class PretendClock(Struct, frozen=True):
+    """The clock of --now. What is stored by time is never written or pruned by it."""
+
+    time: datetime
+
+    def __call__(self) -> datetime:
+        return self.time
+
+
+def is_pretend(clock: Clock) -> bool:
+    return isinstance(clock, PretendClock)
 
 
 def parse_time(written: object) -> datetime | None:

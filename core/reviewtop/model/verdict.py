@@ -1,15 +1,13 @@
-"""The words that spec runs and chain runs share: evidence, reasoning, findings and moments."""
+"""The words that spec runs and chain runs share: references, reasoning, verdicts and findings."""
 
 import os.path
 from collections.abc import Iterable
-from datetime import datetime
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from reviewtop.model.text import one_line
-
-NOTHING_TO_DO = "Nothing to do."
 
 
 class Attention(StrEnum):
@@ -68,16 +66,47 @@ class Step(Struct, frozen=True):
         return {True: "YES", False: "NO", None: "?"}[self.answer]
 
 
-class Verdict(Struct, frozen=True):
-    """A conclusion with its reasoning. `cause` is a stable code for the rule that decided."""
+class Conclusion(Struct, frozen=True):
+    """What one rule makes of a run. `cause` is the rule's stable code."""
 
     attention: Attention
     cause: str
     headline: str
-    next_step: str
+    advice: str = ""  # empty if there is nothing to do
+
+    @property
+    def next_step(self) -> str:
+        return self.advice or "Nothing to do."
+
+
+class Verdict(Conclusion, frozen=True):
+    """The conclusion that decided, with its reasoning."""
+
     steps: tuple[Step, ...] = ()
     would_change: tuple[str, ...] = ()
     not_known: tuple[str, ...] = ()
+
+    @property
+    def calls_for_action(self) -> bool:
+        return bool(self.advice) and self.attention is not Attention.IDLE
+
+
+def decided(
+    conclusion: Conclusion,
+    deciding: Step,
+    steps: Iterable[Step],
+    would_change: Iterable[str] = (),
+    not_known: Iterable[str] = (),
+) -> Verdict:
+    marked = tuple(replace(step, deciding=True) if step is deciding else step for step in steps)
+    return Verdict(
+        **asdict(conclusion), steps=marked, would_change=tuple(would_change), not_known=tuple(not_known)
+    )
+
+
+def deciding_ref(steps: Iterable[Step]) -> Ref | None:
+    deciding_first = sorted(steps, key=lambda step: not step.deciding)
+    return next((ref for step in deciding_first for ref in step.refs), None)
 
 
 class Finding(Struct, frozen=True):
@@ -93,51 +122,9 @@ def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: order.index(finding.severity)))
 
 
-class Basis(StrEnum):
-    """How a moment's time is known, most trusted first."""
-
-    SEEN = "seen"
-    LOGGED = "logged"  # by a program's clock: CCB's, or our journal's
-    COMMIT = "commit"
-    DERIVED = "derived"
-    CLAIMED = "claimed"
-    UNKNOWN = "unknown"
-
-    @property
-    def unsure(self) -> bool:
-        return self in (Basis.CLAIMED, Basis.DERIVED)
-
-
-class Kind(StrEnum):
-    SIGNAL = "signal"
-    HEARTBEAT = "heartbeat"
-    CHAT = "chat"
-    REVIEW = "review"
-    TASK = "task"
-    NOTE = "note"
-    COMMIT = "commit"
-    HOP = "hop"
-    GATE = "gate"
-    ACTION = "action"
-
-
-class Mark(StrEnum):
-    """The moments that replay jumps between."""
-
-    DEFERRAL = "deferral"
-    ROUND = "round"
-    ESCALATION = "escalation"
-
-
-class Moment(Struct, frozen=True, gc=False):
-    """One timeline entry. `body` is its whole text, where that is not simply the lines at `ref`."""
-
-    time: datetime | None
-    basis: Basis
-    kind: Kind
-    agent: str
-    task: str
-    text: str
-    ref: Ref | None = None
-    body: str = ""
-    mark: Mark | None = None
+def internal_error(what: str, error: Exception, ref: Ref) -> Finding:
+    """A bug of ours is reported where it struck, and everything else goes on."""
+    message = f"{what} ({one_line(repr(error))})."
+    return Finding(
+        "internal_error", Severity.ERROR, message, "Please report this, with the run's files.", ref
+    )

@@ -8,7 +8,7 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.visual import RenderOptions, Visual
 
-from reviewtop_tui.views.style import muted
+from reviewtop_tui.widgets.style import muted
 
 _MARGIN = re.compile(r" *(?:\d+ (?P<rule>[┃│]) )?")
 _NARROWEST = 12

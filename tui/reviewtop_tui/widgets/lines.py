@@ -1,22 +1,22 @@
-"""Styled text that repaints only the lines that differ, and the bordered panel made of it."""
+"""Styled text that repaints only the lines that differ."""
 
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.strip import Strip
+from textual.style import Style
 from textual.visual import Visual
 from textual.widget import Widget
-
-from reviewtop_tui.views.style import PanelView
 
 
 def same(a: Content, b: Content) -> bool:
     return a.plain == b.plain and a.spans == b.spans
 
 
-def entitle(box: Widget, title: Content, subtitle: str) -> None:
-    """Setting either repaints the whole box, so neither is set again unchanged."""
-    if (box.border_title, box.border_subtitle) != (title.markup, Content(subtitle).markup):
-        box.border_title, box.border_subtitle = title, Content(subtitle)
+def painted(widget: Widget, line: Content, width: int, style: Style) -> Strip:
+    if width < 2 or not line:
+        return Strip.blank(width, style.rich_style)
+    line = line.truncate(width, ellipsis=True)
+    return Visual.to_strips(widget, line, width, 1, style, apply_selection=False, pad=True)[0]
 
 
 class Lines(Widget):
@@ -41,22 +41,6 @@ class Lines(Widget):
         return len(self.lines)
 
     def render_line(self, y: int) -> Strip:
-        width, style = self.size.width, self.visual_style
-        if y >= len(self.lines) or width < 2 or not self.lines[y]:
-            return Strip.blank(width, style.rich_style)
-        line = self.lines[y].truncate(width, ellipsis=True)
-        return Visual.to_strips(self, line, width, 1, style, apply_selection=False, pad=True)[0]
-
-
-class Panel(Lines, can_focus=True):
-    def __init__(self, id: str) -> None:
-        super().__init__(id=id, classes="box")
-        self.view: PanelView | None = None
-
-    def present(self, view: PanelView, wrap_at: int | None = None) -> None:
-        entitle(self, view.title, view.source)
-        self.view = view
-        if wrap_at:
-            self.show(*(part for line in view.lines for part in line.wrap(wrap_at) or [line]))
-        else:
-            self.show(*view.lines)
+        return painted(
+            self, self.lines[y] if y < len(self.lines) else Content(), self.size.width, self.visual_style
+        )

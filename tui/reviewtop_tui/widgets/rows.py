@@ -1,7 +1,7 @@
 """A list that draws only its visible rows, so that a hundred thousand cost what ten do."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.binding import BindingType
@@ -10,11 +10,10 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
-from textual.visual import Visual
 
 from reviewtop_tui import keys
-from reviewtop_tui.views.style import ACCENT
-from reviewtop_tui.widgets.lines import same
+from reviewtop_tui.widgets.lines import painted, same
+from reviewtop_tui.widgets.style import ACCENT
 
 Row = TypeVar("Row")
 
@@ -27,19 +26,14 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
     class Moved(Message):
         """The user moved the cursor."""
 
-        def __init__(self, rows: "RowList[Any]") -> None:
-            super().__init__()
-            self.rows = rows
-
     def __init__(
         self,
         draw: Callable[[Row, int], Content],
         selectable: Callable[[Row], bool] = lambda row: True,
         id: str | None = None,
-        classes: str | None = None,
         always_marked: bool = True,
     ) -> None:
-        super().__init__(id=id, classes=classes)
+        super().__init__(id=id)
         self.rows: Sequence[Row] = ()
         self.cursor = 0
         self._painted: dict[int, tuple[Content, bool]] = {}
@@ -74,9 +68,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         width = self.scrollable_content_region.width
         line, marked = self._painted[y] = self._line(y)
         style = self.get_visual_style("row--cursor") if marked else self.visual_style
-        if not line:
-            return Strip.blank(width, style.rich_style)
-        return Visual.to_strips(self, line, width, 1, style, apply_selection=False, pad=True)[0]
+        return painted(self, line, width, style)
 
     def _line(self, y: int) -> tuple[Content, bool]:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
@@ -118,7 +110,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         self.cursor = self._nearest(index, direction)
         self.reveal()
         self._repaint()
-        self.post_message(self.Moved(self))
+        self.post_message(self.Moved())
 
     def _nearest(self, index: int, direction: int) -> int:
         index = max(0, min(index, len(self.rows) - 1))

@@ -6,7 +6,7 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from reviewtop.live.search import HELP
+from reviewtop.live.search import SEARCH_HELP
 from reviewtop.model.text import clean
 
 
@@ -17,7 +17,9 @@ class SearchBox(Input):
         self, words: str, for_timeline: bool, search: Callable[[str], None], leave: Callable[[], None]
     ) -> None:
         hint = (
-            f"Search the timeline: {HELP}" if for_timeline else "Filter the runs by name, state or headline"
+            f"Search the timeline: {SEARCH_HELP}"
+            if for_timeline
+            else "Filter the runs by name, state or headline"
         )
         super().__init__(words, placeholder=hint)
         self._search, self._leave = search, leave

@@ -3,7 +3,7 @@
 from datetime import datetime
 from functools import lru_cache
 
-from reviewtop.chain.parse.log import Record
+from reviewtop.io.jsonl import Record
 from reviewtop.model.text import one_line
 from reviewtop.model.times import parse_time
 

@@ -1,65 +1,20 @@
-"""Turns the bytes of CCB's JSON files into values, whatever state they are in."""
+"""Turns the bytes of one of CCB's logs into rows, and says what had to be skipped."""
 
-import zlib
+import json
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-import msgspec
 from msgspec import Struct
 
-from reviewtop.io.files import MAX_NESTING, MAX_RECORD_BYTES, decode, nests_too_deeply
+from reviewtop.io.files import Digest, decode
+from reviewtop.io.jsonl import JsonFault, Record, one_per_line
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.verdict import Finding, Ref, Severity
 
 Row = TypeVar("Row")
-Record = dict[str, object]
 
-_BOM = b"\xef\xbb\xbf"
-_EXCERPT_BYTES = 160
-
-
-class BadRecord(Exception):
-    def __init__(self, code: str, reason: str) -> None:
-        super().__init__(reason)
-        self.code, self.reason = code, reason
-
-    def finding(self, ref: Ref, others: int = 0) -> Finding:
-        also = f", along with {plural(others, 'later line')}" if others else ""
-        message = f"{ref.label} {self.reason} and was skipped{also}."
-        return Finding(
-            self.code, Severity.WARNING, message, "Check what wrote it; a chain may be incomplete.", ref
-        )
-
-
-def decode_record(data: bytes) -> Record:
-    """One JSON object. Raises `BadRecord`."""
-    if len(data) > MAX_RECORD_BYTES:
-        raise BadRecord("record_too_large", f"is over the limit of {MAX_RECORD_BYTES >> 20} MiB")
-    data = data.removeprefix(_BOM).strip()
-    try:
-        value = _decode(data) if data.startswith(b"{") and data.endswith(b"}") else None
-        too_deep = data.count(b"{") + data.count(b"[") > MAX_NESTING and nests_too_deeply(value)
-    except RecursionError:
-        value, too_deep = None, True
-    if too_deep:
-        raise BadRecord("record_too_deep", f"nests more than {MAX_NESTING} levels deep")
-    if not isinstance(value, dict):
-        raise BadRecord("bad_record", "is not a JSON object")
-    return value
-
-
-def _decode(data: bytes) -> object:
-    try:
-        return msgspec.json.decode(data)
-    except ValueError:
-        pass
-    # CCB writes with Python's json, which allows what msgspec refuses: NaN and lone surrogates.
-    import json
-
-    try:
-        return json.loads(decode(data))
-    except ValueError:
-        return None
+_CODES = {JsonFault.TOO_LARGE: "record_too_large", JsonFault.TOO_DEEP: "record_too_deep"}
+_EXCERPT_WIDTH = 160
 
 
 class Log(Struct, Generic[Row], frozen=True):
@@ -67,12 +22,12 @@ class Log(Struct, Generic[Row], frozen=True):
 
     finished: tuple[Row, ...] = ()
     unterminated: tuple[Row, ...] = ()
-    bad_lines: int = 0
-    first_bad: tuple[str, str, Ref] | None = None
-    lines: int = 0
-    length: int = 0
-    checksum: int = 0
+    first_fault: tuple[JsonFault, Ref] | None = None
+    faults: int = 0
     overrun: Finding | None = None  # the unterminated line is already past a limit
+    unknown_version: Finding | None = None
+    lines: int = 0
+    digest: Digest = Digest()
 
     @property
     def rows(self) -> tuple[Row, ...]:
@@ -80,56 +35,65 @@ class Log(Struct, Generic[Row], frozen=True):
 
     @property
     def problem(self) -> Finding | None:
-        if self.first_bad is None:
-            return self.overrun
-        code, reason, ref = self.first_bad
-        return BadRecord(code, reason).finding(ref, self.bad_lines - 1)
+        if self.first_fault:
+            return skipped(*self.first_fault, others=self.faults - 1)
+        return self.overrun or self.unknown_version
 
 
 def read_log(
-    data: bytes, file: str, parse: Callable[[Record, Ref], Row | None], earlier: Log[Row] | None = None
+    data: bytes,
+    file: str,
+    parse: Callable[[Record, Ref], Row | None],
+    earlier: Log[Row] | None = None,
+    version: int = 1,
 ) -> Log[Row]:
     """The rows that `parse` accepts. `earlier` saves work if the file has only grown, and changes nothing."""
-    view = memoryview(data)
-    if (
-        earlier is None
-        or len(data) < earlier.length
-        or zlib.crc32(view[: earlier.length]) != earlier.checksum
-    ):
-        earlier = Log()
+    unread = earlier.digest.growth(data) if earlier else None
+    if earlier is None or unread is None:
+        earlier, unread = Log(), data
+    lines = [decode(line) for line in unread.split(b"\n")]
+    finished_lines = earlier.lines + len(lines) - 1
     rows: list[Row] = []
-    start, number = earlier.length, earlier.lines
-    bad_lines, first_bad = earlier.bad_lines, earlier.first_bad
-
-    def read_line(end: int) -> list[Row]:
-        line = data[start : min(end, start + MAX_RECORD_BYTES + 1)]
-        if not line.removeprefix(_BOM).strip():
-            return []
-        row = parse(decode_record(line), _ref(file, number, line))
-        return [] if row is None else [row]
-
-    while (end := data.find(b"\n", start)) >= 0:
-        number += 1
-        try:
-            rows += read_line(end)
-        except BadRecord as bad:
-            bad_lines += 1
-            first_bad = first_bad or (bad.code, bad.reason, _ref(file, number, view[start:end]))
-        start = end + 1
-
-    lines, number = number, number + 1
-    unterminated, overrun = [], None
-    try:
-        unterminated = read_line(len(data))
-    except BadRecord as bad:
-        # A half-written line is judged once its newline arrives, unless nothing could mend it.
-        if bad.code != "bad_record":
-            overrun = bad.finding(_ref(file, number, view[start:]))
-    checksum = zlib.crc32(view[earlier.length : start], earlier.checksum)
-    finished = (*earlier.finished, *rows)
-    return Log(finished, tuple(unterminated), bad_lines, first_bad, lines, start, checksum, overrun)
+    unterminated: list[Row] = []
+    first_fault, faults, overrun, unknown = earlier.first_fault, earlier.faults, None, earlier.unknown_version
+    for number, source, value in one_per_line(lines, earlier.lines + 1):
+        ref, finished = (
+            Ref(file, number, one_line(source[: 2 * _EXCERPT_WIDTH], _EXCERPT_WIDTH)),
+            number <= finished_lines,
+        )
+        if isinstance(value, dict):
+            unknown = unknown or (unknown_version(value, version, ref) if finished else None)
+            if (row := parse(value, ref)) is not None:
+                (rows if finished else unterminated).append(row)
+        elif finished:
+            first_fault, faults = first_fault or (value, ref), faults + 1
+        elif value in _CODES:  # a half-written line is judged once it ends, unless nothing could mend it
+            overrun = skipped(value, ref)
+    digest = earlier.digest.extended(unread[: unread.rfind(b"\n") + 1])
+    return Log(
+        (*earlier.finished, *rows),
+        tuple(unterminated),
+        first_fault,
+        faults,
+        overrun,
+        unknown,
+        finished_lines,
+        digest,
+    )
 
 
-def _ref(file: str, number: int, line: bytes | memoryview) -> Ref:
-    head = bytes(line[: 2 * _EXCERPT_BYTES]).removeprefix(_BOM).decode(errors="replace")
-    return Ref(file, number, one_line(head, _EXCERPT_BYTES))
+def skipped(fault: JsonFault, ref: Ref, others: int = 0) -> Finding:
+    also = f", along with {plural(others, 'later line')}" if others else ""
+    message = f"{ref.label} {fault if fault in _CODES else JsonFault.NOT_AN_OBJECT} and was skipped{also}."
+    fix = "Check what wrote it; a chain may be incomplete."
+    return Finding(_CODES.get(fault, "bad_record"), Severity.WARNING, message, fix, ref)
+
+
+def unknown_version(record: Record, known: int, ref: Ref) -> Finding | None:
+    if (version := record.get("schema_version", known)) == known:
+        return None
+    message = (
+        f"{ref.label} has schema_version {one_line(json.dumps(version), 20)}, and reviewtop knows {known}: "
+        "it was read as that, so a chain may be misjudged."
+    )
+    return Finding("unknown_schema_version", Severity.WARNING, message, "Upgrade reviewtop.", ref)

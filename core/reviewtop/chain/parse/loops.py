@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reviewtop.chain.model import Ruling
 from reviewtop.chain.parse.fields import count, part, parts, raw_text, time, word, words
-from reviewtop.chain.parse.log import Record
+from reviewtop.io.jsonl import Record
 from reviewtop.model.verdict import Ref
 
 STATE_FILE = "workgroup_scheduler_state.json"

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from reviewtop.chain.parse.fields import count, flag, part, raw_text, time, word, words
-from reviewtop.chain.parse.log import Record
+from reviewtop.io.jsonl import Record
 from reviewtop.model.verdict import Ref
 
 ARTIFACT_FOLDER = "ccbd/artifacts/text"

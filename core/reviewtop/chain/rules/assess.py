@@ -5,33 +5,33 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from reviewtop.chain.evidence import ChainRecords
+from reviewtop.chain.evidence import ChainEvidence
 from reviewtop.chain.model import Chain, ChainRun, Daemon, DaemonState, Stage
 from reviewtop.chain.rules.daemon import SILENT_AFTER, daemon_at
 from reviewtop.chain.rules.reasoning import questions
 from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST, next_change
-from reviewtop.model.verdict import Attention, Finding, Step, Verdict, ranked
+from reviewtop.model.verdict import Attention, Finding, Step, Verdict, decided, ranked
 
 _URGENCY = list(Attention)
 _NO_TRACE = "Asks that CCB refused, and any polling by the coder, leave no record."
 
 
-def assess_chains(records: ChainRecords, now: datetime) -> tuple[ChainRun, ...]:
+def assess_chains(evidence: ChainEvidence, now: datetime) -> tuple[ChainRun, ...]:
     """Oldest first. If nothing could be read, one run stands in and says why."""
-    daemon = daemon_at(records.lease, now)
-    chains, obstacle = records.chains, records.blind_spot
-    if not chains and records.problems:
-        chains, obstacle = (Chain(),), obstacle or ranked(records.problems)[0]
+    daemon = daemon_at(evidence.lease, now)
+    chains, obstacle = evidence.chains, evidence.blind_spot
+    if not chains and evidence.problems:
+        chains, obstacle = (Chain(),), obstacle or ranked(evidence.problems)[0]
     return tuple(
         ChainRun(
             **asdict(chain),
-            id=f"{records.project}#{chain.root_job_id or 'ccb'}",
+            id=f"{evidence.project}#{chain.root_job_id or 'ccb'}",
             name=_name(chain),
-            path=_path(records.project, chain),
-            project=records.project,
+            path=_path(evidence.project, chain),
+            project=evidence.project,
             verdict=_unreadable(obstacle) if obstacle else _verdict(chain, daemon, now),
-            findings=ranked((*chain.violations, *records.problems)),
+            findings=ranked((*chain.violations, *evidence.problems)),
             daemon=daemon,
             valid_until=_valid_until(chain, daemon, now),
         )
@@ -61,15 +61,9 @@ def _verdict(chain: Chain, daemon: Daemon, now: datetime) -> Verdict:
         ((step, conclusion) for step, conclusion in asked if conclusion),
         key=lambda answer: _URGENCY.index(answer[1].attention),
     )
-    return Verdict(
-        conclusion.attention,
-        conclusion.cause,
-        conclusion.headline.removesuffix("."),
-        conclusion.next_step,
-        tuple(replace(step, deciding=True) if step is deciding else step for step, _ in asked),
-        _would_change(chain, daemon),
-        _not_known(chain),
-    )
+    conclusion = replace(conclusion, headline=conclusion.headline.removesuffix("."))
+    steps = (step for step, _ in asked)
+    return decided(conclusion, deciding, steps, _would_change(chain, daemon), _not_known(chain))
 
 
 def _would_change(chain: Chain, daemon: Daemon) -> tuple[str, ...]:

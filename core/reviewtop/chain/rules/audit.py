@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
+from reviewtop.chain.evidence import ChainEvidence
 from reviewtop.chain.model import Chain, Fault, Hop, HopVerdict, Source, Terminal
+from reviewtop.chain.parse.logs import Logs
 from reviewtop.chain.parse.request import paths_outside
 from reviewtop.chain.rules.continuation import TERMINAL_AFTER, over_limit
+from reviewtop.chain.rules.join import join_chains
 from reviewtop.model.text import plural, some
 from reviewtop.model.verdict import Finding, Ref, Severity, ranked
 
@@ -187,3 +192,12 @@ def _workspace(chain: Chain) -> Iterator[Finding]:
     if ruling.loop_failure in _LOOP_ABORTS:
         code, reason = _LOOP_ABORTS[ruling.loop_failure]
         yield violation(code, f"CCB aborted the loop because {reason}.", ruling.ref)
+
+
+def with_logs(evidence: ChainEvidence, logs: Logs) -> ChainEvidence:
+    """The evidence with these logs, their chains joined and audited."""
+    chains = join_chains(logs)
+    # With the hops or replies out of sight, an obedient coder would look guilty.
+    if evidence.blind_spot is None:
+        chains = [replace(chain, violations=audit(chain)) for chain in chains]
+    return replace(evidence, logs=logs, chains=tuple(chains))

@@ -1,5 +1,7 @@
 """Shows what changed from one hop to the next."""
 
+from difflib import SequenceMatcher
+
 from reviewtop.chain.model import Hop
 
 # difflib takes quadratic time or worse, so longer texts get a cruder comparison.
@@ -22,8 +24,6 @@ def _reply_text(hop: Hop) -> str:
 
 
 def _diff(before: str, after: str) -> list[str]:
-    from difflib import SequenceMatcher
-
     old, new = before.splitlines(), after.splitlines()
     if max(len(old), len(new)) > _MOST_LINES_TO_ALIGN:
         in_old, in_new = set(old), set(new)

@@ -7,11 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewtop.chain.model import Chain, Hop, HopVerdict, Reply, SideAsk, Source, Stage, Terminal, Wait
+from reviewtop.chain.parse.logs import Index, Logs
 from reviewtop.chain.parse.loops import Node
 from reviewtop.chain.parse.request import parse_request
 from reviewtop.chain.parse.rows import AttemptRow, EdgeRow
 from reviewtop.chain.parse.status import CODER_STATUSES, REVIEWER_STATUSES, read_status, same_findings
-from reviewtop.chain.rules.logs import Index, Logs
 from reviewtop.chain.rules.side_asks import side_asks_by_job
 from reviewtop.chain.rules.texts import Passage, assignment_in, judge_reply, recover
 from reviewtop.model.settings import QUIET_AFTER

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from msgspec import Struct
-
 from reviewtop.chain.model import Chain, Daemon, DaemonState, HopVerdict, Stage, Terminal, Wait
 from reviewtop.chain.rules.audit import RULES, describe, verdict_is_lost
 from reviewtop.chain.rules.continuation import continuation
@@ -12,17 +10,10 @@ from reviewtop.chain.rules.daemon import SILENT_AFTER
 from reviewtop.model.settings import DORMANT_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import MINUTE, span
-from reviewtop.model.verdict import NOTHING_TO_DO, Attention, Ref, Severity, Step
+from reviewtop.model.verdict import Attention, Conclusion, Ref, Severity, Step
 
 HANDOVER_WITHIN = MINUTE  # CCB takes well under a second
 _START_CCB = "Start CCB in the project (`ccb`), then check that the chain moves on."
-
-
-class Conclusion(Struct, frozen=True):
-    attention: Attention
-    cause: str
-    headline: str
-    next_step: str
 
 
 Question = tuple[Step, Conclusion | None]
@@ -113,7 +104,7 @@ def _outcome(chain: Chain) -> Conclusion:
             if chain.rework_rounds
             else "its first review"
         )
-        return Conclusion(Attention.DONE, "passed", f"Passed {when}.", NOTHING_TO_DO)
+        return Conclusion(Attention.DONE, "passed", f"Passed {when}.")
 
     verdict = last.verdict if last else None
     if chain.terminal is Terminal.MALFORMED:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from reviewtop.chain.model import SideAsk
-from reviewtop.chain.rules.logs import Index
+from reviewtop.chain.parse.logs import Index
 from reviewtop.model.times import EARLIEST
 
 

@@ -5,9 +5,9 @@ import re
 from msgspec import Struct
 
 from reviewtop.chain.model import Fault, Reply, Source
+from reviewtop.chain.parse.logs import Index
 from reviewtop.chain.parse.rows import ReplyRow, Stored
 from reviewtop.chain.parse.status import findings_in, read_status
-from reviewtop.chain.rules.logs import Index
 from reviewtop.model.text import clean, one_line
 from reviewtop.model.verdict import Ref
 

@@ -1,11 +1,12 @@
-"""A chain's story as timeline moments."""
+"""A chain's story as timeline events."""
 
 from datetime import datetime
 
 from reviewtop.chain.model import ChainRun, HopVerdict, Reply, Terminal
+from reviewtop.model.events import Basis, Event, Kind, Mark
 from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST
-from reviewtop.model.verdict import Basis, Kind, Mark, Moment, Ref
+from reviewtop.model.verdict import Ref
 
 _MARKS = {
     HopVerdict.REWORK_REQUIRED: Mark.ROUND,
@@ -14,9 +15,9 @@ _MARKS = {
 }
 
 
-def moments(run: ChainRun) -> list[Moment]:
+def chain_events(run: ChainRun) -> list[Event]:
     """Oldest first."""
-    story: list[Moment] = []
+    story: list[Event] = []
 
     def tell(
         time: datetime | None,
@@ -27,7 +28,7 @@ def moments(run: ChainRun) -> list[Moment]:
         mark: Mark | None = None,
     ) -> None:
         basis = Basis.LOGGED if time else Basis.UNKNOWN
-        story.append(Moment(time, basis, Kind.HOP, agent, run.node or "", one_line(text), ref, body, mark))
+        story.append(Event(time, basis, Kind.HOP, agent, run.node or "", one_line(text), ref, body, mark))
 
     if run.root_job_id:
         tell(
@@ -54,7 +55,7 @@ def moments(run: ChainRun) -> list[Moment]:
     if (ruling := run.ruling) and (ruling.failed or ruling.status not in ("created", "worker_pending")):
         text = f"CCB ruled {ruling.summary}"
         tell(ruling.at, "CCB", text, ruling.ref, text)
-    return sorted(story, key=lambda moment: moment.time or LATEST)
+    return sorted(story, key=lambda event: event.time or LATEST)
 
 
 def _gist(outcome: str, reply: Reply) -> str:

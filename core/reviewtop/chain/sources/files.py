@@ -8,19 +8,24 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec.structs import replace
 
-from reviewtop.chain.evidence import ChainRecords, with_logs
+from reviewtop.chain.evidence import ChainEvidence
 from reviewtop.chain.parse import loops, rows
 from reviewtop.chain.parse.fields import raw_text
-from reviewtop.chain.parse.log import BadRecord, Log, Record, decode_record, read_log
-from reviewtop.chain.rules.daemon import parse_lease
-from reviewtop.chain.rules.logs import Artifact, Logs
+from reviewtop.chain.parse.lease import parse_lease
+from reviewtop.chain.parse.log import Log, read_log, skipped, unknown_version
+from reviewtop.chain.parse.logs import Artifact, Logs
+from reviewtop.chain.rules.audit import with_logs
 from reviewtop.io import files
+from reviewtop.io.jsonl import BadJson, Record, decode_object
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Finding, Ref, Severity
 
 Value = TypeVar("Value")
+# From a file's bytes, its path and its last value, to its new value and any problem.
+Parser = Callable[[bytes, str, Any], tuple[Value, Finding | None]]
 
 _LEASE = "ccbd/lease.json"
+_LEASE_VERSION = _JOB_VERSION = 2  # every other record is at schema_version 1
 _REPLIES = "ccbd/replies/replies.jsonl"
 _EDGES = "ccbd/callbacks/edges.jsonl"
 _ATTEMPTS = "ccbd/attempts/attempts.jsonl"
@@ -39,10 +44,10 @@ class _Entry(NamedTuple):
 
 
 class ChainReader:
-    """Keeps `records` up to date with the project's `.ccb` folder."""
+    """Keeps `evidence` up to date with the project's `.ccb` folder."""
 
     def __init__(self, project: Path) -> None:
-        self.records = ChainRecords(project)
+        self.evidence = ChainEvidence(project)
         self._anchor = self._root = str(project / ".ccb")
         self._entries: dict[str, _Entry] = {}
         self._earlier: dict[str, _Entry] = {}
@@ -52,18 +57,18 @@ class ChainReader:
         self._problems: tuple[Finding, ...] = ()
 
     def refresh(self) -> bool:
-        """Whether `records` changed."""
-        before = self.records
+        """Whether `evidence` changed."""
+        before = self.evidence
         stale = not self._entries or self._anything_moved()
         if stale:
             self._reload()
         lease_file = f"{self._root}/{_LEASE}"
         if stale or self._lease.outdated(lease_file):
-            self._lease = _read(lease_file, partial(_document, parse_lease), None)
+            self._lease = _read(lease_file, partial(_document, parse_lease, _LEASE_VERSION), None)
             problems = (*self._problems, *filter(None, [self._lease.problem]))
-            if (self._lease.value, problems) != (self.records.lease, self.records.problems):
-                self.records = replace(self.records, lease=self._lease.value, problems=problems)
-        return self.records is not before
+            if (self._lease.value, problems) != (self.evidence.lease, self.evidence.problems):
+                self.evidence = replace(self.evidence, lease=self._lease.value, problems=problems)
+        return self.evidence is not before
 
     def folders(self) -> list[Path]:
         """Where changes will appear. Parents are included, since files appear on first use."""
@@ -87,7 +92,9 @@ class ChainReader:
             attempts=self._log(f"{root}/{_ATTEMPTS}", rows.parse_attempt),
             messages=self._log(f"{root}/{_MESSAGES}", rows.parse_message),
             jobs=tuple(
-                job for agent in agent_folders for job in self._log(f"{agent}/jobs.jsonl", rows.parse_job)
+                job
+                for agent in agent_folders
+                for job in self._log(f"{agent}/jobs.jsonl", rows.parse_job, _JOB_VERSION)
             ),
         )
         logs = replace(logs, artifacts=self._artifacts(logs))
@@ -101,8 +108,8 @@ class ChainReader:
             (entry.problem for entry in vital if entry and entry.problem and entry.value is None), None
         )
         self._problems = tuple(entry.problem for entry in self._entries.values() if entry.problem)
-        if (logs, blind_spot) != (self.records.logs, self.records.blind_spot):
-            self.records = with_logs(replace(self.records, blind_spot=blind_spot), logs)
+        if (logs, blind_spot) != (self.evidence.logs, self.evidence.blind_spot):
+            self.evidence = with_logs(replace(self.evidence, blind_spot=blind_spot), logs)
 
         log_folders = (
             os.path.dirname(f"{root}/{name}") for name in (_LEASE, _REPLIES, _EDGES, _ATTEMPTS, _MESSAGES)
@@ -121,7 +128,7 @@ class ChainReader:
             return self._anchor
         bound_root = (raw_text(identity, "bound_root") or "").rstrip("/")
         if bound_root and target.startswith(f"{bound_root}/"):
-            target = f"{self.records.project}{target.removeprefix(bound_root)}"
+            target = f"{self.evidence.project}{target.removeprefix(bound_root)}"
         stamp = files.stamp(target)
         if not os.path.isdir(target):
             message = f"CCB keeps its state in {one_line(target)}, which is not there."
@@ -142,9 +149,9 @@ class ChainReader:
             kind: set(self._names(f"{folder}/{kind}")) for kind in {os.path.dirname(name) for name in names}
         }
 
-        def parse(data: bytes, file: str, _: object) -> Artifact | None:
+        def parse(data: bytes, file: str, _: object) -> tuple[Artifact | None, None]:
             stays_inside = os.path.realpath(file).startswith(f"{os.path.realpath(folder)}/")
-            return Artifact(file, files.decode(data)) if stays_inside else None
+            return Artifact(file, files.decode(data)) if stays_inside else None, None
 
         found = (name for name in names if os.path.basename(name) in present[os.path.dirname(name)])
         return {name: artifact for name in found if (artifact := self._file(f"{folder}/{name}", parse))}
@@ -160,13 +167,19 @@ class ChainReader:
         return [f"{folder}/{name}" for name in self._names(folder)]
 
     def _document(self, path: str, parse: Callable[[Record, Ref], Value]) -> Value | None:
-        return self._file(path, partial(_document, parse))
+        return self._file(path, partial(_document, parse, 1))
 
-    def _log(self, path: str, parse: Callable[[Record, Ref], Value | None]) -> tuple[Value, ...]:
-        log = self._file(path, lambda data, file, earlier: read_log(data, file, parse, earlier))
+    def _log(
+        self, path: str, parse: Callable[[Record, Ref], Value | None], version: int = 1
+    ) -> tuple[Value, ...]:
+        def read(data: bytes, file: str, earlier: Log[Value] | None) -> tuple[Log[Value], Finding | None]:
+            log = read_log(data, file, parse, earlier, version)
+            return log, log.problem
+
+        log = self._file(path, read)
         return log.rows if log else ()
 
-    def _file(self, path: str, parse: Callable[[bytes, str, Any], Value]) -> Value | None:
+    def _file(self, path: str, parse: Parser[Value]) -> Value | None:
         entry = self._earlier.get(path)
         if entry is None or entry.outdated(path):
             entry = _read(path, parse, entry.value if entry else None)
@@ -174,21 +187,23 @@ class ChainReader:
         return cast("Value | None", entry.value)
 
 
-def _read(path: str, parse: Callable[[bytes, str, Any], object], earlier: object) -> _Entry:
+def _read(path: str, parse: Parser[object], earlier: object) -> _Entry:
     # Stamped first, so that a write during the read is noticed next time.
     stamp = files.stamp(path)
     try:
         data = files.read_bytes(path)
-        value = None if data is None else parse(data, path, earlier)
+        return _Entry(stamp) if data is None else _Entry(stamp, *parse(data, path, earlier))
     except files.Unreadable as error:
         return _Entry(stamp, None, error.finding)
-    except BadRecord as bad:
-        return _Entry(stamp, None, bad.finding(Ref(path)))
-    return _Entry(stamp, value, value.problem if isinstance(value, Log) else None)
+    except BadJson as bad:
+        return _Entry(stamp, None, skipped(bad.fault, Ref(path)))
 
 
-def _document(parse: Callable[[Record, Ref], Value], data: bytes, file: str, _: object) -> Value:
-    return parse(decode_record(data), Ref(file))
+def _document(
+    parse: Callable[[Record, Ref], Value], version: int, data: bytes, file: str, _: object
+) -> tuple[Value, Finding | None]:
+    record = decode_object(files.decode(data))
+    return parse(record, Ref(file)), unknown_version(record, version, Ref(file))
 
 
 def _list(folder: str) -> tuple[list[str], Finding | None]:

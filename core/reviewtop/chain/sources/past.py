@@ -5,16 +5,17 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from reviewtop.chain.evidence import ChainRecords, with_logs
+from reviewtop.chain.evidence import ChainEvidence
+from reviewtop.chain.parse.logs import Logs
 from reviewtop.chain.parse.loops import loop_at
 from reviewtop.chain.parse.rows import AttemptRow, EdgeRow, JobRow, MessageRow, ReplyRow
-from reviewtop.chain.rules.logs import Logs
+from reviewtop.chain.rules.audit import with_logs
 
 Row = TypeVar("Row", JobRow, EdgeRow, AttemptRow, ReplyRow, MessageRow)
 
 
-def records_at(records: ChainRecords, moment: datetime) -> ChainRecords:
-    logs, lease = records.logs, records.lease
+def evidence_at(evidence: ChainEvidence, moment: datetime) -> ChainEvidence:
+    logs, lease = evidence.logs, evidence.lease
     edges, attempts = _until(logs.edges, moment), _until(logs.attempts, moment)
     submitted = {attempt.job_id for attempt in attempts} | {edge.parent_job_id for edge in edges}
     then = Logs(
@@ -29,7 +30,7 @@ def records_at(records: ChainRecords, moment: datetime) -> ChainRecords:
     # The lease is overwritten by each heartbeat, so it speaks only for the time since its last one.
     if lease and (lease.last_heartbeat is None or lease.last_heartbeat > moment):
         lease = None
-    return with_logs(replace(records, lease=lease), then)
+    return with_logs(replace(evidence, lease=lease), then)
 
 
 def _until(rows: tuple[Row, ...], moment: datetime) -> tuple[Row, ...]:

@@ -9,8 +9,7 @@ from msgspec import Struct
 from reviewtop.model.text import one_line
 from reviewtop.model.times import parse_time
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse.deferred import Deferred
-from reviewtop.spec.parse.lines import HEAD_WIDTH, excerpt, ref_to, split_lines
+from reviewtop.spec.parse.lines import HEAD_WIDTH, excerpt, markdown_lines, ref_to
 from reviewtop.spec.parse.names import TASK_ID, role
 
 # Exactly the harness's grep, so a marker followed by CR or a space is no match.
@@ -60,11 +59,7 @@ class Marker(Struct, frozen=True, gc=False):
 
 class Chat(Struct, frozen=True):
     markers: tuple[Marker, ...] = ()
-    deferred: Deferred[tuple[Message, ...]] | None = None
-
-    @property
-    def messages(self) -> tuple[Message, ...]:
-        return self.deferred.value if self.deferred else ()
+    messages: tuple[Message, ...] = ()
 
 
 class _Header(Struct):
@@ -74,7 +69,7 @@ class _Header(Struct):
 
 
 def parse_chat(text: str, file: str) -> Chat:
-    return Chat(_markers(text, file), Deferred(_messages, text, file))
+    return Chat(_markers(text, file), _messages(text, file))
 
 
 def _markers(text: str, file: str) -> tuple[Marker, ...]:
@@ -91,7 +86,7 @@ def _markers(text: str, file: str) -> tuple[Marker, ...]:
 
 
 def _messages(text: str, file: str) -> tuple[Message, ...]:
-    lines = split_lines(text)
+    lines = markdown_lines(text)
     headers = list(_headers(lines))
     ends = [index for index, _ in headers[1:]] + [len(lines)]
     return tuple(

@@ -1,18 +1,15 @@
-"""Everything that the rules take in: a spec's parsed files, its surroundings and the operator's acts."""
+"""A spec folder's files, each parsed or failed."""
 
 from collections.abc import Callable, Mapping
-from datetime import datetime
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewtop.io.files import Unreadable, decode
-from reviewtop.io.git import Branch, Commit
 from reviewtop.model.verdict import Finding, Ref, Severity
 from reviewtop.spec.parse.chat import Chat, parse_chat
-from reviewtop.spec.parse.deferred import Deferred
 from reviewtop.spec.parse.progress import Progress, parse_progress
 from reviewtop.spec.parse.reviews import Review, parse_reviews
 from reviewtop.spec.parse.signals import SignalLog, parse_signals
@@ -28,12 +25,15 @@ REVIEWS = "task_review.md"
 
 PARSERS: dict[str, Callable[[str, str], Any]] = {
     TASKS: parse_tasks,
-    PROGRESS: partial(Deferred, parse_progress),
+    PROGRESS: parse_progress,
     STATE: parse_state,
     SIGNALS: parse_signals,
     CHAT: parse_chat,
     REVIEWS: parse_reviews,
 }
+# Not parsed, but writing them is all the activity there is before execution starts.
+PLANNING_FILES = ("research.md", "requirements.md", "design.md")
+RUN_FILES = (*PARSERS, *PLANNING_FILES)
 
 
 class Parsed(Struct, frozen=True):
@@ -45,25 +45,21 @@ class Parsed(Struct, frozen=True):
 
 class SpecFiles(Struct, frozen=True):
     folder: Path
-    tasks: TaskList
-    deferred_progress: Deferred[Progress] | None
-    state: State | None
-    signals: SignalLog
-    chat: Chat
-    reviews: tuple[Review, ...]
-    present: frozenset[str]
-    unreadable: frozenset[str]
-    problems: tuple[Finding, ...]
+    tasks: TaskList = TaskList()
+    progress: Progress = Progress()
+    state: State | None = None
+    signals: SignalLog = SignalLog()
+    chat: Chat = Chat()
+    reviews: tuple[Review, ...] = ()
+    present: frozenset[str] = frozenset()
+    unreadable: frozenset[str] = frozenset()
+    problems: tuple[Finding, ...] = ()
     # In replay: the files of which nothing is known for that moment, and the others as they then stood.
     not_recorded: frozenset[str] = frozenset()
     past_contents: dict[str, bytes] | None = None
 
     def ref(self, name: str) -> Ref:
         return Ref(str(self.folder / name))
-
-    @property
-    def progress(self) -> Progress:
-        return self.deferred_progress.value if self.deferred_progress else Progress()
 
     @property
     def tasks_known(self) -> bool:
@@ -76,38 +72,6 @@ class SpecFiles(Struct, frozen=True):
         if name in self.unreadable:
             return f"{name} cannot be read"
         return "" if name in self.present else f"there is no {name}"
-
-
-class Change(Struct, frozen=True, gc=False):
-    """When a file last changed: its commit's time if it equals HEAD, else its own."""
-
-    time: datetime
-    name: str
-
-
-class Surroundings(Struct, frozen=True):
-    project: Path
-    is_current: bool = False  # .current-spec names it
-    plugin_enabled: bool = True
-    changes: tuple[Change, ...] = ()
-    in_hand: bool = False  # the checkout is working on it, so any commit there is a sign of life
-    last_commit: Commit | None = None
-    branch: Branch | None = None
-    git_note: str = ""  # why `branch` is None
-    moved_to: Path | None = None
-
-
-class Act(Struct, frozen=True):
-    """An applied gate or a person's release, from the journal. It follows the task's first `after`
-    review entries, the last of which was dated `anchor`: agents' clocks cannot be trusted to place it."""
-
-    kind: Literal["gate", "release"]
-    task: str
-    time: datetime
-    after: int = 0
-    anchor: str = ""
-    deferred: bool = False
-    reason: str = ""
 
 
 def parse_file(path: Path, data: bytes, last_good: Any = None) -> Parsed:
@@ -136,9 +100,8 @@ def parse_appended(path: Path, tail: bytes, before: Parsed) -> Parsed | None:
 
 
 def failed(error: Unreadable, last_good: Any) -> Parsed:
-    found = error.finding
-    message = found.message + ("" if last_good is None else " Showing its last good contents.")
-    return Parsed(last_good, Finding(found.code, found.severity, message, found.fix, found.ref))
+    kept = "" if last_good is None else " Showing its last good contents."
+    return Parsed(last_good, replace(error.finding, message=error.finding.message + kept))
 
 
 def assemble(folder: Path, parsed: Mapping[str, Parsed]) -> SpecFiles:
@@ -146,7 +109,7 @@ def assemble(folder: Path, parsed: Mapping[str, Parsed]) -> SpecFiles:
     return SpecFiles(
         folder=folder,
         tasks=values.get(TASKS, TaskList()),
-        deferred_progress=values.get(PROGRESS),
+        progress=values.get(PROGRESS, Progress()),
         state=values.get(STATE),
         signals=values.get(SIGNALS) or SignalLog(),
         chat=values.get(CHAT, Chat()),

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse.lines import EXCERPT_WIDTH, HEAD_WIDTH, excerpt, ref_to, split_lines
+from reviewtop.spec.parse.lines import EXCERPT_WIDTH, HEAD_WIDTH, excerpt, markdown_lines, ref_to
 
 _HEADING = re.compile(r"(#{1,6})\s+\W*(.*)")
 _SECTIONS = (
@@ -19,14 +19,12 @@ _SECTIONS = (
 )
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s*)?")
 _NOTHING = re.compile(r"\W*(?:none|n/a|no (?:\w+ )?blockers?|ningun[oa])\b|~~|\W*$", re.IGNORECASE)
+_STOPS = ("COORDINATOR BLOCKED", "COORDINATOR STOPPED", "[pre-exec] PAUSE", "[pre-exec] HARD-STOP")
 _NOTICES = (
-    "COORDINATOR BLOCKED",
-    "COORDINATOR STOPPED",
+    *_STOPS,
     "STATE DRIFT",
     "MALFORMED SIGNAL LINE",
     "[ralphharness] WARN: legacy control signal",
-    "[pre-exec] PAUSE",
-    "[pre-exec] HARD-STOP",
     "<!-- REVIEWER INTERVENTION",
 )
 
@@ -48,18 +46,20 @@ class Progress(Struct, frozen=True):
     blockers: tuple[Note, ...] = ()
     next: tuple[Note, ...] = ()
     notices: tuple[Note, ...] = ()  # appended by the harness or the reviewer
+    stops: tuple[Note, ...] = ()  # the notices that say that the run halted
 
 
 def parse_progress(text: str, file: str) -> Progress:
-    lines = split_lines(text)
-    notes: dict[str, list[Note]] = {name: [] for name, _ in _SECTIONS} | {"notices": []}
+    lines = markdown_lines(text)
+    notes: dict[str, list[Note]] = {name: [] for name, _ in _SECTIONS} | {"notices": [], "stops": []}
     notices = [notice for notice in _NOTICES if notice in text]
     section, level, in_intervention = "", 0, False
     for index, line in enumerate(lines):
         if notices and (notice := next((notice for notice in notices if notice in line), None)):
             # It may be glued to the end of another line.
             ref = Ref(file, index + 1, excerpt(line[line.index(notice) :]))
-            notes["notices"].append(Note(ref, len("<!--") * notice.startswith("<!--")))
+            notes["notices"].append(Note(ref, len("<!--") if notice.startswith("<!--") else 0))
+            notes["stops"] += notes["notices"][-1:] if notice in _STOPS else []
             in_intervention = notice.startswith("<!--")
         elif in_intervention and line.strip() and not line.startswith("#"):
             in_intervention = "END REVIEWER INTERVENTION" not in line

@@ -10,7 +10,7 @@ from msgspec import Struct
 from reviewtop.model.text import clean, one_line
 from reviewtop.model.times import parse_time
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse.lines import HEAD_WIDTH, ref_to, split_lines
+from reviewtop.spec.parse.lines import HEAD_WIDTH, markdown_lines, ref_to
 
 _STATUSES = "PASS|FAIL|WARNING|PENDING|RESOLVED|INFO|DEADLOCK|BUG_DISCOVERY"
 _KEYS = "status|severity|reviewed.at|criterion.failed|evidence|fix.hint|resolved.at|review.submode"
@@ -53,7 +53,7 @@ class Review(Struct, frozen=True, gc=False):
 
 
 def parse_reviews(text: str, file: str) -> tuple[Review, ...]:
-    lines = split_lines(text)
+    lines = markdown_lines(text)
     reviews: list[Review] = []
     gate_rows: set[int] = set()
     block: dict[str, list[str]] = {}

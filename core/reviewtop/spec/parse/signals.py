@@ -1,6 +1,5 @@
 """Parses signals.jsonl as the stream of JSON values that it really is."""
 
-import json
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.io.files import MAX_NESTING, MAX_RECORD_BYTES, nests_too_deeply
+from reviewtop.io.jsonl import JsonFault, ValueStream, decode_object
 from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST, parse_time
 from reviewtop.model.verdict import Ref
@@ -22,10 +21,11 @@ from reviewtop.spec.parse.lines import excerpt, split_lines
 BLOCKING = ("HOLD", "PENDING", "URGENT", "DEADLOCK")
 HEARTBEATS = ("ALIVE", "STILL")
 
-_MAX_OBJECT_LINES = 200
-# Garbage is followed onto later lines only this often, so that a file full of it stays linear.
-_MAX_BAD_LINES_FOLLOWED = 1000
-_ORDINARY_LINE = 2000
+LIMIT_CODES = {
+    JsonFault.TOO_LARGE: "record_too_large",
+    JsonFault.TOO_LONG: "record_too_large",
+    JsonFault.TOO_DEEP: "nested_too_deeply",
+}
 
 
 class Signal(Struct, frozen=True, gc=False):
@@ -43,10 +43,12 @@ class Signal(Struct, frozen=True, gc=False):
 
 
 class BadLine(Struct, frozen=True, gc=False):
-    code: str
-    problem: str
-    stops_count: bool  # the harness's jq gives up here
+    fault: JsonFault
     ref: Ref
+
+    @property
+    def code(self) -> str:
+        return LIMIT_CODES.get(self.fault, "bad_signal_line")
 
 
 class Heartbeats:
@@ -65,12 +67,15 @@ class Heartbeats:
 
     def __getitem__(self, index: int) -> Signal:
         source = self.sources[index]
-        event = json.loads(source)
+        event = decode_object(source)
         event.pop("ts", None)  # the gate reads only `timestamp`
         return _signal(event, _ref(self._file, self.lines[index], source))
 
     def __reversed__(self) -> Iterator[Signal]:
         return (self[index] for index in reversed(range(len(self))))
+
+    def newest(self, most: int) -> list[Signal]:
+        return [self[index] for index in range(max(0, len(self) - most), len(self))]
 
     def copy(self) -> "Heartbeats":
         twin = Heartbeats(self._file)
@@ -78,10 +83,10 @@ class Heartbeats:
         twin._times = self._times
         return twin
 
-    @property
+    @cached_property
     def times(self) -> list[datetime | None]:
-        if len(known := self._times) < len(self):
-            self._times = known + [parse_time(timestamp) for timestamp in self.timestamps[len(known) :]]
+        # A log that only grew takes over the times that were already worked out.
+        self._times = self._times + [parse_time(written) for written in self.timestamps[len(self._times) :]]
         return self._times
 
     @cached_property
@@ -119,47 +124,28 @@ class SignalLog(Struct, frozen=True):
 
     @property
     def syntax_error(self) -> BadLine | None:
-        return next((bad for bad in self.bad_lines if bad.stops_count), None)
-
-
-class _Head(Struct, gc=False):
-    type: Any = None
-    signal: Any = None
-    timestamp: Any = None
-
-
-_decode_head = msgspec.json.Decoder(_Head).decode
-_decode_stream = json.JSONDecoder().raw_decode
+        """Where the harness's jq gives up."""
+        return next((bad for bad in self.bad_lines if bad.fault is JsonFault.NOT_JSON), None)
 
 
 def parse_signals(text: str, file: str, earlier: SignalLog | None = None) -> SignalLog:
     """With `earlier`, `text` is only what follows its `complete_lines`."""
     earlier = earlier or SignalLog(Heartbeats(file))
+    beats, events = earlier.heartbeats.copy(), list(earlier.events)
+    bad_lines = {bad.ref.line: bad for bad in earlier.bad_lines}
     lines = split_lines(text)
-    reader = _Reader([""] * earlier.complete_lines + lines, file, earlier)
-    beats, resume = reader.heartbeats, 0
-    for number, line in enumerate(lines, earlier.complete_lines + 1):
-        if number <= resume:
-            continue
-        if len(line) < _ORDINARY_LINE:
-            try:
-                head = _decode_head(line)
-            except (ValueError, RecursionError):
-                pass
-            else:
-                if head.type == "control" and head.signal in HEARTBEATS:
-                    beats.lines.append(number)
-                    beats.sources.append(line)
-                    beats.timestamps.append(head.timestamp)
-                    continue
-        if line.strip() and not _is_comment(line):
-            resume = reader.read_from(number)
-    total, last_bad = len(reader.lines), (reader.bad_lines[-1].ref.line or 0) if reader.bad_lines else None
-    complete = (
-        text.endswith("\n") and resume < total and (not last_bad or total - last_bad > _MAX_OBJECT_LINES)
-    )
-    events = _with_raisings_restored(reader.events)
-    return SignalLog(beats, events, tuple(reader.bad_lines), total - 1 if complete else 0)
+    stream = ValueStream(lines, earlier.complete_lines + 1)
+    for number, source, value in stream:
+        if not isinstance(value, dict):
+            bad_lines[number] = BadLine(value, Ref(file, number, excerpt(source)))
+        elif value.get("type") == "control" and value.get("signal") in HEARTBEATS:
+            beats.lines.append(number)
+            beats.sources.append(source)
+            beats.timestamps.append(value.get("timestamp"))
+        else:
+            events.append(_signal(value, _ref(file, number, source)))
+    complete_lines = earlier.complete_lines + len(lines) - 1 if stream.settled else 0
+    return SignalLog(beats, _with_raisings_restored(events), tuple(bad_lines.values()), complete_lines)
 
 
 def _with_raisings_restored(events: list[Signal]) -> tuple[Signal, ...]:
@@ -175,89 +161,6 @@ def _with_raisings_restored(events: list[Signal]) -> tuple[Signal, ...]:
         elif (event.name, event.task, event.timestamp) in referred_to:
             events[index] = replace(event, status="released")
     return tuple(events)
-
-
-class _Reader:
-    """The careful path: several values on a line, one value over several lines, or garbage."""
-
-    def __init__(self, lines: list[str], file: str, earlier: SignalLog) -> None:
-        self.lines = lines
-        self.file = file
-        self.heartbeats = earlier.heartbeats.copy()
-        self.events = list(earlier.events)
-        self.bad_lines = list(earlier.bad_lines)
-
-    def read_from(self, number: int) -> int:
-        """Read every value that starts on line `number`, and return the last line used."""
-        chunk, position, extended = self.lines[number - 1].strip(), 0, False
-        if len(chunk) > MAX_RECORD_BYTES:
-            self._bad(number, "record_too_large", f"is over the limit of {MAX_RECORD_BYTES >> 20} MiB")
-            return number
-        while position < len(chunk):
-            try:
-                value, end = _decode_stream(chunk, position)
-                if end - position > 2 * MAX_NESTING and _may_nest(chunk[position:end]):
-                    _check_depth(value)
-            except RecursionError:
-                self._bad(number, "nested_too_deeply", f"nests more than {MAX_NESTING} deep")
-                return number
-            except ValueError as error:
-                stopped_at = error.pos if isinstance(error, json.JSONDecodeError) else 0
-                if stopped_at >= len(chunk) and not extended:
-                    chunk, extended = "\n".join([chunk, *self._continuation(number)]), True
-                    continue
-                reached_the_end = number + chunk.count("\n", 0, stopped_at) == len(self.lines)
-                if reached_the_end and (self.lines[-1].strip() or chunk.startswith("{\n")):
-                    return len(self.lines)  # still being written
-                self._bad(number, "bad_signal_line", "is not JSON", stops_count=True)
-                return number
-            self._add(value, number, chunk[position:end])
-            if extended:
-                return number + chunk.count("\n", 0, end)
-            position = end
-            while chunk[position : position + 1].isspace():
-                position += 1
-        return number
-
-    def _continuation(self, number: int) -> Iterator[str]:
-        """The lines onto which an unfinished value may run: those before the next event."""
-        if len(self.bad_lines) >= _MAX_BAD_LINES_FOLLOWED:
-            return
-        size = 0
-        for line in self.lines[number : number + _MAX_OBJECT_LINES]:
-            size += len(line)
-            if size > MAX_RECORD_BYTES or line.startswith("{") or line.lstrip().startswith('{"'):
-                return
-            yield "" if _is_comment(line) else line
-
-    def _add(self, value: object, number: int, source: str) -> None:
-        if not isinstance(value, dict):
-            self._bad(number, "bad_signal_line", "is not a JSON object")
-        elif value.get("type") == "control" and value.get("signal") in HEARTBEATS:
-            self.heartbeats.lines.append(number)
-            self.heartbeats.sources.append(source)
-            self.heartbeats.timestamps.append(value.get("timestamp"))
-        else:
-            self.events.append(_signal(value, _ref(self.file, number, source)))
-
-    def _bad(self, number: int, code: str, problem: str, stops_count: bool = False) -> None:
-        ref = Ref(self.file, number, excerpt(self.lines[number - 1]))
-        if self.bad_lines and self.bad_lines[-1].ref.line == number:
-            self.bad_lines.pop()
-        self.bad_lines.append(BadLine(code, problem, stops_count, ref))
-
-
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith("#")
-
-
-def _may_nest(source: str) -> bool:
-    return source.count("[") + source.count("{") > MAX_NESTING
-
-
-def _check_depth(value: object) -> None:
-    if nests_too_deeply(value):
-        raise RecursionError
 
 
 def _ref(file: str, number: int, source: str) -> Ref:

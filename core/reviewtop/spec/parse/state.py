@@ -1,14 +1,15 @@
 """Parses .ralph-state.json, in which any field may be absent, null or of another type."""
 
-import json
 from typing import Any
 
 from msgspec import Struct
 
-from reviewtop.io.files import MAX_NESTING, MAX_RECORD_BYTES, Unreadable, nests_too_deeply
+from reviewtop.io.files import Unreadable
+from reviewtop.io.jsonl import BadJson, Record, decode_object
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.lines import excerpt, split_lines
+from reviewtop.spec.parse.signals import LIMIT_CODES
 
 _LOCATED_KEYS = (
     "phase",
@@ -54,22 +55,14 @@ class State(Struct, frozen=True):
         return self.refs.get(key) or Ref(self.file)
 
 
-def decode_state(text: str, file: str) -> dict[str, Any]:
+def decode_state(text: str, file: str) -> Record:
     """The file's one object. Raises `Unreadable`."""
-    fix = "Repair the JSON: the harness cannot read it either."
-    if len(text) > MAX_RECORD_BYTES:
-        raise Unreadable(file, "record_too_large", f"is over the limit of {MAX_RECORD_BYTES >> 20} MiB", fix)
     try:
-        value = json.loads(text)
-        if nests_too_deeply(value):
-            raise RecursionError
-    except RecursionError:
-        raise Unreadable(file, "nested_too_deeply", f"nests more than {MAX_NESTING} deep", fix) from None
-    except ValueError as error:
-        raise Unreadable(file, "state_unparsable", f"is not valid JSON ({error})", fix) from None
-    if not isinstance(value, dict):
-        raise Unreadable(file, "state_unparsable", "is not a JSON object", fix)
-    return value
+        return decode_object(text)
+    except BadJson as bad:
+        reason = f"is not valid JSON ({bad.detail})" if bad.detail else bad.fault
+        fix = "Repair the JSON: the harness cannot read it either."
+        raise Unreadable(file, LIMIT_CODES.get(bad.fault, "state_unparsable"), reason, fix) from None
 
 
 def parse_state(text: str, file: str) -> State:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse.lines import HEAD_WIDTH, ref_to, split_lines
+from reviewtop.spec.parse.lines import HEAD_WIDTH, markdown_lines, ref_to
 from reviewtop.spec.parse.names import TASK_ID
 
 _BOX = re.compile(r"( {0,3})[-*+]\s+\[([ xX~!?/-]|BLOCKED|blocked)\](?!\()(?: - \[[ xX]\])*\s*(.*)")
@@ -60,7 +60,7 @@ class TaskList(Struct, frozen=True):
 
 
 def parse_tasks(text: str, file: str) -> TaskList:
-    lines = split_lines(text)
+    lines = markdown_lines(text)
     tasks: list[Task] = []
     harness_lines: list[int] = []
     fence: re.Match[str] | None = None

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from reviewtop.model.settings import Policy
+from reviewtop.model.decisions import RoundAction
+from reviewtop.model.settings import Settings
 from reviewtop.spec.parse.chat import Message
-from reviewtop.spec.parse.files import Act, SpecFiles
+from reviewtop.spec.parse.files import SpecFiles
 from reviewtop.spec.parse.names import TaskNames
 from reviewtop.spec.parse.signals import Signal
 from reviewtop.spec.rules.blockers import (
@@ -24,8 +25,8 @@ from reviewtop.spec.rules.loop import LoopGate, loop_gate
 
 class Analysis(Struct, frozen=True):
     files: SpecFiles
-    acts: tuple[Act, ...]
-    policy: Policy
+    actions: tuple[RoundAction, ...]
+    settings: Settings
     names: TaskNames
     holds: tuple[Hold, ...]
     blockers: tuple[Blocker, ...]
@@ -39,18 +40,18 @@ class Analysis(Struct, frozen=True):
     same_step_since: Signal | None
 
 
-def analyse(files: SpecFiles, acts: Sequence[Act], policy: Policy) -> Analysis:
+def analyse(files: SpecFiles, actions: Sequence[RoundAction], settings: Settings) -> Analysis:
     names = TaskNames([task.id for task in files.tasks.tasks])
     events, beats = files.signals.events, files.signals.heartbeats
     holds = fold_signals(events, names)
-    convergence = derive(files, names, [*acts, *releases_by_people(events, names, acts)], policy)
+    convergence = derive(files, names, [*actions, *releases_by_people(events, names, actions)], settings)
     blockers, issue = find_blockers(files, names, holds, convergence), convergence.issue
     # Most finished runs leave some hold in chat. Only a standing review shows that one still matters.
     unsettled = files.tasks.finished and issue is not None
     return Analysis(
         files=files,
-        acts=tuple(acts),
-        policy=policy,
+        actions=tuple(actions),
+        settings=settings,
         names=names,
         holds=tuple(holds),
         blockers=blockers,

@@ -7,9 +7,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reviewtop.model.decisions import RoundAction
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.chat import RELEASING, Message
-from reviewtop.spec.parse.files import Act, SpecFiles
+from reviewtop.spec.parse.files import SpecFiles
 from reviewtop.spec.parse.names import ALL_TASKS, TaskNames, role
 from reviewtop.spec.parse.signals import BLOCKING, Signal
 from reviewtop.spec.rules.convergence import Convergence
@@ -17,7 +18,6 @@ from reviewtop.spec.rules.limits import limits
 
 _BLOCKING = frozenset(BLOCKING)
 _CLOSED = ("resolved", "superseded")
-_STOPPING_NOTICES = ("COORDINATOR", "[pre-exec]")
 
 
 class Blocker(Struct, frozen=True):
@@ -94,11 +94,13 @@ def fold_signals(events: Sequence[Signal], names: TaskNames) -> list[Hold]:
     return holds
 
 
-def releases_by_people(events: Sequence[Signal], names: TaskNames, acts: Sequence[Act]) -> list[Act]:
+def releases_by_people(
+    events: Sequence[Signal], names: TaskNames, actions: Sequence[RoundAction]
+) -> list[RoundAction]:
     """Releases that a person wrote into the log, less those that the journal already holds."""
-    known = {act.time.replace(microsecond=0) for act in acts if act.kind == "release"}
+    known = {action.time.replace(microsecond=0) for action in actions if action.kind == "release"}
     return [
-        Act("release", task or ALL_TASKS, event.time)
+        RoundAction("release", task or ALL_TASKS, event.time)
         for event in events
         if event.time and event.time not in known and is_resolution(event) and role(event.sender) == "human"
         for task in tasks_of(event, names)
@@ -200,6 +202,5 @@ def _state_blockers(files: SpecFiles) -> Iterator[Blocker]:
 
 
 def _progress_blockers(files: SpecFiles) -> Iterator[Blocker]:
-    stops = [note for note in files.progress.notices if note.text.startswith(_STOPPING_NOTICES)]
-    for note in (*files.progress.blockers, *stops[-1:]):
+    for note in (*files.progress.blockers, *files.progress.stops[-1:]):
         yield Blocker("progress", "NOTE", "", note.text, note.ref)

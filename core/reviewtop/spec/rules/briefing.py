@@ -29,14 +29,14 @@ def phase_of(files: SpecFiles) -> str:
 def mental_model(analysis: Analysis, branch: Branch | None, git_note: str, now: datetime) -> str:
     files, tasks = analysis.files, analysis.files.tasks
     signals = [
-        f"{b.label}{' (inferred from chat)' * b.inferred}"
+        f"{b.label}{' (inferred from chat)' if b.inferred else ''}"
         for b in analysis.blockers
         if b.signal in _CONSEQUENCES
     ]
     done = [task.id for task in tasks.tasks if task.done and task.id]
     latest = f" (latest in the list: {', '.join(done[-5:])})" if done else ""
     current = tasks.first_open.label if tasks.first_open else "none open"
-    heartbeat = judge(analysis.last_heartbeat, now, analysis.policy)
+    heartbeat = judge(analysis.last_heartbeat, now, analysis.settings)
     return "\n".join(
         (
             f"- Active signals: {some(signals) or 'none'}",
@@ -44,7 +44,7 @@ def mental_model(analysis: Analysis, branch: Branch | None, git_note: str, now: 
             f"- Current task: {current}",
             f"- Phase: {phase_of(files)}",
             f"- Branch: {branch.summary if branch else git_note}",
-            f"- Heartbeat: {heartbeat.state} ({heartbeat.explain(now, analysis.policy)})",
+            f"- Heartbeat: {heartbeat.state} ({heartbeat.explain(now, analysis.settings)})",
         )
     )
 
@@ -92,7 +92,7 @@ def briefing(analysis: Analysis, model: str, branch: Branch | None, git_note: st
 
 def _blocker_line(blocker: Blocker) -> str:
     said = f"{blocker.label}: {blocker.reason}" if blocker.signal in _CONSEQUENCES else blocker.reason
-    source = f"{blocker.ref.label}{', inferred' * blocker.inferred}"
+    source = f"{blocker.ref.label}{', inferred' if blocker.inferred else ''}"
     return f"{said} ({source}). {_CONSEQUENCES.get(blocker.signal, '')}".strip()
 
 

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from reviewtop.model.settings import REVIEW_PERIOD, ROUND_LIMIT, Policy
+from reviewtop.model.decisions import RoundAction
+from reviewtop.model.settings import REVIEW_PERIOD, ROUND_LIMIT, Settings
 from reviewtop.spec.parse.chat import RELEASING, Message
-from reviewtop.spec.parse.files import Act, SpecFiles
+from reviewtop.spec.parse.files import SpecFiles
 from reviewtop.spec.parse.names import ALL_TASKS, TaskNames, role
 from reviewtop.spec.parse.reviews import Review
 from reviewtop.spec.parse.signals import Heartbeats
@@ -23,7 +24,7 @@ RULE = (
 
 class Cycle(Struct, frozen=True):
     task: str
-    source: Review | Act
+    source: Review | RoundAction
     heartbeat: Heartbeat | None  # as of its time; None for an applied gate, or if its time is unusable
     deferred: bool
     rounds: int  # the count after it
@@ -31,6 +32,10 @@ class Cycle(Struct, frozen=True):
     @property
     def time(self) -> datetime | None:
         return self.source.time
+
+    @property
+    def is_review(self) -> bool:
+        return isinstance(self.source, Review)
 
     @property
     def label(self) -> str:
@@ -74,25 +79,33 @@ class Convergence(Struct, frozen=True):
         return self.issue.rounds if self.issue else 0
 
     @property
+    def cycles(self) -> list[Cycle]:
+        return [cycle for history in self.histories.values() for cycle in history.cycles]
+
+    @property
     def issues(self) -> list[TaskHistory]:
         return [history for history in self.histories.values() if history.active]
 
 
-def derive(files: SpecFiles, names: TaskNames, acts: Sequence[Act], policy: Policy) -> Convergence:
+def derive(
+    files: SpecFiles, names: TaskNames, actions: Sequence[RoundAction], settings: Settings
+) -> Convergence:
     reviews: dict[str, list[Review]] = {}
     for review in files.reviews:
         for task_id in map(names.at_position, names.resolve(review.task)):
             reviews[task_id] = reviews.pop(task_id, [])
             reviews[task_id].append(review)
-    acts_by_task: dict[str, list[Act]] = defaultdict(list)
-    for act in acts:
-        acts_by_task[act.task].append(act)
+    actions_by_task: dict[str, list[RoundAction]] = defaultdict(list)
+    for action in actions:
+        actions_by_task[action.task].append(action)
     tasks = {task.id: task for task in reversed(files.tasks.tasks)}
     histories = {}
     for task_id, entries in reversed(reviews.items()):
-        its_acts = sorted(acts_by_task[task_id] + acts_by_task[ALL_TASKS], key=lambda act: act.time)
-        fold = _Fold(task_id, tasks.get(task_id), files.signals.heartbeats, policy)
-        histories[task_id] = fold.history(entries, its_acts)
+        its_actions = sorted(
+            actions_by_task[task_id] + actions_by_task[ALL_TASKS], key=lambda action: action.time
+        )
+        fold = _Fold(task_id, tasks.get(task_id), files.signals.heartbeats, settings)
+        histories[task_id] = fold.history(entries, its_actions)
     active = [history for history in histories.values() if history.active]
     return Convergence(histories, max(active, key=lambda history: history.rounds, default=None))
 
@@ -132,20 +145,20 @@ def is_active_issue(review: Review, task: Task | None) -> bool:
 
 
 class _Fold:
-    def __init__(self, task_id: str, task: Task | None, beats: Heartbeats, policy: Policy) -> None:
-        self._task_id, self._task, self._beats, self._policy = task_id, task, beats, policy
+    def __init__(self, task_id: str, task: Task | None, beats: Heartbeats, settings: Settings) -> None:
+        self._task_id, self._task, self._beats, self._policy = task_id, task, beats, settings
         self._cycles: list[Cycle] = []
         self._reset_at = 0
 
-    def history(self, reviews: list[Review], acts: list[Act]) -> TaskHistory:
-        following: dict[int, list[Act]] = defaultdict(list)
-        for act in acts:
-            following[_place(act, reviews)].append(act)
+    def history(self, reviews: list[Review], actions: list[RoundAction]) -> TaskHistory:
+        following: dict[int, list[RoundAction]] = defaultdict(list)
+        for action in actions:
+            following[_place(action, reviews)].append(action)
         for position, review in enumerate(reviews, 1):
             self._review(review)
             neighbours = [entry.time for entry in reviews[position - 1 : position + 1] if entry.is_cycle]
-            for act in following.get(position, ()):
-                self._act(act, review, neighbours)
+            for action in following.get(position, ()):
+                self._action(action, review, neighbours)
         cycles, active = tuple(self._cycles), is_active_issue(reviews[-1], self._task)
         return TaskHistory(
             self._task_id, self._task, tuple(reviews), cycles, cycles[self._reset_at :], active
@@ -159,26 +172,26 @@ class _Fold:
         if review.resolved or review.status in ("PASS", "RESOLVED"):
             self._reset_at = len(self._cycles)
 
-    def _act(self, act: Act, standing: Review, neighbours: list[datetime | None]) -> None:
-        if act.kind == "release":
+    def _action(self, action: RoundAction, standing: Review, neighbours: list[datetime | None]) -> None:
+        if action.kind == "release":
             self._reset_at = len(self._cycles)
         elif standing.is_cycle and not standing.resolved:
             previous = self._cycles[-1].time if len(self._cycles) > self._reset_at else None
-            if not _any_near(act.time, [previous, *neighbours]):
-                self._count(act, None, act.deferred)
+            if not _any_near(action.time, [previous, *neighbours]):
+                self._count(action, None, action.deferred)
 
-    def _count(self, source: Review | Act, heartbeat: Heartbeat | None, deferred: bool) -> None:
+    def _count(self, source: Review | RoundAction, heartbeat: Heartbeat | None, deferred: bool) -> None:
         rounds = self._cycles[-1].rounds if len(self._cycles) > self._reset_at else 0
         self._cycles.append(Cycle(self._task_id, source, heartbeat, deferred, rounds + (not deferred)))
 
 
-def _place(act: Act, reviews: list[Review]) -> int:
-    """How many of the task's entries came before `act`."""
-    if 0 < act.after <= len(reviews) and reviews[act.after - 1].reviewed_at == act.anchor:
-        return act.after
+def _place(action: RoundAction, reviews: list[Review]) -> int:
+    """How many of the task's entries came before `action`."""
+    if 0 < action.after <= len(reviews) and reviews[action.after - 1].reviewed_at == action.anchor:
+        return action.after
     # Entries were edited or removed since, so their claimed times are all there is to go by.
     return next(
-        (n for n, review in enumerate(reviews) if review.time and review.time > act.time), len(reviews)
+        (n for n, review in enumerate(reviews) if review.time and review.time > action.time), len(reviews)
     )
 
 

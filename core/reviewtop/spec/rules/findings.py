@@ -8,7 +8,7 @@ from reviewtop.model.settings import QUIET_AFTER
 from reviewtop.model.text import plural, some
 from reviewtop.model.times import rough_span
 from reviewtop.model.verdict import Finding, Severity
-from reviewtop.spec.parse.files import SpecFiles, Surroundings
+from reviewtop.spec.parse.files import SpecFiles
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.signals import HEARTBEATS
 from reviewtop.spec.rules.analysis import Analysis
@@ -33,9 +33,7 @@ def in_the_files(analysis: Analysis) -> Iterator[Finding]:
         yield from _stuck_signs(files)
 
 
-def in_the_heartbeat(
-    analysis: Analysis, life: Liveness, around: Surroundings, now: datetime
-) -> Iterator[Finding]:
+def in_the_heartbeat(analysis: Analysis, life: Liveness, now: datetime) -> Iterator[Finding]:
     heartbeat, beat = life.heartbeat, life.heartbeat.event
     if analysis.files.tasks.finished and not heartbeat.fresh:
         return
@@ -68,11 +66,9 @@ def in_the_heartbeat(
         )
         fix = "Look at the executor's session: it may be going in circles."
         yield Finding("alive_without_progress", WARNING, message, fix, beat.ref)
-    commit = around.last_commit
+    commit = life.last_commit
     if heartbeat.state == "stale" and commit and -CLOCK_SKEW <= now - commit.time < QUIET_AFTER:
-        message = (
-            f"The heartbeat is stale, yet {commit.sha[:7]} was committed {rough_span(now - commit.time)} ago."
-        )
+        message = f"The heartbeat is stale, yet {commit.what} was made {rough_span(now - commit.time)} ago."
         fix = "The executor may be working without heartbeats; remind it before rounds add up."
         yield Finding("commit_without_heartbeat", NOTE, message, fix, beat.ref)
 
@@ -80,7 +76,7 @@ def in_the_heartbeat(
 def _bad_lines(files: SpecFiles) -> Iterator[Finding]:
     bad_lines = files.signals.bad_lines
     for position, bad in enumerate(bad_lines[:_MOST_OF_A_KIND], 1):
-        message = f"{bad.ref.label} {bad.problem}, and was skipped."
+        message = f"{bad.ref.label} {bad.fault}, and was skipped."
         if bad is files.signals.syntax_error:
             message += " The harness reads no further."
         if position == _MOST_OF_A_KIND < len(bad_lines):
@@ -151,7 +147,11 @@ def _pointer(files: SpecFiles) -> Iterator[Finding]:
             fix = f"Set totalTasks to {tasks.total} while the run is paused."
             yield Finding("task_pointer_drift", NOTE, miscount, fix, state.ref("totalTasks"))
         return
-    target = f"{'checked ' * pointed.done}task {pointed.id or pointed.title}" if pointed else "no task"
+    target = (
+        f"{'checked task' if pointed.done else 'task'} {pointed.id or pointed.title}"
+        if pointed
+        else "no task"
+    )
     due = first_open.id or first_open.title
     message = f"taskIndex {state.task_index} points at {target}; the first open one is {due}."
     # For a moment after each tick, the pointer is rightly one behind.

@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import REVIEW_PERIOD, ROUND_LIMIT
 from reviewtop.model.times import span
 from reviewtop.model.verdict import Step
-from reviewtop.spec.parse.files import Act
 from reviewtop.spec.parse.names import ALL_TASKS, role
 from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.convergence import TaskHistory
@@ -17,31 +17,31 @@ from reviewtop.spec.rules.heartbeat import Heartbeat, judge
 from reviewtop.spec.rules.reasoning import heartbeat_step, issue_step, rounds_step
 
 ESCALATION_PREFIX = "reviewtop gate:"
-NEW_CYCLE = "A new cycle?"
 
-Decision = Literal["deferred", "clear", "counted", "escalated"]
+GateDecision = Literal["deferred", "clear", "counted", "escalated"]
 
 
 class GateResult(Struct, frozen=True):
-    decision: Decision
+    decision: GateDecision
     rounds: int  # with this cycle
     task: str | None
     heartbeat: Heartbeat
     summary: str
     log: str | None
     steps: tuple[Step, ...]
-    acts: tuple[Act, ...]  # the cycles that applying it adds
+    actions: tuple[RoundAction, ...]  # the cycles that applying it adds
+    repeated: bool  # it is too close to another cycle to be one
     deadlock_reason: str | None  # what applying it writes; None if nothing
 
     def heading(self, applied: bool) -> str:
         hypothetical = not applied and self.decision in ("counted", "escalated")
-        return self.decision.upper() + " if applied" * hypothetical
+        return self.decision.upper() + (" if applied" if hypothetical else "")
 
 
 def evaluate(analysis: Analysis, now: datetime) -> GateResult:
-    files, policy = analysis.files, analysis.policy
-    heartbeat = judge(analysis.last_heartbeat, now, policy)
-    reason = heartbeat.explain(now, policy)
+    files, settings = analysis.files, analysis.settings
+    heartbeat = judge(analysis.last_heartbeat, now, settings)
+    reason = heartbeat.explain(now, settings)
     issues = analysis.convergence.issues
     new_for = {issue.task_id for issue in issues if not issue.has_cycle_near(now)}
 
@@ -50,9 +50,9 @@ def evaluate(analysis: Analysis, now: datetime) -> GateResult:
 
     issue = max(issues, key=rounds_with_this_cycle, default=None)
     rounds = rounds_with_this_cycle(issue) if issue else 0
-    steps = [heartbeat_step(files, heartbeat, now, policy), issue_step(files, issue)]
+    steps = [heartbeat_step(files, heartbeat, now, settings), issue_step(files, issue)]
     deadlock_reason = None
-    decision: Decision
+    decision: GateDecision
     if heartbeat.fresh:
         decision, deciding = "deferred", 0
         summary = f"The heartbeat is fresh ({reason}), so nothing is counted or escalated."
@@ -63,7 +63,7 @@ def evaluate(analysis: Analysis, now: datetime) -> GateResult:
         is_new = issue.task_id in new_for
         detail = f"{'no other cycle' if is_new else 'it repeats a cycle'} within {span(REVIEW_PERIOD)}"
         steps += [
-            Step(NEW_CYCLE, is_new, detail, rule="The reviewer looks about every 3 minutes."),
+            Step("A new cycle?", is_new, detail, rule="The reviewer looks about every 3 minutes."),
             rounds_step(issue, rounds),
         ]
         decision, deciding = "escalated" if rounds >= ROUND_LIMIT else "counted", 3
@@ -75,8 +75,8 @@ def evaluate(analysis: Analysis, now: datetime) -> GateResult:
             summary += " DEADLOCK is due."
             deadlock_reason = f"{ESCALATION_PREFIX} task {issue.task_id} is unresolved after {rounds} rounds"
     steps[deciding] = replace(steps[deciding], deciding=True)
-    acts = [
-        Act("gate", i.task_id, now, *i.anchor(), heartbeat.fresh, reason)
+    actions = [
+        RoundAction("gate", i.task_id, now, *i.anchor(), heartbeat.fresh, reason)
         for i in issues
         if i.task_id in new_for
     ]
@@ -88,7 +88,8 @@ def evaluate(analysis: Analysis, now: datetime) -> GateResult:
         summary=summary,
         log=heartbeat.deferral_line(now),
         steps=tuple(steps),
-        acts=tuple(acts),
+        actions=tuple(actions),
+        repeated=not heartbeat.fresh and issue is not None and issue.task_id not in new_for,
         deadlock_reason=deadlock_reason,
     )
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reviewtop.model.settings import NO_PROGRESS_AFTER, Policy
+from reviewtop.model.settings import NO_PROGRESS_AFTER, Settings
 from reviewtop.model.times import rough_span
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.signals import Heartbeats, Signal
@@ -30,8 +30,8 @@ class Heartbeat(Struct, frozen=True):
     def age(self, now: datetime) -> timedelta | None:
         return now - self.time if self.time else None
 
-    def explain(self, now: datetime, policy: Policy) -> str:
-        age, limit = self.age(now), f"{policy.stale_minutes}m"
+    def explain(self, now: datetime, settings: Settings) -> str:
+        age, limit = self.age(now), f"{settings.stale_minutes}m"
         if not self.event:
             return "no ALIVE or STILL in the log"
         if age is None:
@@ -51,19 +51,19 @@ class Heartbeat(Struct, frozen=True):
         )
 
 
-def rule(policy: Policy) -> str:
+def rule(settings: Settings) -> str:
     return (
-        f"The last ALIVE or STILL, from any sender, must be under {policy.stale_minutes}m old. "
+        f"The last ALIVE or STILL, from any sender, must be under {settings.stale_minutes}m old. "
         "While it is, the reviewer defers escalation and counts no round."
     )
 
 
-def judge(event: Signal | None, now: datetime, policy: Policy) -> Heartbeat:
+def judge(event: Signal | None, now: datetime, settings: Settings) -> Heartbeat:
     if event is None:
         return Heartbeat("absent")
     if event.time is None:
         return Heartbeat("malformed", event)
-    return Heartbeat("fresh" if now - event.time < policy.stale_after else "stale", event)
+    return Heartbeat("fresh" if now - event.time < settings.stale_after else "stale", event)
 
 
 def last_from_executor(beats: Heartbeats) -> Signal | None:

@@ -3,11 +3,13 @@
 from datetime import datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from reviewtop.model.activity import Activity, ActivityKind, Role
 from reviewtop.model.settings import DORMANT_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.times import MINUTE
-from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse.files import CHAT, SIGNALS, Change, Surroundings
+from reviewtop.spec.evidence import Evidence
+from reviewtop.spec.parse.files import CHAT, SIGNALS
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.heartbeat import Heartbeat, judge
@@ -16,27 +18,25 @@ from reviewtop.spec.rules.heartbeat import Heartbeat, judge
 CLOCK_SKEW = MINUTE
 
 
-class Activity(Struct, frozen=True):
-    time: datetime
-    what: str
-    ref: Ref | None
-
-
 class Liveness(Struct, frozen=True):
     heartbeat: Heartbeat
     latest: Activity | None
+    last_commit: Activity | None
     quiet: bool  # no fresh heartbeat, file change or commit lately
     dormant: bool
     without_progress: timedelta | None  # how long fresh heartbeats have shown none, once that is too long
 
 
-def liveness(analysis: Analysis, around: Surroundings, now: datetime) -> Liveness:
-    heartbeat = judge(analysis.last_heartbeat, now, analysis.policy)
-    signs = [sign for change in around.changes if (sign := _by_an_agent(change, analysis))]
-    if around.last_commit:
-        signs.insert(0, Activity(around.last_commit.time, f"commit {around.last_commit.sha[:7]}", None))
+def liveness(analysis: Analysis, evidence: Evidence, now: datetime) -> Liveness:
+    heartbeat = judge(analysis.last_heartbeat, now, analysis.settings)
+    writes = (_by_an_agent(name, time, analysis) for name, time in sorted(evidence.written.items()))
+    signs = [*evidence.activity, *filter(None, writes)]
+    last_commit = next((sign for sign in signs if sign.kind is ActivityKind.COMMIT), None)
     if heartbeat.event and heartbeat.time:
-        signs.insert(0, Activity(heartbeat.time, "heartbeat", heartbeat.event.ref))
+        signs.insert(
+            0,
+            Activity(Role.EXECUTOR, ActivityKind.HEARTBEAT, heartbeat.time, "heartbeat", heartbeat.event.ref),
+        )
     latest = max(
         (sign for sign in signs if sign.time <= now + CLOCK_SKEW), key=lambda s: s.time, default=None
     )
@@ -44,19 +44,20 @@ def liveness(analysis: Analysis, around: Surroundings, now: datetime) -> Livenes
     return Liveness(
         heartbeat=heartbeat,
         latest=latest,
+        last_commit=last_commit,
         quiet=not heartbeat.fresh and silence >= QUIET_AFTER,
         dormant=not heartbeat.fresh and silence >= DORMANT_AFTER,
-        without_progress=_without_progress(analysis, around, heartbeat),
+        without_progress=_without_progress(analysis, last_commit, heartbeat),
     )
 
 
-def _by_an_agent(change: Change, analysis: Analysis) -> Activity | None:
+def _by_an_agent(name: str, written: datetime, analysis: Analysis) -> Activity | None:
     """A person's message or release must not make a dead run look alive."""
     files, beat = analysis.files, analysis.last_heartbeat
-    changed = Activity(change.time, f"{change.name} changed", files.ref(change.name))
-    if change.name == CHAT and not files.tasks.finished:
+    changed = Activity(Role.EXECUTOR, ActivityKind.WRITE, written, f"{name} changed", files.ref(name))
+    if name == CHAT and not files.tasks.finished:
         records = ((said.writer, said.time, said.ref) for said in reversed(files.chat.messages))
-    elif change.name == SIGNALS and (events := files.signals.events):
+    elif name == SIGNALS and (events := files.signals.events):
         if beat and (beat.ref.line or 0) > (events[-1].ref.line or 0):
             return changed
         records = ((event.sender, event.time, event.ref) for event in reversed(events))
@@ -65,13 +66,17 @@ def _by_an_agent(change: Change, analysis: Analysis) -> Activity | None:
     last = next(records, None)
     if not last or role(last[0]) != "human":
         return changed
-    claims = (Activity(time, changed.what, ref) for by, time, ref in records if time and role(by) != "human")
-    return next((claim for claim in claims if claim.time <= change.time), None)
+    claims = (
+        replace(changed, time=time, ref=ref) for by, time, ref in records if time and role(by) != "human"
+    )
+    return next((claim for claim in claims if claim.time <= written), None)
 
 
-def _without_progress(analysis: Analysis, around: Surroundings, heartbeat: Heartbeat) -> timedelta | None:
+def _without_progress(
+    analysis: Analysis, last_commit: Activity | None, heartbeat: Heartbeat
+) -> timedelta | None:
     first = analysis.same_step_since
     if not (heartbeat.fresh and heartbeat.time and first and first.time):
         return None
-    since = max(first.time, around.last_commit.time) if around.last_commit else first.time
+    since = max(first.time, last_commit.time) if last_commit else first.time
     return heartbeat.time - since if heartbeat.time - since >= NO_PROGRESS_AFTER else None

@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from reviewtop.model.text import plural
 from reviewtop.model.verdict import Ref, Step
+from reviewtop.spec.evidence import Placement
 from reviewtop.spec.parse.chat import Marker
-from reviewtop.spec.parse.files import CHAT, SIGNALS, STATE, TASKS, SpecFiles, Surroundings
+from reviewtop.spec.parse.files import CHAT, SIGNALS, STATE, TASKS, SpecFiles
 from reviewtop.spec.parse.signals import Signal
 from reviewtop.spec.rules.limits import limits
 
@@ -46,7 +47,7 @@ def loop_gate(files: SpecFiles) -> LoopGate:
     return LoopGate(tuple(counted), files.chat.markers)
 
 
-def loop_checks(files: SpecFiles, gate: LoopGate, around: Surroundings) -> tuple[Step, ...]:
+def loop_checks(files: SpecFiles, gate: LoopGate, place: Placement) -> tuple[Step, ...]:
     """The stop hook's checks, in its order. The loop continues only if every answer is YES."""
     state, tasks = files.state, files.tasks
 
@@ -59,13 +60,13 @@ def loop_checks(files: SpecFiles, gate: LoopGate, around: Surroundings) -> tuple
     steps = [
         Step(
             "Plugin enabled?",
-            around.plugin_enabled,
-            "settings " + ("do not turn it off" if around.plugin_enabled else "say enabled: false"),
+            place.plugin_enabled,
+            "settings " + ("do not turn it off" if place.plugin_enabled else "say enabled: false"),
         ),
         Step(
             "Current spec?",
-            around.is_current,
-            ".current-spec " + ("names it" if around.is_current else "does not name it"),
+            place.is_current,
+            ".current-spec " + ("names it" if place.is_current else "does not name it"),
         ),
         Step(
             "State file?",

@@ -7,17 +7,21 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reviewtop.model.events import Event, Mark
 from reviewtop.model.settings import DORMANT_AFTER
 from reviewtop.model.text import plural
 from reviewtop.model.times import MINUTE, span
-from reviewtop.model.verdict import Mark
-from reviewtop.spec.rules.assess import SpecRun
-from reviewtop.spec.rules.timeline import Timeline
-from reviewtop.spec.sources.ticks import Tally
+from reviewtop.spec.rules.run import SpecRun
 
 State = Literal["none", "stale", "fresh", "blocked"]
 Stretch = tuple[datetime, datetime]
 _FEWEST_GAPS = 2
+
+
+class Tally(Struct, frozen=True, gc=False):
+    time: datetime
+    done: int
+    total: int
 
 
 class Cell(Struct, frozen=True):
@@ -51,7 +55,7 @@ class Figures(Struct, frozen=True):
         return rows
 
 
-class Glance(Struct, frozen=True):
+class Overview(Struct, frozen=True):
     start: datetime
     end: datetime
     fresh: list[Stretch]
@@ -84,21 +88,23 @@ class Glance(Struct, frozen=True):
         return [Cell(states[x], marks.get(x), share := shares.get(x, share)) for x in range(width)]
 
 
-def glance(run: SpecRun, timeline: Timeline, now: datetime, since: datetime | None = None) -> Glance:
-    times = [m.time for m in timeline.moments if m.time and m.time <= now and m.agent != "reviewtop"]
+def overview(
+    run: SpecRun, events: list[Event], tallies: list[Tally], now: datetime, since: datetime | None
+) -> Overview:
+    times = [m.time for m in events if m.time and m.time <= now and not m.is_verdict]
     end = max(times) if times and (run.files.tasks.finished or now - max(times) > DORMANT_AFTER) else now
     start = min(since or min(times, default=end), end - MINUTE)
-    limit = run.analysis.policy.stale_after
+    limit = run.analysis.settings.stale_after
     fresh = _union(run.files.signals.heartbeats.fresh_stretches(limit), start, end)
     holds = [
         (raised, (hold.closed_by.time or raised) if hold.closed_by else now)
         for hold in run.analysis.holds
         if (raised := hold.events[0].time)
     ]
-    marks = [(m.time, m.mark) for m in timeline.moments if m.mark and m.time and start <= m.time <= end]
+    marks = [(m.time, m.mark) for m in events if m.mark and m.time and start <= m.time <= end]
     blocked = _union(holds, start, now)
-    figures = _figures(run, timeline.tallies, blocked, sum(mark is Mark.DEFERRAL for _, mark in marks))
-    return Glance(start, end, fresh, blocked, marks, timeline.tallies, figures)
+    figures = _figures(run, tallies, blocked, sum(mark is Mark.DEFERRAL for _, mark in marks))
+    return Overview(start, end, fresh, blocked, marks, tallies, figures)
 
 
 def _figures(run: SpecRun, tallies: list[Tally], blocked: list[Stretch], deferrals: int) -> Figures:

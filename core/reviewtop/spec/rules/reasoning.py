@@ -2,11 +2,12 @@
 
 from datetime import datetime
 
-from reviewtop.model.settings import QUIET_AFTER, ROUND_LIMIT, Policy
+from reviewtop.model.decisions import RoundAction
+from reviewtop.model.settings import QUIET_AFTER, ROUND_LIMIT, Settings
 from reviewtop.model.times import iso, rough_span
 from reviewtop.model.verdict import Step
 from reviewtop.spec.parse.chat import Message
-from reviewtop.spec.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS, Act, SpecFiles
+from reviewtop.spec.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS, SpecFiles
 from reviewtop.spec.parse.reviews import Review
 from reviewtop.spec.rules import convergence, heartbeat
 from reviewtop.spec.rules.analysis import Analysis
@@ -37,7 +38,7 @@ def run_steps(analysis: Analysis, life: Liveness, now: datetime) -> dict[str, St
             "Progress is counted from tasks.md, since the state file's counters drift.",
         ),
         "blockers": _other_blockers_step(analysis),
-        "heartbeat": heartbeat_step(files, life.heartbeat, now, analysis.policy),
+        "heartbeat": heartbeat_step(files, life.heartbeat, now, analysis.settings),
         "issue": issue_step(files, issue),
         **({"reply": _reply_step(analysis.reply)} if analysis.reply else {}),
         **({"acknowledged": _acknowledged_step(said)} if (said := analysis.acknowledgement) else {}),
@@ -60,9 +61,9 @@ def run_steps(analysis: Analysis, life: Liveness, now: datetime) -> dict[str, St
     }
 
 
-def heartbeat_step(files: SpecFiles, beat: Heartbeat, now: datetime, policy: Policy) -> Step:
+def heartbeat_step(files: SpecFiles, beat: Heartbeat, now: datetime, settings: Settings) -> Step:
     ref = beat.event.ref if beat.event else files.ref(SIGNALS)
-    return Step("Heartbeat fresh?", beat.fresh, beat.explain(now, policy), (ref,), heartbeat.rule(policy))
+    return Step("Heartbeat fresh?", beat.fresh, beat.explain(now, settings), (ref,), heartbeat.rule(settings))
 
 
 def issue_step(files: SpecFiles, issue: TaskHistory | None) -> Step:
@@ -87,17 +88,17 @@ def rounds_step(issue: TaskHistory | None, rounds: int) -> Step:
     )
 
 
-def cycle_steps(files: SpecFiles, cycle: Cycle, policy: Policy) -> tuple[Step, ...]:
+def cycle_steps(files: SpecFiles, cycle: Cycle, settings: Settings) -> tuple[Step, ...]:
     """Why one past cycle was counted or deferred."""
     source = cycle.source
-    if isinstance(source, Act):
+    if isinstance(source, RoundAction):
         first = Step("Review cycle?", True, f"the gate was applied at {iso(source.time)}")
-        gate = Step("Heartbeat fresh?", source.deferred, source.reason, rule=heartbeat.rule(policy))
+        gate = Step("Heartbeat fresh?", source.deferred, source.reason, rule=heartbeat.rule(settings))
     else:
         detail = f"{source.status} on {cycle.task}: {source.summary}"
         first = Step("Review cycle?", True, detail, (source.ref,), convergence.RULE)
         if cycle.heartbeat and source.time:
-            gate = heartbeat_step(files, cycle.heartbeat, source.time, policy)
+            gate = heartbeat_step(files, cycle.heartbeat, source.time, settings)
         else:
             detail = f"the entry's time is unusable ({source.reviewed_at or 'none'})"
             gate = Step(
@@ -113,11 +114,11 @@ def cycle_steps(files: SpecFiles, cycle: Cycle, policy: Policy) -> tuple[Step, .
     )
 
 
-def cycle_reason(cycle: Cycle, policy: Policy) -> str:
-    if isinstance(cycle.source, Act):
+def cycle_reason(cycle: Cycle, settings: Settings) -> str:
+    if isinstance(cycle.source, RoundAction):
         return f"heartbeat: {cycle.source.reason}"
     if cycle.heartbeat and cycle.time:
-        return f"heartbeat: {cycle.heartbeat.explain(cycle.time, policy)}"
+        return f"heartbeat: {cycle.heartbeat.explain(cycle.time, settings)}"
     return "its time is unusable"
 
 

@@ -1,14 +1,17 @@
 """Reads one spec folder, and re-reads only what changed."""
 
 import os
-import zlib
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
+from reviewtop.io.files import Digest, Stamp, Unreadable, digest, read_bytes, stamp
+from reviewtop.spec.evidence import Evidence
 from reviewtop.spec.parse.files import (
     PARSERS,
+    RUN_FILES,
     STATE,
     TASKS,
     Parsed,
@@ -18,9 +21,8 @@ from reviewtop.spec.parse.files import (
     parse_appended,
     parse_file,
 )
-
-# Not parsed, but writing them is all the activity there is before execution starts.
-PLANNING_FILES = ("research.md", "requirements.md", "design.md")
+from reviewtop.spec.sources.past import with_past_files
+from reviewtop.spec.sources.versions import FileHistory
 
 
 class Revision(Struct, frozen=True):
@@ -35,10 +37,10 @@ class Revision(Struct, frozen=True):
 class SpecReader:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.files: SpecFiles = assemble(folder, {})
+        self.files: SpecFiles = SpecFiles(folder)
         self.stamps: dict[str, Stamp] = {}
-        self.checksums: dict[str, tuple[int, int]] = {}  # size and CRC
-        self._paths = {name: os.path.join(folder, name) for name in (*PARSERS, *PLANNING_FILES)}
+        self.digests: dict[str, Digest] = {}
+        self._paths = {name: os.path.join(folder, name) for name in RUN_FILES}
         self._parsed: dict[str, Parsed] = {}
         self._shrunk: dict[str, Stamp] = {}
 
@@ -77,22 +79,32 @@ class SpecReader:
         return True
 
     def _read(self, name: str, now: Stamp | None) -> list[Revision]:
-        before, known = self._parsed.pop(name, Parsed()), self.checksums.pop(name, None)
-        size = known[0] if known else 0
+        before, known = self._parsed.pop(name, Parsed()), self.digests.pop(name, Digest())
         try:
-            data = read_bytes(self._paths[name], size)
+            data = read_bytes(self._paths[name])
         except Unreadable as error:
             # Without its tasks a run is unknown, however well it stood before.
             self._parsed[name] = failed(error, None if name == TASKS else before.value)
             return []
         if data is not None:
-            start = zlib.crc32(memoryview(data)[:size])
-            self.checksums[name] = len(data), zlib.crc32(memoryview(data)[size:], start)
-            appended = (
-                parse_appended(self.folder / name, data[size:], before) if known == (size, start) else None
-            )
-            self._parsed[name] = appended or parse_file(self.folder / name, data, before.value)
+            path, growth = self.folder / name, known.growth(data)
+            self.digests[name] = digest(data) if growth is None else known.extended(growth)
+            resumed = parse_appended(path, growth, before) if growth and known.size else None
+            self._parsed[name] = resumed or parse_file(path, data, before.value)
         return [Revision(name, now, data)]
+
+
+class FileSource:
+    """The run's own files, and when each was written."""
+
+    def __init__(self, reader: SpecReader, history: FileHistory) -> None:
+        self._reader, self._history = reader, history
+
+    def add_to(self, evidence: Evidence, at: datetime | None) -> Evidence:
+        if at:
+            return with_past_files(evidence, self._history, at)
+        written = {name: found.modified for name, found in self._reader.stamps.items()}
+        return replace(evidence, files=self._reader.files, written=written)
 
 
 def read_spec(folder: Path) -> SpecFiles:

@@ -1,39 +1,32 @@
 """Tasks being checked and unchecked, from the successive versions of tasks.md."""
 
 from collections import Counter
-from datetime import datetime
 
-from msgspec import Struct
-
-from reviewtop.model.verdict import Kind, Moment, Ref
+from reviewtop.model.events import Event, Kind, Tick
+from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.files import TASKS, parse_file
-from reviewtop.spec.sources.versions import Past, Progress
-
-
-class Tally(Struct, frozen=True, gc=False):
-    time: datetime
-    done: int
-    total: int
+from reviewtop.spec.rules.overview import Tally
+from reviewtop.spec.sources.versions import FileHistory, OnProgress
 
 
 class Ticks:
-    def __init__(self, past: Past) -> None:
-        self.moments: list[Moment] = []
+    def __init__(self, history: FileHistory) -> None:
+        self.events: list[Event] = []
         self.tallies: list[Tally] = []
-        self._past = past
+        self._history = history
         self._read: list[int] = []
         self._boxes: dict[tuple[str, int], bool] = {}
 
-    def refresh(self, progress: Progress) -> None:
-        lineage = self._past.lineage(TASKS)
-        keys = [hash(version.key) for version in lineage]
+    def refresh(self, progress: OnProgress) -> None:
+        known_versions = self._history.known_versions(TASKS)
+        keys = [hash(version.key) for version in known_versions]
         if keys[: len(self._read)] != self._read:
-            self.moments, self.tallies, self._read, self._boxes = [], [], [], {}
-        unread = lineage[len(self._read) :]
-        for version, data in zip(unread, self._past.contents(TASKS, [v.key for v in unread]), strict=True):
+            self.events, self.tallies, self._read, self._boxes = [], [], [], {}
+        unread = known_versions[len(self._read) :]
+        for version, data in zip(unread, self._history.contents(TASKS, [v.key for v in unread]), strict=True):
             self._read.append(hash(version.key))
             progress(len(self._read), len(keys))
-            tasks = parse_file(self._past.folder / TASKS, data).value if data else None
+            tasks = parse_file(self._history.folder / TASKS, data).value if data else None
             if not tasks:
                 continue
             before, self._boxes, occurrences = self._boxes, {}, Counter[str]()
@@ -43,9 +36,12 @@ class Ticks:
                 occurrences[name] += 1
                 self._boxes[key] = task.done
                 if before and task.done != before.get(key, False):
-                    text = f"{'checked' if task.done else 'unchecked'} {task.label}"
+                    tick = Tick.CHECKED if task.done else Tick.UNCHECKED
+                    text = f"{tick} {task.label}"
                     ref = Ref(task.ref.file, task.ref.line, task.ref.excerpt)
-                    self.moments.append(
-                        Moment(version.time, version.basis, Kind.TASK, "", task.id, text, ref, text)
+                    self.events.append(
+                        Event(
+                            version.time, version.basis, Kind.TASK, "", task.id, text, ref, text, label=tick
+                        )
                     )
             self.tallies.append(Tally(version.time, tasks.done, tasks.total))

@@ -1,7 +1,5 @@
 """Every known version of a spec's files: from git, from the journal, and as they are today."""
 
-import os
-import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -10,17 +8,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.io.files import Unreadable, read_bytes, stamp
-from reviewtop.io.git import Commit, FileVersion, GitUnavailable, find_repository, is_blob
+from reviewtop.io.files import Unreadable, digest, read_bytes, stamp
+from reviewtop.io.git import FileVersion, GitUnavailable
 from reviewtop.journal import versions
 from reviewtop.journal.store import Journal, JournalError
-from reviewtop.model.times import from_epoch
-from reviewtop.model.verdict import Basis
+from reviewtop.model.events import Basis
+from reviewtop.spec.sources.git import GitSource
 
-Progress = Callable[[int, int], None]
+OnProgress = Callable[[int, int], None]
 
 
-class Known(Struct, frozen=True):
+class KnownVersion(Struct, frozen=True):
     """A file's contents from `time` on. `key` is a journal id, a blob id, today's bytes, or None."""
 
     time: datetime
@@ -33,43 +31,29 @@ class Known(Struct, frozen=True):
         return self.basis is Basis.SEEN
 
 
-class Past:
-    def __init__(self, folder: Path, journal: Journal) -> None:
-        self.folder = folder
-        self.journal = journal
-        self.commits: list[Commit] = []  # all of HEAD's, newest first
-        self.notes: list[str] = []
-        self._committed: dict[str, list[FileVersion]] = {}
-        self._repository = find_repository(folder)
-        self._fingerprint: object = None
-
-    def refresh(self) -> None:
-        if not self._repository or (fingerprint := self._repository.fingerprint()) == self._fingerprint:
-            return
-        self._committed, self.commits, self.notes = {}, [], []
-        self._fingerprint = fingerprint
-        try:
-            for version in reversed(list(self._repository.versions([self.folder]))):
-                self._committed.setdefault(os.path.relpath(version.path, self.folder), []).append(version)
-            self.commits = self._repository.commits("HEAD")
-        except GitUnavailable as error:
-            self.notes.append(f"git unavailable: {error}")
+class FileHistory:
+    def __init__(self, folder: Path, journal: Journal, git: GitSource) -> None:
+        self.folder, self.journal, self.git = folder, journal, git
 
     def committed(self, name: str) -> list[FileVersion]:
         """Oldest first."""
-        return self._committed.get(name, [])
+        return self.git.log.versions.get(self.folder, {}).get(name, [])
 
     def own_commits(self) -> set[str]:
-        return {version.commit.sha for found in self._committed.values() for version in found}
+        return {
+            version.commit.sha
+            for found in self.git.log.versions.get(self.folder, {}).values()
+            for version in found
+        }
 
-    def lineage(self, name: str) -> list[Known]:
+    def known_versions(self, name: str) -> list[KnownVersion]:
         """Oldest first. Commits fill only the stretches that no watcher saw."""
         path = self.folder / name
         seen: list[versions.Version] = []
         with suppress(JournalError):
             seen = versions.of_file(self.journal, path)
         known = [
-            Known(
+            KnownVersion(
                 v.time,
                 Basis.SEEN if v.witnessed else Basis.DERIVED,
                 None if v.size is None else v.id,
@@ -80,7 +64,7 @@ class Past:
         found, today = stamp(path), None
         with suppress(Unreadable):
             today = read_bytes(path)
-        checksum = None if today is None else zlib.crc32(today)
+        checksum = None if today is None else digest(today).checksum
         watched_to_the_end = bool(seen) and seen[-1].checksum == checksum
         times = [version.time for version in known]
         committed = self.committed(name)
@@ -90,18 +74,22 @@ class Past:
             if not following or not (
                 seen[following].witnessed if following < len(seen) else watched_to_the_end
             ):
-                known.append(Known(time, Basis.COMMIT, version.blob, None))
-        if found and today is not None and not watched_to_the_end:
-            last_blob = committed[-1].blob if committed else None
-            if not (last_blob and is_blob(today, last_blob)):
-                modified = from_epoch(found.modified_ns / 1e9)
-                known.append(Known(max([modified, *times[-1:]]), Basis.DERIVED, today, modified))
+                known.append(KnownVersion(time, Basis.COMMIT, version.blob, None))
+        if (
+            found
+            and today is not None
+            and not watched_to_the_end
+            and not (committed and committed[-1].holds(today))
+        ):
+            known.append(
+                KnownVersion(max([found.modified, *times[-1:]]), Basis.DERIVED, today, found.modified)
+            )
         return sorted(known, key=lambda version: version.time)
 
     def contents(self, name: str, keys: Sequence[int | str | bytes | None]) -> Iterator[bytes | None]:
         """The bytes for each key, in order. What can no longer be read is None."""
         ids = [key for key in keys if isinstance(key, str)]
-        blobs = self._repository.blobs(ids) if self._repository else iter(())
+        blobs = self.git.repository.blobs(ids) if self.git.repository else iter(())
         for key in keys:
             data = key if isinstance(key, bytes) else None
             with suppress(GitUnavailable, JournalError):
@@ -110,9 +98,3 @@ class Past:
                 elif isinstance(key, int):
                     data = versions.contents(self.journal, self.folder / name, key)
             yield data
-
-    def commit_details(self, sha: str) -> str:
-        try:
-            return self._repository.diff_stat(sha) if self._repository else ""
-        except GitUnavailable as error:
-            return f"git unavailable: {error}"

@@ -1,0 +1,42 @@
+"""Reads config.toml."""
+
+import os
+import tomllib
+from pathlib import Path
+
+import msgspec
+import platformdirs
+from msgspec.structs import replace
+
+from reviewtop.io.files import Unreadable, decode, read_bytes
+from reviewtop.model.errors import UsageError
+from reviewtop.model.settings import Settings
+from reviewtop.model.text import one_line
+
+
+def config_file() -> Path:
+    folder = os.environ.get("REVIEWTOP_CONFIG_DIR") or platformdirs.user_config_path("reviewtop")
+    return Path(folder).absolute() / "config.toml"
+
+
+def load_settings() -> Settings:
+    file = config_file()
+    try:
+        written = tomllib.loads(decode(read_bytes(file) or b""))
+    except (Unreadable, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(one_line(f"{file}: {str(error).rstrip('.')}.", 600)) from error
+    for key, value in written.items():
+        if key not in Settings.__struct_fields__:
+            raise bad_setting(key, f"is not a setting; choose from {', '.join(Settings.__struct_fields__)}")
+        try:
+            msgspec.convert({key: value}, Settings)
+        except msgspec.ValidationError as error:
+            raise bad_setting(key, f"has a bad value: {str(error).partition(' - at')[0]}") from error
+    settings = msgspec.convert(written, Settings)
+    return replace(
+        settings, paths=tuple(str(file.parent / os.path.expanduser(path)) for path in settings.paths)
+    )
+
+
+def bad_setting(key: str, problem: str) -> UsageError:
+    return UsageError(one_line(f"{config_file()}: {key} {problem}.", 600))

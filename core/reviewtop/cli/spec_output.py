@@ -1,0 +1,174 @@
+"""What the commands print of a spec run alone."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from reviewtop.cli.documents import Json, blocker_json, heartbeat_json, ref_json, step_json, time_json
+from reviewtop.cli.markdown import cited, code
+from reviewtop.cli.prose import Sections, step_lines, table
+from reviewtop.live.history import History
+from reviewtop.live.search import since
+from reviewtop.model.events import Basis, Event, Mark, Tick
+from reviewtop.model.settings import ROUND_LIMIT
+from reviewtop.model.text import plural
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Step
+from reviewtop.spec.rules.convergence import Cycle
+from reviewtop.spec.rules.loop import loop_answer, loop_checks, loop_continues
+from reviewtop.spec.rules.reasoning import cycle_reason
+from reviewtop.spec.rules.run import SpecRun
+
+
+class SpecOutput(NamedTuple):
+    run: SpecRun
+
+    def json(self, now: datetime) -> Json:
+        run = self.run
+        files, analysis = run.files, run.analysis
+        tasks, issue, current = files.tasks, analysis.convergence.issue, files.tasks.first_open
+        pointed = (
+            tasks.pointed_at(files.state.task_index)
+            if files.state and files.state.task_index is not None
+            else None
+        )
+        return {
+            "current": run.is_current,
+            "phase": files.state.phase if files.state else None,
+            "tasks": {
+                "done": tasks.done,
+                "total": tasks.total,
+                "current": current
+                and {"id": current.id, "title": current.title, "ref": ref_json(current.ref)},
+                "loop_points_at": pointed and pointed.id,
+            },
+            "heartbeat": heartbeat_json(run.life.heartbeat, now)
+            | {"stale_minutes": analysis.settings.stale_minutes},
+            "convergence": {
+                "rounds": analysis.convergence.rounds,
+                "limit": ROUND_LIMIT,
+                "task": issue and issue.task_id,
+                "deferred": issue.deferrals if issue else 0,
+            },
+            "blockers": [blocker_json(blocker) for blocker in analysis.blockers],
+            "loop_gate": {
+                "active_signal_count": len(analysis.loop_gate.counted),
+                "chat_marker": bool(analysis.loop_gate.markers),
+            },
+            "counts": {
+                "signals": files.signals.count,
+                "messages": len(files.chat.messages),
+                "reviews": Counter(review.status for review in files.reviews),
+            },
+            "not_recorded": sorted(files.not_recorded),
+        }
+
+    def reasoning_json(self) -> Json:
+        checks = self._loop_checks()
+        cycles = [
+            {
+                "task": cycle.task,
+                "time": time_json(cycle.time),
+                "source": cycle.label,
+                "deferred": cycle.deferred,
+                "rounds": cycle.rounds,
+                "reason": reason,
+            }
+            for cycle, reason in self._cycles()
+        ]
+        loop = {"continues": loop_continues(checks), "steps": list(map(step_json, checks))}
+        return {"cycles": cycles, "will_the_loop_continue": loop}
+
+    def reasoning(self) -> Sections:
+        checks = self._loop_checks()
+        rows = [
+            (f"  {time_json(c.time) or 'undated'}", c.label, c.outcome, why)
+            for c, why in self._cycles()[-20:]
+        ]
+        return {
+            "Review cycles (derived)": table(rows),
+            f"Will the loop continue? {loop_answer(checks)}": step_lines(checks, evidence=False),
+        }
+
+    def metrics(self) -> dict[str, float | None]:
+        analysis, heartbeat, tasks = self.run.analysis, self.run.life.heartbeat, self.run.files.tasks
+        return {
+            "tasks": tasks.total,
+            "tasks_done": tasks.done,
+            "heartbeat_timestamp_seconds": heartbeat.time.timestamp() if heartbeat.time else None,
+            "heartbeat_fresh": heartbeat.fresh,
+            "convergence_rounds": analysis.convergence.rounds,
+            "open_signals": sum(blocker.source == "signals" for blocker in analysis.blockers),
+            "loop_gate_closed": analysis.loop_gate.closed,
+        }
+
+    def outcome(self, history: History, start: datetime | None) -> Iterator[str]:
+        if start:
+            ticks = sum(event.label is Tick.CHECKED for event in since(history.events, start))
+            yield f"- Seen checked in this period: {plural(ticks, 'task')}"
+        evidence = self.run.evidence
+        yield f"- Branch: {code(evidence.branch.summary if evidence.branch else evidence.git_note)}"
+        for name, value in history.overview.figures.rows() if history.overview else ():
+            yield f"- {name}: {value}"
+
+    def blockers(self) -> Iterator[str]:
+        for blocker in self.run.analysis.blockers:
+            name = code(blocker.label) + (" (inferred)" if blocker.inferred else "")
+            yield f"- {name}: {code(blocker.reason)}{cited(blocker.ref)}"
+
+    def story(self, history: History, start: datetime | None) -> Sections:
+        return {
+            "Deferrals": _deferrals(history, start),
+            "Escalations": _escalations(history, start),
+            "Tasks that took the most rounds": _hardest_tasks(self.run, start),
+        }
+
+    def _loop_checks(self) -> tuple[Step, ...]:
+        return loop_checks(self.run.files, self.run.analysis.loop_gate, self.run.evidence.place)
+
+    def _cycles(self) -> list[tuple[Cycle, str]]:
+        issue, settings = self.run.analysis.convergence.issue, self.run.analysis.settings
+        return [(cycle, cycle_reason(cycle, settings)) for cycle in (issue.open_cycles if issue else ())]
+
+
+def _deferrals(history: History, start: datetime | None) -> Iterator[str]:
+    for entry in since(history.decisions, start):
+        if entry.is_deferral:
+            yield f"- {iso(entry.time) if entry.time else 'Undated'}: {code(entry.summary)}"
+            yield from (
+                f"  - {code(ref.label)}: {code(ref.excerpt)}"
+                for step in entry.steps
+                for ref in step.refs
+                if ref.line
+            )
+
+
+def _escalations(history: History, start: datetime | None) -> Iterator[str]:
+    first: Event | None = None
+    for event in since(history.events, start):
+        if event.mark is Mark.ESCALATION:
+            when = (
+                iso(event.time) + (" (claimed)" if event.basis is Basis.CLAIMED else "")
+                if event.time
+                else "Undated"
+            )
+            # One escalation is usually written to both the log and the chat.
+            twin = first is not None and first.kind is not event.kind and first.task == event.task
+            first = None if twin else event
+            indent = "  " if twin else ""
+            yield f"{indent}- {when}, by {code(event.agent)}: {code(event.text)}{cited(event.ref)}"
+
+
+def _hardest_tasks(run: SpecRun, start: datetime | None) -> Iterator[str]:
+    tried = [
+        (cycles, history)
+        for history in run.analysis.convergence.histories.values()
+        if (cycles := [c for c in history.cycles if not (start and c.time and c.time < start)])
+    ]
+    tried.sort(key=lambda pair: (-sum(not cycle.deferred for cycle in pair[0]), -len(pair[0])))
+    for cycles, history in tried[:10]:
+        deferred = sum(cycle.deferred for cycle in cycles)
+        name = history.task.label if history.task else history.task_id
+        rounds = plural(len(cycles) - deferred, "round")
+        yield f"- {code(name)}: {rounds}, {deferred} deferred, now {history.reviews[-1].status}"

@@ -1,0 +1,39 @@
+"""What was decided about a run or done to it, as the journal keeps it."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from reviewtop.model.verdict import Step
+
+DecisionKind = Literal["verdict", "gate", "bootstrap", "hold", "release", "say", "cycle"]
+
+
+class Decision(Struct, frozen=True):
+    kind: DecisionKind
+    time: datetime | None
+    outcome: str
+    summary: str
+    task: str = ""
+    steps: tuple[Step, ...] = ()
+    detail: str = ""
+    only_asked: bool = False  # a gate that was not applied
+    repeated: bool = False  # a gate so close to another cycle that it added none
+
+    @property
+    def is_deferral(self) -> bool:
+        return self.outcome == "deferred" and not self.only_asked
+
+
+class RoundAction(Struct, frozen=True):
+    """An applied gate or a person's release, from the journal. It follows the task's first `after`
+    review entries, the last of which was dated `anchor`: agents' clocks cannot be trusted to place it."""
+
+    kind: Literal["gate", "release"]
+    task: str
+    time: datetime
+    after: int = 0
+    anchor: str = ""
+    deferred: bool = False
+    reason: str = ""

@@ -1,0 +1,63 @@
+"""Parses a plugin's settings: YAML front matter in a Markdown file."""
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from reviewtop.model.text import one_line
+from reviewtop.model.verdict import Finding, Ref, Severity
+from reviewtop.spec.parse.lines import excerpt, split_lines
+
+_KEY = re.compile(r"^(?=[\w-]+ *:)", re.MULTILINE)
+_LONGEST = 20_000
+
+
+class PluginSettings(Struct, frozen=True):
+    enabled: bool = True
+    specs_dirs: tuple[str, ...] = ()
+    problems: tuple[Finding, ...] = ()
+
+
+@lru_cache(maxsize=256)  # every sweep finds them unchanged
+def parse_plugin_settings(text: str, file: str) -> PluginSettings:
+    text = "\n".join(split_lines(text[:_LONGEST])).expandtabs(2)
+    if not text.lstrip().startswith("---"):
+        return PluginSettings()
+    opening, _, rest = text.partition("---")
+    values: dict[str, object] = {}
+    problems = []
+    line = opening.count("\n") + 1
+    # Key by key, since the plugins' own readers are not put off by a slip under some other key.
+    for block in _KEY.split(rest.partition("\n---")[0]):
+        name = block.partition(":")[0].strip().lower()
+        if name in ("enabled", "specs_dirs"):
+            try:
+                values[name] = _value(block)
+            except ValueError as error:
+                ref = Ref(file, line, excerpt(block.partition("\n")[0]))
+                message = f"{name} at {ref.label} is ignored: {error}."
+                problems.append(Finding("bad_settings", Severity.ERROR, message, "Repair its YAML.", ref))
+        line += block.count("\n")
+    written = values.get("specs_dirs", [])
+    folders = written if isinstance(written, list) else str(written).split(",")
+    return PluginSettings(
+        enabled=str(values.get("enabled")).lower() != "false",
+        specs_dirs=tuple(name.strip() for name in folders if name.strip() and "\0" not in name),
+        problems=tuple(problems),
+    )
+
+
+def _value(block: str) -> object:
+    """Text, or a list of it. Raises ValueError."""
+    import yaml  # slow to import, and many projects have no settings
+
+    try:
+        # BaseLoader builds no objects, and leaves a folder called 2026 or no as text.
+        document = yaml.load(block.replace(":", ": ", 1), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(one_line(getattr(error, "problem", None) or "it is not YAML")) from error
+    value = next(iter(document.values()))
+    if not all(isinstance(item, str) for item in (value if isinstance(value, list) else [value])):
+        raise ValueError("it must be text, or a list of text")
+    return value

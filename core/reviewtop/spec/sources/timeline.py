@@ -1,0 +1,49 @@
+"""Builds one run's timeline again and again, reading each past version of its files only once."""
+
+from datetime import datetime
+
+from reviewtop.model.events import Event
+from reviewtop.spec.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS
+from reviewtop.spec.rules.overview import Tally
+from reviewtop.spec.rules.run import SpecRun
+from reviewtop.spec.rules.timeline import (
+    chat_events,
+    commit_events,
+    note_events,
+    review_events,
+    signal_events,
+    silences,
+    with_cycles,
+)
+from reviewtop.spec.sources.first_seen import FirstSeen
+from reviewtop.spec.sources.ticks import Ticks
+from reviewtop.spec.sources.versions import FileHistory, OnProgress
+
+
+class SpecTimeline:
+    def __init__(self, history: FileHistory) -> None:
+        self._history = history
+        self._first_seen = {name: FirstSeen(history, name) for name in (SIGNALS, CHAT, REVIEWS, PROGRESS)}
+        self._ticks = Ticks(history)
+
+    def read(self, progress: OnProgress) -> None:
+        for first_seen in self._first_seen.values():
+            first_seen.refresh(progress)
+        self._ticks.refresh(progress)
+
+    def streams(self, run: SpecRun, now: datetime, most_heartbeats: int | None) -> list[list[Event]]:
+        """Each keeps its own order. `run` is live or replayed, and nothing after `now` is shown."""
+        dated = self._first_seen
+        commits = [commit for commit in reversed(self._history.git.log.commits) if commit.time <= now]
+        return [
+            dated[SIGNALS].date(signal_events(run, most_heartbeats), now),
+            dated[CHAT].date(chat_events(run), now),
+            *with_cycles(dated[REVIEWS].date(review_events(run), now), run),
+            *(dated[PROGRESS].date(notes, now) for notes in note_events(run)),
+            [event for event in self._ticks.events if event.time and event.time <= now],
+            commit_events(run, commits, self._history.own_commits()),
+            list(silences(run, now)),
+        ]
+
+    def tallies(self, now: datetime) -> list[Tally]:
+        return [tally for tally in self._ticks.tallies if tally.time <= now]

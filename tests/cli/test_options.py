@@ -1,0 +1,143 @@
+"""The command line's wording, its completion and config.toml."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from reviewtop.demo.ccb import CcbProject
+from reviewtop.model.times import iso
+from reviewtop.spec.parse.files import PARSERS
+from reviewtop.spec.parse.tasks import parse_tasks
+from tests.scenario import PROGRAM, Scenario, at, cli, eventually
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("gate --bogus", "unrecognized arguments: --bogus (see reviewtop gate --help)."),
+        ("why . extra", "unrecognized arguments: extra (see reviewtop why --help)."),
+        ("wait", "the following arguments are required: --until (see reviewtop wait --help)."),
+        (
+            "wait --until never",
+            "argument --until: invalid choice: 'never' (choose from 'needs-you', 'done') (see",
+        ),
+        ("status --stale-minutes x", "argument --stale-minutes: invalid int value: 'x' (see"),
+        ("why --run", "argument --run: expected one argument (see"),
+        ("hold --yes --reason --dry-run", "argument --reason: expected one argument (see"),
+        ("hold --r x", "ambiguous option: --r could match --run, --reason (see"),
+        ("chain", "chain takes request or reply (see reviewtop --help)."),
+    ],
+)
+def test_slips_keep_their_wording(scenario, monkeypatch, arguments, said):
+    monkeypatch.chdir(scenario.root)
+    result = cli(*arguments.split())
+    assert (result.status, result.err.startswith(f"reviewtop: {said}")) == (2, True), result.err
+
+
+def test_an_option_may_be_cut_short_and_may_stand_anywhere(scenario):
+    document = cli("status", "--js", scenario.root, f"--no={iso(at(1))}", "--stale", "5").json
+    assert (document["now"], document["runs"][0]["heartbeat"]["stale_minutes"]) == (iso(at(1)), 5)
+    assert cli("status", "-h").out.startswith("usage: reviewtop status")
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("st", ["plain,status"]),
+        ("chain rep", ["plain,reply"]),
+        ("--read", ["plain,--read-only"]),
+        ("release --k", ["plain,--keep-markers"]),
+        ("wait --until d", ["plain,done"]),
+        ("why --run ", ["plain,feed", "plain,parser"]),
+        ("why ../other --run ", ["plain,elsewhere"]),
+        ("../ot", ["dir,../ot"]),
+    ],
+)
+def test_shell_completion(scenario, typed, offered):
+    CcbProject(scenario.root).loop("lp1").start(at(0), "parser")
+    Scenario(scenario.root.parent / "other", "elsewhere")
+    asked = {
+        "_REVIEWTOP_COMPLETE": "bash_complete",
+        "COMP_WORDS": f"reviewtop {typed}",
+        "COMP_CWORD": str(typed.count(" ") + 1),
+    }
+    result = subprocess.run(
+        PROGRAM, cwd=scenario.root, env=os.environ | asked, capture_output=True, text=True, check=True
+    )
+    assert result.stdout.split() == offered
+
+
+def test_the_config_names_the_usual_projects_and_an_option_beats_it(
+    scenario, config_dir, tmp_path, monkeypatch
+):
+    other = Scenario(tmp_path / "other", "elsewhere")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (config_dir / "config.toml").write_text(
+        '\ufeff# mine\npaths = ["~/shop"]\nstale_minutes = 20\n', newline="\r\n"
+    )
+
+    def seen(*arguments):
+        (run,) = cli("status", "--json", *arguments).json["runs"]
+        return run["name"], run["heartbeat"]["stale_minutes"]
+
+    monkeypatch.chdir(config_dir)
+    assert (seen(), seen(other.root, "--stale-minutes", "5")) == (("feed", 20), ("elsewhere", 5))
+    assert "feed" in cli().out
+    assert cli("why", "--json").json["name"] == "feed"
+    monkeypatch.chdir(other.root)
+    assert cli("why", "--json").json["name"] == "elsewhere"
+
+
+def test_the_config_gives_the_alert_command(scenario, config_dir, tmp_path):
+    (config_dir / "config.toml").write_text(
+        f'paths = ["{scenario.root}"]\non_change = "cat > {tmp_path}/event"'
+    )
+    with subprocess.Popen([*PROGRAM, "watch"], stdout=subprocess.PIPE) as watch:
+        try:
+            watch.stdout.readline()
+            scenario.signal(0)
+            assert "needs_you" in eventually(
+                lambda: (tmp_path / "event").exists() and (tmp_path / "event").read_text()
+            )
+        finally:
+            watch.kill()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("stale = 5", "stale is not a setting"),
+        ("stale_minutes = 0", "stale_minutes has a bad value"),
+        ('desktop = "yes"', "desktop has a bad value"),
+        ('paths = "~/code"', "paths has a bad value"),
+        ('paths = ["/no/such"]', "paths names /no/such"),
+        ("paths = [", "Invalid"),
+    ],
+)
+def test_a_bad_config_names_its_file_and_key(config_dir, text, said):
+    (config_dir / "config.toml").write_text(text)
+    result = cli("status")
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert f"{config_dir}/config.toml: {said}" in result.err
+
+
+def test_without_flock_a_hold_is_one_sentence_and_reading_still_works(scenario):
+    def run(*arguments):
+        script = "import sys; sys.modules['fcntl'] = None; from reviewtop_tui.__main__ import main; sys.exit(main())"
+        return subprocess.run(
+            [sys.executable, "-c", script, *arguments, scenario.root], capture_output=True, text=True
+        )
+
+    held = run("hold", "--reason", "x")
+    assert (held.returncode, held.stderr.count("\n"), "WSL" in held.stderr) == (3, 1, True)
+    assert run("status").returncode == 0
+
+
+def test_one_run_is_read_without_the_others(scenario, monkeypatch):
+    Scenario(scenario.root, "other")
+    read = []
+    monkeypatch.setitem(PARSERS, "tasks.md", lambda text, file: read.append(file) or parse_tasks(text, file))
+    assert cli("why", scenario.root, "--run", "feed", "--json").json["name"] == "feed"
+    assert read == [str(scenario.folder / "tasks.md")]

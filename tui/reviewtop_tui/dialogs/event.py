@@ -1,0 +1,36 @@
+"""One timeline event in full."""
+
+from functools import partial
+
+from textual.content import Content
+
+from reviewtop.io.git import find_repository
+from reviewtop.live.snapshot import Run
+from reviewtop.model.events import Basis, Event, Kind
+from reviewtop_tui.dialogs.base import Dialog, Sheet
+from reviewtop_tui.dialogs.evidence import sources
+from reviewtop_tui.widgets.style import muted, stack
+
+_BASES = {
+    Basis.SEEN: "when reviewtop saw it arrive",
+    Basis.LOGGED: "as logged",
+    Basis.COMMIT: "the time of its commit",
+    Basis.DERIVED: "derived",
+    Basis.CLAIMED: "only claimed by the agent",
+    Basis.UNKNOWN: "no time is known",
+}
+
+
+def event_sheet(run: Run, event: Event) -> Dialog:
+    heading = f"{event.kind.capitalize()}: {event.agent or event.task}"
+    return Sheet(heading, partial(_in_full, run, event), ref=event.ref, time=event.time)
+
+
+def _in_full(run: Run, event: Event) -> Content:
+    when = f"{event.time.astimezone():%Y-%m-%d %H:%M:%S}, " if event.time else ""
+    dated = muted(f"{when}{_BASES[event.basis]}")
+    if event.kind is Kind.COMMIT and (repository := find_repository(run.path)):
+        return stack((dated, "", repository.diff_stat(event.body)))
+    if event.body:
+        return stack((dated, "", event.body[:50_000]))
+    return stack((dated, *sources([event.ref] if event.ref else [], run.past_contents, context=0)))

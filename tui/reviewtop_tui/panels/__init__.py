@@ -1,0 +1,1 @@
+"""The numbered panels. Each is given a run, and draws it."""

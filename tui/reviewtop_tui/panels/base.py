@@ -1,0 +1,130 @@
+"""What every panel has: a run, a title that carries its answer, and one line for a small terminal."""
+
+from datetime import datetime
+from typing import ClassVar, Generic, NamedTuple, TypeVar
+
+from textual.content import Content
+from textual.reactive import var
+from textual.strip import Strip
+from textual.widget import Widget
+
+from reviewtop.model.decisions import Decision
+from reviewtop.model.times import EARLIEST
+from reviewtop.model.verdict import Ref
+from reviewtop_tui.dialogs.base import Dialog
+from reviewtop_tui.widgets.lines import Lines, painted
+from reviewtop_tui.widgets.rows import RowList
+from reviewtop_tui.widgets.style import MUTED, column, muted, text
+
+Shown = TypeVar("Shown")
+Row = TypeVar("Row")
+
+
+class Panel(Widget, Generic[Shown], can_focus=True):
+    """It hides while it has no run. The stylesheet decides its size, and at one line it draws `brief`."""
+
+    DEFAULT_CLASSES = "panel"
+    ALLOW_MAXIMIZE = True
+    number: ClassVar[int]
+    label: ClassVar[str]
+    short_label: ClassVar[str] = ""
+    shows_ages: ClassVar[bool] = False  # so it is drawn again as time passes
+
+    run: var[Shown | None] = var(None, toggle_class="-has-run")
+    now: var[datetime] = var(EARLIEST)
+    brief = Content()
+
+    def draw(self, run: Shown) -> None:
+        raise NotImplementedError
+
+    def evidence(self) -> Ref | None:
+        """What `e` opens. With None, whatever decided the verdict."""
+        return None
+
+    def detail(self, run: Shown) -> Dialog | None:
+        """What Enter opens. With None, the why view."""
+        return None
+
+    def decision(self) -> Decision | None:
+        """What `w` explains. With None, the verdict."""
+        return None
+
+    def redraw(self) -> None:
+        if self.run is not None:
+            self.draw(self.run)
+
+    def watch_run(self) -> None:
+        self.redraw()
+
+    def watch_now(self) -> None:
+        if self.shows_ages:
+            self.redraw()
+
+    def entitle(
+        self, answer: str = "", style: str = "", note: str = "", brief: Content | None = None
+    ) -> None:
+        said = text(": ", (answer, f"bold {style}".strip())) if answer else ""
+        title = text((f"{self.number} ", MUTED), (self.label, "bold"), said)
+        # Setting either repaints the whole box, so neither is set again unchanged.
+        if (self.border_title, self.border_subtitle) != (title.markup, Content(note).markup):
+            self.border_title, self.border_subtitle = title, Content(note)
+        if brief is not None:
+            self.brief = text(column(muted(f"{self.number} {self.short_label or self.label}"), 15), brief)
+            if self._is_brief:
+                self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        return (
+            painted(self, self.brief, self.size.width, self.visual_style)
+            if self._is_brief
+            else super().render_line(y)
+        )
+
+    @property
+    def _is_brief(self) -> bool:
+        return bool(self.brief) and self.outer_size.height == 1
+
+
+class PanelView(NamedTuple):
+    answer: str
+    style: str
+    lines: list[Content]
+    brief: Content
+    ref: Ref | None = None
+    note: str = ""  # in the place of the reference's label
+
+
+class TextPanel(Panel[Shown], Lines):
+    _ref: Ref | None = None
+
+    def view(self, run: Shown, now: datetime, width: int, height: int) -> PanelView:
+        raise NotImplementedError
+
+    def draw(self, run: Shown) -> None:
+        width, height = self.size
+        view = self.view(run, self.now, max(width, 10), max(height, 1))
+        self._ref = view.ref
+        self.entitle(view.answer, view.style, view.note or (view.ref.label if view.ref else ""), view.brief)
+        wrapped = (part for line in view.lines for part in line.wrap(max(width, 10)) or [line])
+        self.show(*(wrapped if self.is_maximized else view.lines))
+
+    def evidence(self) -> Ref | None:
+        return self._ref
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+
+class ListPanel(Panel[Shown], RowList[Row], Generic[Shown, Row], inherit_bindings=False):
+    # Textual inherits these through the first base alone.
+    BINDINGS = RowList.BINDINGS
+    COMPONENT_CLASSES = RowList.COMPONENT_CLASSES
+
+    def __init__(self, always_marked: bool = False) -> None:
+        super().__init__(self.draw_row, self.is_selectable, always_marked=always_marked)
+
+    def draw_row(self, row: Row, width: int) -> Content:
+        raise NotImplementedError
+
+    def is_selectable(self, row: Row) -> bool:
+        return True

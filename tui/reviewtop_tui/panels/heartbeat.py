@@ -1,0 +1,114 @@
+"""Panel 3 of a spec run: the heartbeat's age against its limit."""
+
+from datetime import datetime, timedelta
+
+from textual.content import Content
+
+from reviewtop.model.times import exact_span, parse_time, rough_span, span, wall_time
+from reviewtop.spec.parse.files import SIGNALS
+from reviewtop.spec.parse.names import role
+from reviewtop.spec.parse.signals import Heartbeats
+from reviewtop.spec.rules.run import SpecRun
+from reviewtop_tui.panels.base import PanelView, TextPanel
+from reviewtop_tui.widgets.style import (
+    BAD,
+    FAINT,
+    GOOD,
+    MUTED,
+    WARN,
+    colour,
+    field,
+    gauge,
+    muted,
+    text,
+)
+
+# The bar runs to one and a half times the limit.
+_LIMIT_AT = 2 / 3
+_BANDS = ((0.4, GOOD), (_LIMIT_AT, WARN), (1.0, BAD))
+
+
+class HeartbeatPanel(TextPanel[SpecRun]):
+    number, label = 3, "Heartbeat"
+    shows_ages = True
+
+    def view(self, run: SpecRun, now: datetime, width: int, height: int) -> PanelView:
+        heartbeat, limit = run.life.heartbeat, run.analysis.settings.stale_after
+        beat, age = heartbeat.event, heartbeat.age(now)
+        if not beat:
+            return _no_heartbeat(run, now)
+        word = "FRESH" if heartbeat.fresh else "STALE"
+        style = MUTED if run.files.tasks.finished and not heartbeat.fresh else colour(word)
+        own = run.analysis.last_from_executor
+        words = text((f"“{own.reason}”", "italic")) if own and own.reason else muted("none from the executor")
+        if age is None or not beat.time:
+            summary = text(("unusable timestamp ", WARN), beat.timestamp)
+            lines = [summary, muted("The gate does not fall back on an earlier one.")]
+        else:
+            summary = text(
+                (exact_span(age) + " old" if age >= timedelta() else f"{span(-age)} ahead", f"bold {style}")
+            )
+            countdown = (
+                f"stale in {exact_span(limit - age)}"
+                if heartbeat.fresh
+                else f"stale since {wall_time(beat.time + limit, now)}"
+            )
+            summary = text(summary, muted(f" · {countdown}"))
+            lines = [summary, *_freshness(age, limit, min(width, 61), faded=style == MUTED)]
+            lines.append(
+                field(
+                    "Last",
+                    f"{beat.name} at {wall_time(beat.time, now)}",
+                    muted(f" task {beat.task}" if beat.task else ""),
+                )
+            )
+        if role(beat.sender) != "executor":
+            lines.append(field("From", (f"{beat.sender or 'nobody named'}, not the executor", WARN)))
+        lines.append(text(words))
+        if age is not None and age < 3 * limit:
+            if height - len(lines) > 2:
+                lines.append(Content())
+            lines.append(_pulse(run.files.signals.heartbeats, now, 3 * limit, min(width, 61)))
+        small = "" if age is None else _freshness(age, limit, 10, faded=style == MUTED)[0]
+        brief = text(small, (f" {word} ", f"bold {style}"), summary, "  ", words)
+        return PanelView(word, style, lines, brief, beat.ref)
+
+
+def _no_heartbeat(run: SpecRun, now: datetime) -> PanelView:
+    files, latest = run.files, run.life.latest
+    known = SIGNALS not in files.not_recorded and SIGNALS not in files.unreadable
+    lines = (
+        [text("This run sends no heartbeats."), muted("That is normal, and not a fault.")]
+        if known
+        else [muted(files.absence(SIGNALS))]
+    )
+    seen = f"{latest.what} {rough_span(now - latest.time)} ago" if latest else "nothing is dated"
+    changes = sorted((now - time, name) for name, time in run.evidence.written.items() if time <= now)
+    lines += [Content(), *(text(muted(f"{rough_span(age):>6} ago  "), name) for age, name in changes[:4])]
+    return PanelView(
+        "NONE",
+        MUTED,
+        lines,
+        text(("NONE  ", f"bold {MUTED}"), seen),
+        note="last file changes" if changes else "",
+    )
+
+
+def _freshness(age: timedelta, limit: timedelta, width: int, faded: bool) -> list[Content]:
+    cells = max(6, (width - 1) // 3 * 3)
+    mark, label = cells * 2 // 3, span(limit)
+    scale = "0".ljust(mark - len(label) // 2) + f"{label} limit"
+    return [gauge(age / limit * _LIMIT_AT, cells, ((1.0, FAINT),) if faded else _BANDS, mark), muted(scale)]
+
+
+def _pulse(beats: Heartbeats, now: datetime, window: timedelta, width: int) -> Content:
+    """The recent heartbeats, each at its time."""
+    start = f"-{span(window)} "
+    cells = max(4, width - len(start) - 4)
+    ages = (now - time for stamp in beats.timestamps[-200:] if (time := parse_time(stamp)))
+    hit = {int(age / window * cells) for age in ages}
+    return text(
+        muted(start),
+        *(("●", GOOD) if cell in hit else ("·", FAINT) for cell in reversed(range(cells))),
+        muted(" now"),
+    )

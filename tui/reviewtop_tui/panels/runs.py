@@ -1,0 +1,150 @@
+"""Panel 1: every run, most urgent first. It keeps the selection, the filter and the fold."""
+
+import os
+from collections import defaultdict
+from typing import NamedTuple
+
+from textual.content import Content
+from textual.message import Message
+from textual.reactive import var
+
+from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.model.text import one_line, plural
+from reviewtop.model.verdict import Attention
+from reviewtop_tui.panels.base import ListPanel
+from reviewtop_tui.widgets.style import ACCENT, badge, column, muted, spread, text
+
+FOLD = "fold"
+
+
+class RunRow(NamedTuple):
+    """A run, the fold of finished runs, or (with no id) a group's heading."""
+
+    id: str
+    label: str
+    run: Run | None = None
+
+
+class RunsPanel(ListPanel[Run, RunRow]):
+    number, label = 1, "Runs"
+
+    class Selected(Message):
+        """The selection, or what it is chosen from, may have changed."""
+
+    snapshot: var[Snapshot | None] = var(None)
+    acknowledged: var[frozenset[str]] = var(frozenset[str]())
+    replayed: var[Run | None] = var(None)  # then the only one listed
+    search: var[str] = var("")
+    unfolded: var[bool] = var(False)
+    selected_id: str | None = None
+
+    def __init__(self, first_run: str | None) -> None:
+        super().__init__(always_marked=True)
+        self._first_run, self._name_width = first_run, 0
+
+    def on_mount(self) -> None:
+        for name in ("snapshot", "acknowledged", "replayed", "search", "unfolded"):
+            self.watch(self, name, self._list, init=False)
+
+    def draw(self, run: Run) -> None:
+        """It lists all runs, whichever is shown."""
+
+    def is_selectable(self, row: RunRow) -> bool:
+        return bool(row.id)
+
+    def on_row_list_moved(self) -> None:
+        if self.current and self.current.run:
+            self._select(self.current.id)
+
+    @property
+    def on_fold(self) -> bool:
+        return self.current is not None and self.current.id == FOLD
+
+    def _select(self, run_id: str | None) -> None:
+        self.selected_id = run_id
+        self.post_message(self.Selected())
+
+    def _list(self) -> None:
+        if not self.snapshot:
+            return
+        rows, total = self._arranged(self.snapshot), len(self.snapshot.runs)
+        listed = [row.run for row in rows if row.run]
+        # The selection stays put while it is listed.
+        kept = [run for run in listed if run.id == self.selected_id]
+        preferred = [run for run in listed if run.name == self._first_run]
+        self._select(next((run.id for run in (*kept, *preferred, *listed)), None))
+        if self.replayed:
+            rows, total = [RunRow(self.replayed.id, self.replayed.name, self.replayed)], 1
+        search, ids = "" if self.replayed else self.search, [row.id for row in rows]
+        wanted = FOLD if self.on_fold and FOLD in ids else self.selected_id
+        cursor = ids.index(wanted) if wanted in ids else 0
+        self.set_class(total == len(rows) == 1 and not search, "-single")
+        self._name_width = max((len(row.label) for row in rows if row.run), default=0)
+        # Revealing it on every change would undo the user's scrolling.
+        self.show(rows, cursor if len(rows) != len(self.rows) or cursor != self.cursor else None)
+        matching = f"{len(listed)} of " if search else ""
+        self.entitle(
+            f'"{search}"' if search else "", note=f"{matching}{plural(total, 'run')}, most urgent first"
+        )
+
+    def _arranged(self, snapshot: Snapshot) -> list[RunRow]:
+        titles, terms = snapshot.titles(), self.search.casefold().split()
+
+        def matches(run: Run) -> bool:
+            said = f"{run.verdict.attention.label} {run.verdict.headline}"
+            words = f"{titles[run.id]} {run.kind} {run.group or ''} {said}"
+            return all(term in words.casefold() for term in terms)
+
+        groups: dict[object, list[Run]] = defaultdict(list)
+        for run in sorted(
+            filter(matches, snapshot.runs), key=lambda r: (_is_finished(r), r.id in self.acknowledged)
+        ):
+            groups[(run.project, run.group) if run.group else run.id].append(run)
+        folds = not (terms or self.unfolded or all(map(_is_finished, snapshot.runs)))
+        rows, hidden = [], 0
+        for runs in groups.values():
+            first = runs[0]
+            if folds and all(_is_finished(run) and run.id != self.selected_id for run in runs):
+                hidden += len(runs)
+            elif first.group:
+                project = (
+                    f"{first.project.name} · "
+                    if titles[first.id].startswith(f"{first.project.name}/")
+                    else ""
+                )
+                rows.append(RunRow("", project + first.group))
+                rows += [RunRow(run.id, f"{'└' if run is runs[-1] else '├'} {run.name}", run) for run in runs]
+            else:
+                rows.append(RunRow(first.id, titles[first.id], first))
+        return [*rows, RunRow(FOLD, f"{plural(hidden, 'finished run')} folded away")] if hidden else rows
+
+    def draw_row(self, row: RunRow, width: int) -> Content:
+        if row.id == FOLD:
+            return text(
+                column(badge(Attention.DONE), 13),
+                muted(f"{row.label}; "),
+                ("f", f"bold {ACCENT}"),
+                muted(" unfolds"),
+            )
+        if not (run := row.run):
+            return text(" " * 13, muted(row.label))
+        if self.has_class("-single"):
+            # The banner just below has the verdict, so this says only which run it is.
+            where = one_line(os.path.relpath(run.path, run.project))
+            return spread(
+                text((run.name, "bold"), muted(f"  {run.kind} in {where}")), muted(run.extent), width
+            )
+        acknowledged, mark = run.id in self.acknowledged, badge(run.verdict.attention)
+        room = min(self._name_width, width // 3)
+        # The run's own name matters more than its project's.
+        label = f"…{row.label[1 - room :]}" if len(row.label) > room > len(run.name) else row.label
+        name = column((label, "" if acknowledged or _is_finished(run) else "bold"), room)
+        start = text(column(muted(mark.plain) if acknowledged else mark, 13), name, "  ")
+        said = muted(f"(acknowledged) {run.verdict.headline}") if acknowledged else text(run.verdict.headline)
+        if width < 96:
+            return text(start, said)
+        return spread(text(start, muted(f"{run.kind:<7}"), said), muted(run.extent), width)
+
+
+def _is_finished(run: Run) -> bool:
+    return run.verdict.attention is Attention.DONE or run.verdict.cause == "frozen_copy"

@@ -1,0 +1,143 @@
+"""Panel 6: the timeline, under the run's overview. It follows the tail until it is scrolled."""
+
+from datetime import datetime
+
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.reactive import var
+
+from reviewtop.live.history import History
+from reviewtop.live.search import select
+from reviewtop.live.snapshot import Run
+from reviewtop.model.decisions import Decision
+from reviewtop.model.events import Event, Kind
+from reviewtop.model.text import one_line
+from reviewtop.model.times import wall_time
+from reviewtop.model.verdict import Ref
+from reviewtop_tui.dialogs.base import Dialog
+from reviewtop_tui.dialogs.event import event_sheet
+from reviewtop_tui.panels.base import Panel
+from reviewtop_tui.widgets.lines import Lines
+from reviewtop_tui.widgets.overview import MARKS, overview_lines
+from reviewtop_tui.widgets.rows import RowList
+from reviewtop_tui.widgets.style import ACCENT, colour, column, muted, spread, text
+
+_ROOM_FOR_OVERVIEW = 11
+_ROOM_FOR_FIGURES = 18
+
+
+class TimelinePanel(Panel[Run], can_focus=False):
+    number, label = 6, "Timeline"
+
+    history: var[History | None] = var(None)  # None while it is being read
+    search: var[str] = var("", init=False)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.list = RowList[Event](self._draw_event, id="events", always_marked=False)
+        self._overview = Lines(id="overview")
+        self._away: tuple[datetime, datetime] | None = None  # from when it was last looked at until now
+        self._unseen = 0
+        self._spans_days = False
+        self._length_when_left = 0
+
+    @property
+    def following(self) -> bool:
+        return self.list.shows_last_row and self.list.cursor >= len(self.list.rows) - 1
+
+    def compose(self) -> ComposeResult:
+        yield self._overview
+        yield self.list
+
+    def on_mount(self) -> None:
+        self.watch(self.list, "scroll_y", self._label, init=False)
+
+    def on_resize(self) -> None:
+        self._draw_overview()
+
+    def on_row_list_moved(self) -> None:
+        self._label()
+
+    def draw(self, run: Run) -> None:
+        """It draws the run's history, which comes later."""
+
+    def evidence(self) -> Ref | None:
+        return self.list.current.ref if self.list.current else None
+
+    def decision(self) -> Decision | None:
+        return self.list.current.decision if self.list.current else None
+
+    def detail(self, run: Run) -> Dialog | None:
+        event = self.list.current
+        return event_sheet(run, event) if event and event.kind not in (Kind.GATE, Kind.ACTION) else None
+
+    def reset(self, looked_at: datetime | None, now: datetime) -> None:
+        """Another run is selected."""
+        self._away, self.history = (looked_at, now) if looked_at else None, None
+
+    def watch_history(self, before: History | None, history: History | None) -> None:
+        afresh = not (before and history) or before.replayed or history.replayed
+        events = history.events if history else []
+        if afresh:
+            self._unseen = sum(map(self._is_unseen, events))
+        if history:
+            first = next((event.time for event in events if event.time), history.time)
+            self._spans_days = first.astimezone().date() != history.time.astimezone().date()
+        self._fill(afresh or self.following)
+        self._draw_overview()
+
+    def watch_search(self) -> None:
+        self._fill(follow=True)
+
+    def _fill(self, follow: bool) -> None:
+        rows = select(self.history.events if self.history else (), self.search)
+        if follow:
+            self._length_when_left = len(rows)
+        self.list.show(rows, len(rows) if follow else None)
+        self._label()
+
+    def _label(self) -> None:
+        rows = self.list.rows
+        if self.following:
+            self._length_when_left = len(rows)
+        parts = ["~ claimed or derived"] if any(event.basis.unsure for event in rows[-200:]) else []
+        if self._unseen:
+            parts.append(f"• {self._unseen:,} new since you last looked")
+        below = f"{new:,} new below, " if (new := len(rows) - self._length_when_left) > 0 else ""
+        parts.append("following" if self.following else f"{below}end follows")
+        self.entitle(
+            f'{len(rows):,} match "{self.search}"' if self.search else "",
+            note=" · ".join(parts) if rows else "",
+        )
+
+    def _draw_overview(self) -> None:
+        history, width, height = self.history, self.size.width - 2, self.size.height
+        lines = []
+        if not history or not history.events:
+            lines = [muted("Nothing has been recorded yet." if history else "Reading…")]
+        elif history.overview and height >= _ROOM_FOR_OVERVIEW and width > 30:
+            lines = overview_lines(
+                history.overview, width, history.time, with_figures=height >= _ROOM_FOR_FIGURES
+            )
+        self._overview.show(*lines)
+
+    def _is_unseen(self, event: Event) -> bool:
+        return bool(self._away and event.time and self._away[0] < event.time <= self._away[1])
+
+    def _draw_event(self, event: Event, width: int) -> Content:
+        when = wall_time(event.time, self.now) if event.time else "undated"
+        if event.mark:
+            glyph, style = MARKS[event.mark]
+            said = text((f"{glyph} {event.text}", style))
+        elif event.routine:
+            said = muted(event.text)
+        else:
+            said = text((event.label, colour(event.label)), event.text[len(event.label) :])
+        who = "coord." if event.agent == "coordinator" else one_line(event.agent or event.kind, 9)
+        line = text(
+            ("•" if self._is_unseen(event) else "", ACCENT),
+            muted(f"{when:>{12 if self._spans_days else 8}}{'~' if event.basis.unsure else ' '} "),
+            column(muted(who), 10),
+            said,
+        )
+        return spread(line, muted(event.ref.label), width) if event.ref and width >= 96 else line

@@ -1,0 +1,68 @@
+"""Loads the selected run's history in a worker. Requests merge instead of queueing."""
+
+import time
+from datetime import datetime
+from functools import partial
+
+from textual.message import Message
+from textual.widget import Widget
+
+from reviewtop.live.history import History, HistoryQuery, HistoryReader
+from reviewtop.live.monitor import Monitor
+from reviewtop.live.snapshot import Run
+from reviewtop.model.text import one_line
+from reviewtop_tui.background import in_thread
+
+# Each is decoded again for every change, and older ones are routine. `reviewtop history` lists all.
+MOST_HEARTBEATS = 1000
+_PROGRESS_AFTER_SECONDS = 1.0
+
+
+class HistoryLoader:
+    class Loaded(Message):
+        def __init__(self, history: History) -> None:
+            super().__init__()
+            self.history = history
+
+    class Reported(Message):
+        def __init__(self, status: str) -> None:
+            super().__init__()
+            self.status = status
+
+    def __init__(self, screen: Widget, monitor: Monitor) -> None:
+        self._screen, self._monitor = screen, monitor
+        self._asked_for: object = None
+        self._wanted: tuple[str, HistoryQuery] | None = None
+        self._reader: tuple[str, HistoryReader] | None = None
+        self._loading = False
+        self._began = 0.0
+
+    def follow(self, run: Run, now: datetime, replay_at: datetime | None) -> None:
+        """Ask again, if anything that the history is built from has changed."""
+        inputs = run.id, replay_at or (run, self._monitor.journal_revision, now.timestamp() // 60)
+        if inputs != self._asked_for:
+            query = HistoryQuery(
+                replay_at or now, bool(replay_at), None, MOST_HEARTBEATS, self._report_progress
+            )
+            self._asked_for, self._wanted = inputs, (run.id, query)
+            if not self._loading:
+                self._loading = True
+                self._screen.run_worker(self._load())
+
+    async def _load(self) -> None:
+        while self._wanted:
+            wanted, self._wanted, self._began = self._wanted, None, time.monotonic()
+            try:
+                self._screen.post_message(self.Loaded(await in_thread(partial(self._read, *wanted))))
+            except Exception as error:
+                self._screen.post_message(self.Reported(f"The timeline failed: {one_line(repr(error))}"))
+        self._loading = False
+
+    def _read(self, run_id: str, query: HistoryQuery) -> History:
+        if not self._reader or self._reader[0] != run_id:
+            self._reader = run_id, self._monitor.workspace.history_reader(run_id)
+        return self._reader[1](query)
+
+    def _report_progress(self, done: int, total: int) -> None:
+        if time.monotonic() - self._began > _PROGRESS_AFTER_SECONDS and done % 8 == 0:
+            self._screen.post_message(self.Reported(f"reading history: {done} of {total}"))
