@@ -13,7 +13,7 @@ for name in ("NO_COLOR", "TEXTUAL_THEME"):
 os.environ["TZ"] = "UTC"
 time.tzset()
 
-from tests.stage import demo_app, play  # noqa: E402
+from tests.stage import demo_app, play, steady_pid  # noqa: E402
 
 # name: (the demo's minute, terminal size, keys)
 PICTURES = {
@@ -26,9 +26,9 @@ PICTURES = {
 }
 
 
-async def draw(name: str, folder: Path) -> None:
+async def draw(name: str, folder: Path, pid: int) -> None:
     minute, size, keys = PICTURES[name]
-    app = demo_app(folder, minute)
+    app = demo_app(folder, minute, pid)
     async with app.run_test(size=size) as pilot:
         await play(pilot, *keys)
         (Path(__file__).parent / f"{name}.svg").write_text(app.export_screenshot(), encoding="utf-8")
@@ -36,5 +36,5 @@ async def draw(name: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     for picture in PICTURES:
-        with tempfile.TemporaryDirectory() as scratch:
-            asyncio.run(draw(picture, Path(scratch)))
+        with tempfile.TemporaryDirectory() as scratch, steady_pid() as pid:
+            asyncio.run(draw(picture, Path(scratch), pid))

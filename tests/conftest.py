@@ -73,3 +73,11 @@ def stalled_git(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
     yield SimpleNamespace(stall=gate.touch, resume=gate.unlink, calls=lambda: log.stat().st_size)
     gate.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def resting(scenario, config_dir):
+    """A run for tests on the real clock: idle, however long ago its minute 0 was."""
+    scenario.drop_state()
+    (config_dir / "config.toml").write_text("dormant_days = 10000\n")
+    return scenario

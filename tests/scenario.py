@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import subprocess
 import sys
 import time
@@ -10,7 +11,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from reviewtop.actions.plan import Operator
 from reviewtop.cli.main import main
 from reviewtop.demo.harness import RepositoryWriter, SpecWriter
 from reviewtop.journal import entries
@@ -70,6 +70,10 @@ def git(folder, *arguments):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
+def configure(text):
+    Path(os.environ["REVIEWTOP_CONFIG_DIR"], "config.toml").write_text(text)
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (value := condition()):
@@ -109,6 +113,14 @@ class Scenario:
     def check(self, minute, *tasks):
         self.spec.check(at(minute), *tasks or self.spec.tasks)
 
+    def finish(self, minute):
+        """As the harness does: every task is checked, and the state file removed."""
+        self.check(minute)
+        self.drop_state()
+
+    def drop_state(self):
+        (self.folder / ".ralph-state.json").unlink()
+
     def state(self, minute=0, **fields):
         self.spec.state(at(minute), **fields)
 
@@ -131,9 +143,6 @@ class Scenario:
 
     def workspace(self, settings=None):
         return Workspace([self.root], settings or Settings(), Journal())
-
-    def operator(self):
-        return Operator(Journal(), self.clock, Settings())
 
     def run(self, minute):
         return self.workspace().read_once(at(minute)).find(str(self.folder))

@@ -1,14 +1,16 @@
 """Runs the real dashboard on a clock that the test moves, and waits on conditions."""
 
 import asyncio
+import contextlib
 import time
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
+from reviewtop.agents.processes import Life
 from reviewtop.demo.player import SPEED, Player
 from reviewtop.demo.script import MAIN_RUN
 from reviewtop.journal.store import Journal
 from reviewtop.live.workspace import Workspace
-from reviewtop.model.settings import Settings
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.state.session import Session
 from tests.scenario import PATIENCE_SECONDS
@@ -16,10 +18,17 @@ from tests.scenario import PATIENCE_SECONDS
 DEMO_START = datetime(2026, 5, 17, 14, 0, tzinfo=UTC)
 
 
-def demo_app(folder, minute):
-    player, now = Player(folder / "shop", DEMO_START), DEMO_START + timedelta(minutes=minute, seconds=8)
+@contextlib.contextmanager
+def steady_pid():
+    """For pictures: the demo's agent always has the same pid, and is alive."""
+    with mock.patch("reviewtop.agents.processes.check", return_value=Life.ALIVE):
+        yield 4121
+
+
+def demo_app(folder, minute, pid=None):
+    player, now = Player(folder / "shop", DEMO_START, pid), DEMO_START + timedelta(minutes=minute, seconds=8)
     player.advance(now)
-    workspace = Workspace([player.root], Settings(), Journal(folder / "state"))
+    workspace = Workspace(player.projects, player.settings, Journal(folder / "state"))
     return Reviewtop(Session(workspace, lambda: now, demo_speed=SPEED, first_run=MAIN_RUN))
 
 

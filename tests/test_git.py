@@ -61,7 +61,7 @@ def test_odd_folder_names_and_hash_formats(tmp_path, object_format):
     scenario = Scenario(tmp_path / "$HOME :(x) *")
     git(scenario.root, "init", "-b", "main", f"--object-format={object_format}")
     scenario.commit(-60)
-    assert scenario.run(1).verdict.headline.startswith("Quiet for 1h01m")
+    assert scenario.run(1).verdict.headline.startswith("Seems stopped: no sign of the executor for 1h01m")
 
 
 def test_a_repositorys_own_programs_are_never_run(scenario, tmp_path):

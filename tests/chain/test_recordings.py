@@ -45,7 +45,7 @@ def test_a_recording_reads_as_labelled(name):
         if ruling := chain.get("ccb_node"):
             ruling["failure_reasons"] = ruling["failure_reasons"] or []
             assert {key: shown["ccb"][key] for key in ruling} == ruling
-        assert len(run.verdict.headline) <= 70
+        assert len(run.verdict.headline.removeprefix("Dormant for ")) <= 70
         assert sum(step.deciding for step in run.verdict.steps) == 1
 
 

@@ -79,7 +79,10 @@ def test_status_json_holds_the_contracts_names(scenario):
 def test_check_and_line(scenario):
     assert scenario.cli("status", 1, "--check", "--line")[:2] == (0, "1 working\n")
     Scenario(scenario.root, "#(date)").signal(0)
-    assert cli("status", scenario.root, "--check", "--line")[:2] == (1, "1 NEEDS YOU ((date)), 1 idle\n")
+    assert cli("status", scenario.root, "--check", "--line", "--now", iso(at(20)))[:2] == (
+        1,
+        "1 NEEDS YOU ((date)), 1 idle\n",
+    )
 
 
 def test_spec_commands_say_why_they_do_not_apply_to_a_chain(tmp_path):
@@ -134,10 +137,12 @@ def test_commands_never_import_textual_and_without_a_terminal_the_dashboard_is_s
         result = subprocess.run(command, cwd=scenario.root, capture_output=True, text=True, check=True)
         assert " reviewtop.cli" in result.stderr
         assert " textual" not in result.stderr
-    assert result.stdout.startswith("WORKING  feed")
+    assert result.stdout.startswith("IDLE  feed")
 
 
-def test_watch_streams_changes_runs_the_command_and_ends_quietly_when_its_pipe_closes(scenario, tmp_path):
+def test_watch_streams_changes_runs_the_command_and_ends_quietly_when_its_pipe_closes(
+    scenario, resting, tmp_path
+):
     command = [*PROGRAM, "watch", scenario.root, "--json", "--on-change", f"cat > {tmp_path}/event"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
         try:
@@ -167,7 +172,7 @@ def test_a_closed_pipe_ends_any_command_quietly(scenario):
         assert (why.stderr.read(), why.wait()) == (b"", 0)
 
 
-def test_wait(scenario):
+def test_wait(scenario, resting):
     def wait(until, *options):
         return cli("wait", scenario.root, "--until", until, "--timeout", "0", *options).status
 
@@ -213,7 +218,7 @@ def test_the_documented_alert_rules_satisfy_promtool_and_name_real_metrics(scena
     ],
     ids=["just committed", "a fresh heartbeat", "finished", "restored without moving HEAD"],
 )
-def test_the_status_line_agrees_with_status(scenario, stalled_git, arrange):
+def test_the_status_line_agrees_with_status(scenario, resting, stalled_git, arrange):
     scenario.commit(0)
     arrange(scenario)
     before, line = stalled_git.calls(), cli("status", scenario.root, "--line").out
@@ -243,7 +248,7 @@ def test_a_slip_is_named(scenario, monkeypatch, arguments, hint):
 
 
 def test_status_gives_the_next_step_of_a_finished_run_with_a_standing_fail(scenario):
-    scenario.check(1)
+    scenario.finish(1)
     assert "Next:" not in scenario.cli("status", 3).out
     scenario.fail(2)
     assert "Next: The FAIL on 1.1 still stands" in scenario.cli("status", 3).out

@@ -90,9 +90,9 @@ def test_the_config_names_the_usual_projects_and_an_option_beats_it(
     assert cli("why", "--json").json["name"] == "elsewhere"
 
 
-def test_the_config_gives_the_alert_command(scenario, config_dir, tmp_path):
+def test_the_config_gives_the_alert_command(scenario, resting, config_dir, tmp_path):
     (config_dir / "config.toml").write_text(
-        f'paths = ["{scenario.root}"]\non_change = "cat > {tmp_path}/event"'
+        f'dormant_days = 10000\npaths = ["{scenario.root}"]\non_change = "cat > {tmp_path}/event"'
     )
     with subprocess.Popen([*PROGRAM, "watch"], stdout=subprocess.PIPE) as watch:
         try:

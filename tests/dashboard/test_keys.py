@@ -83,11 +83,11 @@ async def test_markup_and_escapes_show_as_text_everywhere(tmp_path):
 async def test_why_opens_on_the_deciding_evidence_and_explains_past_cycles(tmp_path):
     async with in_the_demo(tmp_path, 24) as pilot:
         await shows(
-            pilot, "w", "16m is not under 10m (decided the verdict)", "signals.jsonl:10", '"signal":"STILL"'
+            pilot, "w", "16m old, limit 10m (decided the verdict)", "signals.jsonl:10", '"signal":"STILL"'
         )
-        await shows(pilot, "down down down down down", "✓ Signal count 0?")
+        await shows(pilot, "end" + " up" * 5, "✓ Signal count 0?")
         await shows(pilot, "end y", "REVIEWER: deferring escalation")
-        assert "1m is under 10m" in pilot.app.clipboard
+        assert "1m old, limit 10m" in pilot.app.clipboard
         await shows(pilot, "t", "REPLAY 14:07:00")
 
 
@@ -172,7 +172,7 @@ async def test_hold_say_and_release(scenario):
 @drives
 async def test_the_fleet_keeps_its_selection_filters_folds_and_acknowledges(scenario):
     other, finished = Scenario(scenario.root, "other"), Scenario(scenario.root, "shipped")
-    finished.check(0)
+    finished.finish(0)
     async with watching(scenario) as pilot:
         assert "shipped" not in screen_text(pilot.app)
         await shows(pilot, "f", "shipped")
@@ -201,7 +201,7 @@ async def test_the_timeline_follows_stops_when_scrolled_and_marks_what_is_new(sc
         scenario.say(0, "OVER", text="while away")
         await sees(pilot, "1 new below")
         assert "while away" not in screen_text(pilot.app)
-        await shows(pilot, "j pagedown end", "while away", "following")
+        await shows(pilot, "down pagedown end", "while away", "following")
     scenario.say(3, "OVER", text="overnight")
     async with watching(scenario, 5) as pilot:
         await sees(pilot, "1 new since you last looked")
@@ -213,7 +213,7 @@ async def test_replay_steps_jumps_and_turns_actions_off(tmp_path):
         await shows(pilot, "t", "REPLAY 14:31:08, actions off")
         await shows(pilot, "left_square_bracket " * 5, "REPLAY 14:12:00", "Escalation deferred")
         assert "three rounds" not in screen_text(pilot.app)
-        await shows(pilot, "w", "4m is under 10m")
+        await shows(pilot, "w", "4m old, limit 10m")
         await shows(pilot, "escape right", "REPLAY 14:18:00", "Heartbeat: STALE")
         await shows(pilot, "right_square_bracket", "Convergence: ~1 of 3")
         await shows(pilot, "left b", "REPLAY 14:18:00", "Actions are off in replay")
@@ -241,11 +241,11 @@ async def test_a_hop_appears_by_itself_opens_and_compares(scenario):
 @drives
 async def test_zoom_and_small_terminals(tmp_path):
     async with in_the_demo(tmp_path, 24) as pilot:
-        await shows(pilot, "6 z", "Remaining about")
+        await shows(pilot, "6 z", "Time per task")
         assert "Heartbeat: STALE" not in screen_text(pilot.app)
         await shows(pilot, "escape", "Heartbeat: STALE")
         await pilot.resize_terminal(80, 24)
-        await shows(pilot, "4", "counted #2")
+        await shows(pilot, "4", "round 2")
         await shows(pilot, "escape", "4 Convergence")
         for size in ((20, 5), (1, 1), (3, 40), (250, 2)):
             await pilot.resize_terminal(*size)

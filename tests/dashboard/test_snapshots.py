@@ -8,19 +8,21 @@ from reviewtop.model.settings import Settings
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.state.session import Session
 from tests.scenario import at
-from tests.stage import demo_app, play
+from tests.stage import demo_app, play, steady_pid
 
 # name: (the demo's minute, terminal size, keys)
 DEMO_PICTURES = {
     "at_risk": (24, (120, 36), ""),
+    "common_run": (24, (120, 36), "home"),
+    "common_run_small": (12, (80, 24), "end up"),
     "deferred_light": (13, (120, 36), "T"),
     "deadlock_large": (34, (200, 60), ""),
     "small": (24, (80, 24), ""),
     "small_why": (24, (80, 24), "w"),
     "small_bootstrap_light": (24, (80, 24), "T b"),
     "tasks": (24, (100, 30), "2 enter"),
-    "broken_chain": (34, (120, 36), "down"),
-    "hop": (34, (100, 36), "down down 5 down enter"),
+    "broken_chain": (34, (120, 36), "down down"),
+    "hop": (34, (100, 36), "down down down 5 down enter"),
     "replay": (31, (120, 36), "left_square_bracket " * 5),
     "release": (31, (100, 30), "s enter"),
 }
@@ -29,8 +31,9 @@ DEMO_PICTURES = {
 @pytest.mark.parametrize("name", DEMO_PICTURES)
 def test_demo(snap_compare, tmp_path, name):
     minute, size, presses = DEMO_PICTURES[name]
-    app = demo_app(tmp_path, minute)
-    assert snap_compare(app, terminal_size=size, run_before=lambda pilot: play(pilot, *presses.split()))
+    with steady_pid() as pid:
+        app = demo_app(tmp_path, minute, pid)
+        assert snap_compare(app, terminal_size=size, run_before=lambda pilot: play(pilot, *presses.split()))
 
 
 def test_no_color(snap_compare, tmp_path, monkeypatch):

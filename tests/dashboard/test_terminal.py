@@ -74,7 +74,7 @@ def test_a_closed_pty_ends_the_demo_and_its_folder_goes(tmp_path):
         assert (terminal.process.wait(PATIENCE_SECONDS), list(tmp_path.iterdir())) == (0, [])
 
 
-def test_a_hold_rings_notifies_and_sets_the_title_once(scenario):
+def test_a_hold_rings_notifies_and_sets_the_title_once(scenario, resting):
     with running(scenario.root, TERM_PROGRAM="", LC_TERMINAL="") as terminal:
         terminal.read_until(b"Parse the feed")
         scenario.signal(0, reason="first \x1b[31;1;4m")

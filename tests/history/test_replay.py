@@ -117,7 +117,7 @@ def test_the_demo_rewinds_to_its_deferral_and_its_chains_replay(tmp_path):
     options = ["--now", iso(at(40)), "--at", iso(at(7))]
     why = cli("why", tmp_path / "shop", *options).out
     assert "Escalation deferred on task 2.3" in why
-    assert "1m is under 10m" in why
+    assert "1m old, limit 10m" in why
     chain = cli("why", tmp_path / "shop", "--run", "totals", "--json", *options).json
     assert [hop["verdict"] for hop in chain["hops"]] == ["rework_required", None]
 

@@ -15,7 +15,7 @@ def test_the_report_tells_the_night(tmp_path):
         "## What needs a person",
         "DEADLOCK on 2.3",
         "## Deferrals",
-        "1m is under 10m",
+        "1m old, limit 10m",
         "signals.jsonl:9",
     ]
     parts += ["## Escalations", "2.3 Rotate refresh tokens`: 3 rounds, 2 deferred", "## Findings"]

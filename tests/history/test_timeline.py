@@ -105,6 +105,8 @@ def test_figures_appear_only_where_the_record_supports_them(scenario):
     scenario.fail(42, task="1.2")
     scenario.signal(43)
     scenario.signal(48, status="resolved")
+    assert scenario.cli("history", 600, "--json").json["figures"]["estimated_remaining_seconds"] is None
+    scenario.beat(59)
     assert scenario.cli("history", 60, "--json").json["figures"] == {
         "seconds_per_task": 900,
         "estimated_remaining_seconds": 900,

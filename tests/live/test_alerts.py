@@ -24,9 +24,10 @@ def test_once_per_change_into_needs_you_or_done(scenario, alerted):
         (lambda: None, []),
         (lambda: scenario.signal(0), ["needs_you"]),
         (lambda: None, []),
+        (lambda: scenario.signal(0, "DEADLOCK"), ["needs_you"]),
         (lambda: scenario.signal(0, "DEADLOCK"), []),
         (lambda: scenario.signal(0, "RESOLVED"), []),
-        (lambda: scenario.check(0), ["done"]),
+        (lambda: scenario.finish(0), ["done"]),
         (lambda: scenario.signal(0), ["needs_you"]),
     ]
     for minute, (step, expected) in enumerate(steps):
@@ -38,6 +39,7 @@ def test_the_state_at_start_and_a_run_that_comes_back_are_no_news(scenario, aler
     scenario.signal(0)
     assert alerted() == []
     shutil.rmtree(scenario.folder)
+    assert [change.run.verdict.cause for change in alerted()] == ["vanished"]
     assert alerted() == []
     Scenario(scenario.root).signal(0)
     assert alerted() == []

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 import watchfiles
@@ -64,24 +65,27 @@ def test_file_events_alone_bring_changes_and_new_specs(scenario, watching, monke
     assert watching.until(lambda snapshot: [run.files.tasks.done for run in snapshot.runs] == [0, 1])
 
 
-def test_only_a_large_fleet_with_working_file_events_is_swept_less_often(scenario, monkeypatch):
+def test_in_a_large_fleet_only_the_runs_at_rest_are_swept_less_often(scenario, monkeypatch):
     monkeypatch.setattr(monitor_module, "_LARGE_FLEET", 1)
-
-    def interval(reliable):
-        monitor = Monitor(scenario.workspace(), scenario.clock)
-        monitor.look()
-        monitor.file_events.reliable = reliable
-        return monitor._sweep_interval()
-
-    assert interval(reliable=True) == 10
-    Scenario(scenario.root, "second")
-    assert (interval(reliable=True), interval(reliable=False)) == (30, 0.5)
+    clock = SimpleNamespace(monotonic=lambda: seconds)
+    monkeypatch.setattr(monitor_module, "time", clock)
+    finished, seconds = Scenario(scenario.root, "finished"), 0
+    finished.finish(0)
+    monitor = Monitor(scenario.workspace(), scenario.clock)
+    monitor.file_events.reliable = True
+    monitor.look()
+    scenario.signal(0)
+    finished.signal(0)
+    held = []
+    for seconds in (9, 10, 24, 25):  # noqa: B007
+        held.append(monitor.look().tally().get("needs_you", 0))
+    assert held == [0, 1, 1, 2]
 
 
 def test_silence_and_a_clock_that_jumps_need_no_file_event(scenario, watching):
     scenario.beat(0)
     watching.start()
-    for scenario.minute, expected in ((10, "at_risk"), (5000, "idle"), (9.99, "working")):
+    for scenario.minute, expected in ((10, "at_risk"), (50_000, "idle"), (9.99, "working")):
         assert (
             watching.until(lambda snapshot: snapshot.now == scenario.clock()).runs[0].verdict.attention
             == expected
@@ -142,7 +146,7 @@ def test_a_file_that_loses_its_contents(scenario, watching, shrink):
 def test_a_folder_removed_and_made_again(scenario, watching, part):
     watching.start()
     shutil.rmtree(getattr(scenario, part))
-    watching.until(lambda snapshot: not snapshot.runs)
+    watching.run(lambda run: run.verdict.cause == "vanished")
     Scenario(scenario.root).signal(0)
     assert watching.run(lambda run: run.verdict.attention == "needs_you")
 
@@ -166,13 +170,13 @@ def test_something_else_where_a_file_should_be(scenario, watching, obstacle):
 @pytest.mark.parametrize(
     ("part", "said"), [("feed/tasks.md", "UNKNOWN"), ("feed", "UNKNOWN"), ("", "cannot be listed")]
 )
-def test_permission_lost_and_given_back(scenario, as_plain_user, part, said):
+def test_permission_lost_and_given_back(scenario, resting, as_plain_user, part, said):
     command = [*as_plain_user, *PROGRAM, "watch", scenario.root]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as watch:
         try:
             assert "IDLE" in watch.stdout.readline()
             (scenario.root / "specs" / part).chmod(0)
-            assert said in watch.stdout.readline()
+            assert any(said in line for line in watch.stdout)
             (scenario.root / "specs" / part).chmod(0o755)
             scenario.signal(0)
             assert any("NEEDS YOU" in line for line in watch.stdout)
@@ -225,15 +229,15 @@ def test_a_bug_in_a_verdict_spoils_no_other_run(scenario, watching, monkeypatch)
 
     Scenario(scenario.root, "odd").write("chat.md", "x")
     monkeypatch.setattr("reviewtop.live.tracked_spec.assess_spec", assess)
-    assert [codes(run) for run in watching.start().runs] == [[], ["internal_error"]]
+    assert [codes(run) for run in watching.start().runs] == [["internal_error"], []]
 
 
 def test_a_bug_on_one_run_spoils_no_other(scenario, watching, monkeypatch):
     Scenario(scenario.root, "odd").write("chat.md", "x")
     monkeypatch.setitem(records.PARSERS, "chat.md", lambda text, file: 1 / 0)
     assert [(run.name, run.verdict.attention) for run in watching.start().runs] == [
-        ("feed", "working"),
         ("odd", "unknown"),
+        ("feed", "working"),
     ]
 
 
@@ -379,4 +383,4 @@ def test_a_bug_in_reading_one_runs_messages_spoils_no_other_run(scenario, monkey
     Scenario(scenario.root, "finished").say(0, "OVER")
     monkeypatch.setattr("reviewtop.spec.parse.chat._message", lambda *arguments: 1 / 0)
     runs = cli("status", scenario.root, "--json", "--now", at(1).isoformat()).json["runs"]
-    assert [(run["name"], run["attention"]) for run in runs] == [("feed", "working"), ("finished", "unknown")]
+    assert [(run["name"], run["attention"]) for run in runs] == [("finished", "unknown"), ("feed", "working")]

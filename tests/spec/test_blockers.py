@@ -123,11 +123,11 @@ def test_the_starter_marker_closes_the_gate_without_being_a_blocker(scenario):
         ),
         (lambda s: (s.root / "specs/.current-spec").unlink(), "Current spec?"),
         (lambda s: (s.folder / ".ralph-state.json").unlink(), "State file?"),
-        (lambda s: s.check(0) or s.state(taskIndex=2), "Work left?"),
+        (lambda s: s.check(0) or s.state(taskIndex=2), None),
         (lambda s: s.state(globalIteration=100), "Iterations left?"),
         (lambda s: s.state(fixTaskMap={"1.1": {"attempts": 3}}), "Fixes left?"),
         (lambda s: s.state(phase="design"), "Executing?"),
-        (lambda s: s.state(taskIndex=3), "Pointer in range?"),
+        (lambda s: s.state(taskIndex=3), "Tasks left?"),
         (lambda s: s.state(awaitingApproval=True), "Approved?"),
         (lambda s: s.signal(0), "Signal count 0?"),
         (lambda s: s.write("chat.md", "[URGENT]\n"), "Chat clear?"),
@@ -144,7 +144,7 @@ def test_will_the_loop_continue_is_answered_cause_by_cause(scenario, arrange, qu
 def test_a_chat_deadlock_that_a_finished_run_left_behind_matters_if_its_task_still_fails(scenario, passed):
     scenario.review(1, "PASS" if passed else "FAIL")
     scenario.say(2, "DEADLOCK")
-    scenario.check(3)
+    scenario.finish(3)
     assert scenario.status(4)["attention"] == "done"
     assert ("finished, but chat never released DEADLOCK" in scenario.cli("why", 4).out) is not passed
     assert ("blocker_unseen_by_loop" in scenario.codes(4)) is not passed

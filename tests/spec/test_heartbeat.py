@@ -59,4 +59,4 @@ def test_a_bad_line_is_skipped_and_reported(scenario):
 def test_the_limit_can_be_changed_and_why_names_it(scenario):
     scenario.beat(0)
     assert state(scenario, 12, "--stale-minutes", "15") == "fresh"
-    assert "12m is under 15m" in scenario.cli("why", 12, "--stale-minutes", "15").out
+    assert "12m old, limit 15m" in scenario.cli("why", 12, "--stale-minutes", "15").out

@@ -13,7 +13,7 @@ from reviewtop.io import files
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import parse_time
 from reviewtop.spec.evidence import Evidence, Placement
-from reviewtop.spec.parse.files import PARSERS, assemble, parse_appended, parse_file
+from reviewtop.spec.parse.files import PARSERS, RUN_FILES, assemble, parse_appended, parse_file
 from reviewtop.spec.rules.analysis import analyse
 from reviewtop.spec.rules.assess import assess_spec
 from reviewtop.spec.sources.files import SpecReader, read_spec
@@ -184,7 +184,7 @@ def test_a_resaved_run_reads_the_same(scenario, resave):
     scenario.signal(22, task="1.3")
     scenario.write(".progress.md", "## Blockers\n- no database\n")
     clean = facts()
-    for name in PARSERS:
+    for name in PARSERS.keys() & set(RUN_FILES):
         scenario.write(name, resave(scenario.read(name)))
     assert facts() == clean
 
@@ -228,7 +228,7 @@ def test_spellings_of_a_time(written, expected):
     assert parse_time(written) == expected
 
 
-@pytest.mark.parametrize("name", [name for name in PARSERS if name != ".ralph-state.json"])
+@pytest.mark.parametrize("name", [name for name in PARSERS if not name.endswith("state.json")])
 @pytest.mark.parametrize(
     "unit", ["{", "{\n", " [\n", "```\n", "|", " ", "- [ ] [", "### [", "*", "<!--\n", "HOLD is "]
 )

@@ -13,12 +13,15 @@ from textual.geometry import Size
 from textual.reactive import var
 from textual.screen import Screen
 
-from reviewtop.live.snapshot import Run, Snapshot, fingerprint
+from reviewtop.actions.jump import jump_to
+from reviewtop.live.acknowledgements import acknowledge, fingerprint
+from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.model.decisions import Decision
 from reviewtop.model.events import Event, neighbour
 from reviewtop.model.times import parse_time
 from reviewtop.model.verdict import deciding_ref, ranked
 from reviewtop_tui import keys, themes
+from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.help import help_sheet
 from reviewtop_tui.dialogs.interventions import Interventions
@@ -98,7 +101,7 @@ class Dashboard(Screen[None]):
     def watch_snapshot(self, before: Snapshot | None, snapshot: Snapshot | None) -> None:
         if snapshot and (not before or before.runs is not snapshot.runs):
             self.board.runs.snapshot = snapshot
-            self._count()
+            self._counts, self._place = tally_line(snapshot), projects_label(snapshot)
         self._draw()
 
     def watch_replay_at(self) -> None:
@@ -111,7 +114,7 @@ class Dashboard(Screen[None]):
         history = message.history
         if history.run.id == self.selected_id and history.replayed == bool(self.replay_at):
             self._live_events = self._live_events if history.replayed else history.events
-            self.board.timeline.history = history
+            self.board.history = history
             self._draw()
 
     def on_history_loader_reported(self, message: HistoryLoader.Reported) -> None:
@@ -151,10 +154,17 @@ class Dashboard(Screen[None]):
 
     def action_acknowledge(self) -> None:
         if (run := self.live_run) and not self._refused_in_replay():
-            mark = "" if run.id in self.board.runs.acknowledged else fingerprint(run)
-            self.session.marks.set(run.id, "acknowledged", mark)
-            self._count()
-            self._draw()
+            undo = self.session.marks.get(run.id, "acknowledged") == fingerprint(run)
+            acknowledge(self.session.marks, run, undo)
+            self.session.monitor.hint(set())
+
+    def action_go_to_agent(self) -> None:
+        if (run := self.live_run) and not self._refused_in_replay():
+            in_background(
+                self,
+                partial(jump_to, run.agents),
+                lambda pane: self.notify(f"Jumped to tmux pane {pane}.", markup=False, timeout=2),
+            )
 
     def action_toggle_theme(self) -> None:
         self.app.theme = (themes.LIGHT if self.app.current_theme.dark else themes.DARK).name
@@ -182,7 +192,7 @@ class Dashboard(Screen[None]):
             self._open(why_view(run, self.board.spec_run, self.board.now))
 
     def action_decisions(self, selected: Decision | None = None) -> None:
-        history = self.board.timeline.history
+        history = self.board.history
         if run := self.board.run:
             self._open(decision_list(run, history.decisions if history else [], self.board.now, selected))
 
@@ -252,11 +262,6 @@ class Dashboard(Screen[None]):
         else:
             self.notify(f"No {'later' if direction > 0 else 'earlier'} {what}.", timeout=2)
 
-    def _count(self) -> None:
-        if snapshot := self.snapshot:
-            acknowledged = self.board.runs.acknowledged = self.session.acknowledged(snapshot)
-            self._counts, self._place = tally_line(snapshot, acknowledged), projects_label(snapshot)
-
     def _draw(self) -> None:
         if not (snapshot := self.snapshot):
             return
@@ -267,8 +272,8 @@ class Dashboard(Screen[None]):
             board.timeline.reset(
                 parse_time(self.session.marks.get(self.selected_id or "", "looked")), self.now
             )
-            self.replay_at = None
-        live, history = self.live_run, board.timeline.history
+            board.history = self.replay_at = None
+        live, history = self.live_run, board.history
         replayed = history if self.replay_at and history and history.replayed else None
         board.runs.replayed = replayed.run if replayed else None
         board.now, board.run = (replayed.time, replayed.run) if replayed else (snapshot.now, live)
@@ -288,7 +293,8 @@ class Dashboard(Screen[None]):
         session, width = self.session, self.app.size.width - 2
         clock = clock_label(snapshot, now, session.demo_speed, self.replay_at, wide=width >= 100)
         counts = Content() if self.board.runs.replayed else self._counts
-        self._header.show(header_line(counts, self._place, clock, session.read_only, width))
+        mode = "READ-ONLY" if session.read_only else "♥ BEAT ON" if session.beat else ""
+        self._header.show(header_line(counts, self._place, clock, mode, width))
 
     def _look_after_itself(self) -> None:
         now = self.session.clock()

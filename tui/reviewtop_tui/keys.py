@@ -54,6 +54,7 @@ KEYS = (
         3,
         writes=True,
     ),
+    Key("main", "j", "j", "go_to_agent", "Jump", "Jump to the agent's tmux pane; nothing is typed there", 3),
     Key("main", "t", "t", "replay", "Replay", "Rewind the run, or return to live", 3),
     Key("main", "d", "d", "decisions", "Decisions", "List past decisions, deferrals among them", 4),
     Key("main", "p", "p", "problems", "Problems", "List findings, with their evidence and fixes", 5),
@@ -67,7 +68,7 @@ KEYS = (
         6,
     ),
     Key("main", "a", "a", "acknowledge", "Ack", "Acknowledge the run until something about it changes", 9),
-    Key("main", "f", "f", "fold", "Finished", "Show or fold away the finished runs", 10),
+    Key("main", "f", "f", "fold", "Fold", "Show or fold away the finished and dormant runs", 10),
     Key("main", "e", "e", "edit", "Edit", "Open the evidence in $EDITOR, at its line", 10),
     Key("main", "z", "z", "zoom", "Zoom", "Give the focused panel the whole screen", 7),
     *map(
@@ -116,7 +117,7 @@ KEYS = (
         2,
     ),
     Key("list", "up,k", "↑ k", "move(-1)", "Up", "Move up"),
-    Key("list", "down,j", "↓ j", "move(1)", "Down", "Move down"),
+    Key("list", "down,j", "↓ j", "move(1)", "Down", "Move down; on the dashboard itself, j jumps"),
     Key("list", "pageup", "pgup", "page(-1)", "Page up", "Move up a page"),
     Key("list", "pagedown", "pgdn", "page(1)", "Page down", "Move down a page"),
     Key("list", "home", "home", "edge(-1)", "First", "Go to the first row"),
@@ -140,7 +141,11 @@ def in_scope(*scopes: Scope) -> list[Key]:
 
 
 def bindings(*scopes: Scope) -> list[BindingType]:
-    return [Binding(key.keys, key.action, key.label, tooltip=key.help) for key in in_scope(*scopes)]
+    # The lists bind j as well, for the views that open over the dashboard.
+    return [
+        Binding(key.keys, key.action, key.label, tooltip=key.help, priority=key.keys == "j")
+        for key in in_scope(*scopes)
+    ]
 
 
 def for_footer(replaying: bool) -> list[Key]:

@@ -16,15 +16,14 @@ from reviewtop.io.background import start
 from reviewtop.journal.store import Journal
 from reviewtop.live.notifier import Notifier
 from reviewtop.live.workspace import Workspace
-from reviewtop.model.settings import Settings
 from reviewtop.model.times import system_clock
 from reviewtop_tui.state.session import Session
 
 
-def live(context: Context, read_only: bool) -> int:
+def live(context: Context, read_only: bool, beat: bool) -> int:
     notifier = Notifier(context.settings.on_change, context.settings.desktop)
     with ExitStack() as cleanup:
-        return _show(Session(context.workspace, context.clock, read_only, notifier), cleanup)
+        return _show(Session(context.workspace, context.clock, read_only, notifier, beat=beat), cleanup)
 
 
 def demo(read_only: bool) -> int:
@@ -35,7 +34,7 @@ def demo(read_only: bool) -> int:
         player = Player(folder / "shop", system_clock().replace(microsecond=0))
         player.play()
         cleanup.callback(player.loop.stop)
-        workspace = Workspace([player.root], Settings(), Journal(folder / "state"))
+        workspace = Workspace(player.projects, player.settings, Journal(folder / "state"))
         return _show(
             Session(workspace, player.clock, read_only, demo_speed=SPEED, first_run=MAIN_RUN), cleanup
         )

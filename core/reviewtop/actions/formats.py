@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from reviewtop.model.text import clean, one_line
 from reviewtop.model.times import iso
 from reviewtop.spec.parse.files import SpecFiles
+from reviewtop.spec.parse.progress import OPERATOR_NOTE
 
 
 def signal_line(
@@ -30,3 +31,9 @@ def chat_message(addressee: str, task: str, signal: str, text: str, now: datetim
     quoted = "\n".join(f"> {clean(line)}".rstrip() for line in text.strip().splitlines())
     header = f"### [{now.astimezone(UTC):%Y-%m-%d %H:%M:%S}] Human → {addressee}"
     return f"\n{header}\n**Task**: {one_line(task)}\n**Signal**: {signal}\n\n{quoted}\n"
+
+
+def progress_note(task: str, text: str, now: datetime) -> str:
+    """A list item, so that it opens no section. Its words are quoted, so that none passes for a notice."""
+    quoted = "\n".join(f"  > {clean(line)}".rstrip() for line in text.strip().splitlines())
+    return f"\n- {OPERATOR_NOTE} ({iso(now)}, task {one_line(task)}):\n{quoted}\n"

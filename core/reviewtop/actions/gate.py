@@ -1,7 +1,6 @@
 """Forces the heartbeat gate: as a question, or as a real review cycle."""
 
 from datetime import datetime
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -13,6 +12,7 @@ from reviewtop.model.decisions import Decision
 from reviewtop.spec.parse.files import CHAT, SIGNALS
 from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.gate import GateResult, evaluate
+from reviewtop.spec.rules.run import SpecRun
 
 
 class GateOutcome(Struct, frozen=True):
@@ -23,28 +23,28 @@ class GateOutcome(Struct, frozen=True):
     warnings: list[str]
 
 
-def preview_gate(operator: Operator, folder: Path) -> GateOutcome:
-    analysis, now = operator.read(folder), operator.clock()
+def preview_gate(operator: Operator, run: SpecRun) -> GateOutcome:
+    analysis, now = operator.read(run.path), operator.clock()
     result = evaluate(analysis, now)
     plan = _plan(analysis, result, now)
     return GateOutcome(result, now, False, plan.preview, list(plan.warnings))
 
 
-def force_gate(operator: Operator, folder: Path) -> GateOutcome:
+def force_gate(operator: Operator, run: SpecRun) -> GateOutcome:
     """Says what a cycle would do now, and changes nothing but the journal."""
-    outcome = preview_gate(operator, folder)
-    warnings = operator.record(folder, _entry(outcome.result, outcome.time, only_asked=True))
+    outcome = preview_gate(operator, run)
+    warnings = operator.record(run.path, _entry(outcome.result, outcome.time, only_asked=True))
     return GateOutcome(outcome.result, outcome.time, False, outcome.preview, warnings)
 
 
-def apply_gate(operator: Operator, folder: Path) -> GateOutcome:
+def apply_gate(operator: Operator, run: SpecRun) -> GateOutcome:
     evaluated: list[tuple[GateResult, datetime]] = []
 
     def planner(analysis: Analysis, now: datetime) -> Plan:
         evaluated.append((evaluate(analysis, now), now))
         return _plan(analysis, *evaluated[-1])
 
-    plan, warnings = operator.apply(folder, planner, locks=(SIGNALS, CHAT))
+    plan, warnings = operator.apply(run, planner, locks=(SIGNALS, CHAT))
     return GateOutcome(*evaluated[-1], True, plan.preview, warnings)
 
 

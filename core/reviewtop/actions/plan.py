@@ -1,23 +1,36 @@
 """What every action has in common: a plan to show, and a careful way to carry it out."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Concatenate, ParamSpec
 
 from msgspec import Struct
 
-from reviewtop.actions.writes import Append, ChangedMeanwhile, Replace, Write, locked, perform, read_for_edit
-from reviewtop.journal import entries, versions
+from reviewtop.actions.writes import (
+    Append,
+    ChangedMeanwhile,
+    Replace,
+    Write,
+    locked,
+    perform,
+    read_for_edit,
+    with_final_newline,
+)
+from reviewtop.io.files import digest
+from reviewtop.journal import entries, own_writes, versions
 from reviewtop.journal.store import Journal, JournalError, key
-from reviewtop.model.decisions import Decision, RoundAction
+from reviewtop.model.decisions import Decision, FlagHold, RoundAction
 from reviewtop.model.errors import WriteError
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import Clock, is_pretend, system_clock
 from reviewtop.spec.rules.analysis import Analysis, analyse
+from reviewtop.spec.rules.run import SpecRun
 from reviewtop.spec.sources.files import read_spec
 
 ATTEMPTS = 20
+Given = ParamSpec("Given")
 
 
 class Plan(Struct, frozen=True):
@@ -28,11 +41,15 @@ class Plan(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     needs_journal: bool = False  # it counts a round, or holds the only copy of what it edits
     lifts: tuple[str, ...] = ()  # the blockers that it ends
+    hold: FlagHold | None = None  # the one that it makes
+    ends_hold: bool = False
+    effect: str = ""  # when the agents will notice
 
     @property
     def preview(self) -> list[str]:
         appends = [write for write in self.writes if isinstance(write, Append)]
-        return [*self.edits, *(line for w in appends for line in describe_append(w.path.name, w.text))]
+        lines = [*self.edits, *(line for w in appends for line in describe_append(w.path.name, w.text))]
+        return [*lines, self.effect] if lines and self.effect else lines
 
 
 def describe_append(name: str, text: str) -> list[str]:
@@ -63,12 +80,13 @@ class Operator:
         return planner(self.read(folder), self.clock())
 
     def apply(
-        self, folder: Path, planner: Planner, locks: tuple[str, ...], shown: Plan | None = None
+        self, run: SpecRun, planner: Planner, locks: tuple[str, ...], shown: Plan | None = None
     ) -> tuple[Plan, list[str]]:
         """Plan again under the locks, and write, lifting no blocker that the `shown` plan did not name.
         Returns what was done, and any warnings."""
         if self.read_only:
             raise WriteError("Nothing was written: reviewtop is read-only.")
+        folder = run.path
         with locked(*(folder / name for name in locks)):
             for attempts_left in reversed(range(ATTEMPTS)):
                 plan = self.plan(folder, planner)
@@ -77,7 +95,7 @@ class Operator:
                         f"Nothing was written: {unseen[0]} is new since the preview. Look again."
                     )
                 try:
-                    self._write(folder, plan)
+                    self._write(run, plan)
                     break
                 except ChangedMeanwhile:
                     if not attempts_left:
@@ -92,20 +110,41 @@ class Operator:
             return [f"This was not journalled. {error}"]
         return []
 
-    def _write(self, folder: Path, plan: Plan) -> None:
-        entry_id = (
-            entries.add(self.journal, str(folder), plan.entry, plan.actions) if plan.needs_journal else None
-        )
-        replaced = [write.path for write in plan.writes if isinstance(write, Replace)]
-        self._keep_versions(replaced, edited=False)
-        try:
+    def _write(self, run: SpecRun, plan: Plan) -> None:
+        edited = [write.path for write in plan.writes if isinstance(write, Replace)]
+        with ExitStack() as undo:
+            if plan.needs_journal:
+                entry_id = entries.add(self.journal, run.id, plan.entry, plan.actions)
+                undo.callback(self._quietly, entries.withdraw, entry_id)
+            if plan.hold:
+                undo.callback(
+                    self._quietly,
+                    own_writes.withdraw_hold,
+                    own_writes.add_hold(self.journal, run.id, plan.hold),
+                )
+            self._keep_versions(edited, edited=False)
+            for write in plan.writes:
+                self._disown(run, write)
             perform(plan.writes)
-        except WriteError:
-            if entry_id is not None:
-                with suppress(JournalError):
-                    entries.withdraw(self.journal, entry_id)
-            raise
-        self._keep_versions(replaced, edited=True)
+            undo.pop_all()
+        self._keep_versions(edited, edited=True)
+        if plan.ends_hold:
+            self._quietly(own_writes.release_holds, run.id, self.clock())
+
+    def _disown(self, run: SpecRun, write: Write) -> None:
+        """Beforehand, so that no watcher takes the write for an agent's, even for a moment."""
+        (found, data), name, evidence = read_for_edit(write.path), write.path.name, run.evidence
+        before = found.modified if found else None
+        if evidence.modified.get(name) == before:
+            before = evidence.written.get(name)
+        after = write.data if isinstance(write, Replace) else with_final_newline(data) + write.text.encode()
+        self._quietly(own_writes.add_write, write.path, system_clock(), digest(after), before)
+
+    def _quietly(
+        self, write: Callable[Concatenate[Journal, Given], object], *given: Given.args, **named: Given.kwargs
+    ) -> None:
+        with suppress(JournalError):
+            write(self.journal, *given, **named)
 
     def _keep_versions(self, paths: list[Path], edited: bool) -> None:
         """With no watcher running, an edit in place would otherwise rewrite what replay shows."""

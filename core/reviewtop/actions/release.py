@@ -3,35 +3,74 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from reviewtop.actions.edits import deactivated, neutralised
 from reviewtop.actions.formats import chat_message, signal_line
 from reviewtop.actions.intervene import checked_text, chosen_task
 from reviewtop.actions.plan import Plan, describe_append
+from reviewtop.actions.state_edit import set_approval_flag
 from reviewtop.actions.writes import Append, Replace, Write, read_for_edit, with_final_newline
 from reviewtop.io.files import decode
 from reviewtop.model.decisions import Decision, RoundAction
+from reviewtop.model.errors import WriteError
 from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.text import capitalised, clean, one_line, plural, some
-from reviewtop.spec.evidence import Placement
 from reviewtop.spec.parse.chat import Marker
 from reviewtop.spec.parse.files import CHAT, SIGNALS
 from reviewtop.spec.parse.names import ALL_TASKS
 from reviewtop.spec.parse.signals import Signal
 from reviewtop.spec.rules.analysis import Analysis, analyse
 from reviewtop.spec.rules.blockers import tasks_of
-from reviewtop.spec.rules.loop import RESUME, loop_checks
+from reviewtop.spec.rules.loop import RESUME, outlook
+from reviewtop.spec.rules.run import SpecRun
 from reviewtop.spec.sources.files import read_spec
 
 DEFAULT_REASON = "released by a person"
 
 
-def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: str, markers: bool) -> Plan:
+def plan_release(
+    analysis: Analysis, now: datetime, run: SpecRun, task: str | None, reason: str, markers: bool
+) -> Plan:
     """Releases `task`, or with None everything. With `markers`, also rewrites the stale ones in chat."""
+    files, known, hold = analysis.files, run.harness.known, run.evidence.hold
+    plan = _release_signals(analysis, now, run, task, reason, markers)
+    flagged = files.state is not None and files.state.awaiting_approval
+    wanted = analysis.names.resolve(one_line(task or ALL_TASKS))
+    if hold and flagged and (ALL_TASKS in wanted or hold.task in wanted):
+        label = f"HOLD on {hold.task}"
+        return replace(
+            plan,
+            entry=plan.entry if plan.writes else replace(plan.entry, summary=f"Released {label}"),
+            writes=(*plan.writes, set_approval_flag(files.folder / files.state_name, False)),
+            edits=(
+                f"Edit {files.state_name}: awaitingApproval, which our hold set, becomes false",
+                *plan.edits,
+            ),
+            lifts=(*plan.lifts, label),
+            ends_hold=True,
+        )
+    if known and not plan.preview:
+        if not known.stops_for_approval:
+            raise WriteError(
+                f"Nothing was written: {known.title} has no holds. Resume it {run.harness.resume}."
+            )
+        if known.holds_by_flag and flagged and not hold:
+            raise WriteError(
+                "Nothing was written: awaitingApproval was not set by a hold of reviewtop's, so clearing it "
+                "would approve something. Approve it in the agent's session."
+            )
+    return plan
+
+
+def _release_signals(
+    analysis: Analysis, now: datetime, run: SpecRun, task: str | None, reason: str, markers: bool
+) -> Plan:
     reason = checked_text(reason or DEFAULT_REASON, "A release needs a reason.")
     # The bytes come before the parse, so that a write in between fails the check made before renaming.
     folder = analysis.files.folder
     before = {name: read_for_edit(folder / name) for name in (SIGNALS, CHAT)}
-    scope = _Scope(analyse(read_spec(folder), analysis.actions, analysis.settings), task)
+    scope = _Scope(analyse(read_spec(folder), analysis.actions, analysis.settings), task, run)
     stale, actions = list(scope.stale_markers()) if markers else [], tuple(scope.resets(now))
     named = ", ".join(sorted(scope.wanted))
 
@@ -42,7 +81,7 @@ def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: st
     appended = {
         SIGNALS: "".join(scope.resolutions(reason, now)),
         # The agents read the chat, and a hold in the log may have its twin there.
-        CHAT: chat_message("All", named, "RESOLVED", reason, now) if scope.holds else "",
+        CHAT: "".join(chat_message("All", name, "CONTINUE", reason, now) for name in scope.continued()),
     }
     edits = [f'Edit {e.ref.label}: {e.name} status "active" becomes "resolved"' for e in scope.counted]
     edits += [
@@ -78,11 +117,15 @@ def plan_release(analysis: Analysis, now: datetime, task: str | None, reason: st
     )
     detail = "\n".join(("The lines as they were:", *originals)) if originals else ""
     entry = Decision("release", now, "released", capitalised(summary), named, detail=detail)
-    return Plan(entry, tuple(writes), tuple(edits), actions, needs_journal=True, lifts=lifts)
+    effect = (
+        "Takes effect at once, but restarts nothing: if the agent has stopped, "
+        f"resume it {run.harness.resume}."
+    )
+    return Plan(entry, tuple(writes), tuple(edits), actions, needs_journal=True, lifts=lifts, effect=effect)
 
 
-def what_still_blocks(analysis: Analysis, place: Placement, released: bool = True) -> list[str]:
-    gate, finished = analysis.loop_gate, analysis.files.tasks.finished
+def what_still_blocks(analysis: Analysis, run: SpecRun, released: bool = True) -> list[str]:
+    gate, finished = analysis.loop_gate, analysis.files.complete
     counts = plural(len(gate.counted), "active signal"), plural(len(gate.markers), "chat marker")
     remaining = [
         f"{blocker.label}: {blocker.reason} ({blocker.ref.label})"
@@ -90,8 +133,9 @@ def what_still_blocks(analysis: Analysis, place: Placement, released: bool = Tru
         if blocker.source in ("signals", "chat")
     ]
     if not finished:
-        remaining += [check.detail for check in loop_checks(analysis.files, gate, place) if not check.answer]
-    lines = [f"The harness now counts {counts[0]} and {counts[1]}."]
+        ahead = outlook(analysis.files, gate, run.evidence.place, run.harness.candidates)
+        remaining += [check.detail for check in ahead.obstacles]
+    lines = [f"The harness now counts {counts[0]} and {counts[1]}."] if run.harness.may_read_signals else []
     lines += [f"Still in the way: {cause}" for cause in remaining] or ["Nothing else blocks the loop."]
     return [*lines, RESUME] if released and not finished else lines
 
@@ -99,15 +143,15 @@ def what_still_blocks(analysis: Analysis, place: Placement, released: bool = Tru
 class _Scope:
     """What releasing one task, or all of them, takes in."""
 
-    def __init__(self, analysis: Analysis, task: str | None) -> None:
-        self._analysis, names = analysis, analysis.names
+    def __init__(self, analysis: Analysis, task: str | None, run: SpecRun) -> None:
+        self._analysis, self._run, names = analysis, run, analysis.names
         self.wanted = set(names.resolve(one_line(task or ALL_TASKS)))
         open_holds = [hold for hold in analysis.holds if not hold.closed_by]
         # Agents also hold tasks that tasks.md does not list.
         named = {hold.task for hold in analysis.holds}
         named |= {blocker.task for blocker in (*analysis.blockers, *analysis.left_in_chat)}
         for name in self.wanted - named - analysis.convergence.histories.keys():
-            chosen_task(analysis, name)
+            chosen_task(analysis, name, run)
         # One event can hold several tasks, and stays active until all of them are released.
         kept = {event.ref.line for hold in open_holds if not self._covers(hold.task) for event in hold.events}
         self.counted = [
@@ -127,6 +171,12 @@ class _Scope:
             reference = {"prior_signal_ts": event.timestamp} if event.timestamp else {}
             written = self._as_written(event, task)
             yield signal_line(self._analysis.files, name, written, "resolved", reason, now, **reference)
+
+    def continued(self) -> list[str]:
+        """The harness knows no task called all, so a hold on everything ends on the current task."""
+        current = self._run.current.id if self._run.current else ""
+        tasks = (task if task not in ("", ALL_TASKS) else current or ALL_TASKS for _, task in self.holds)
+        return list(dict.fromkeys(tasks)) if self._run.harness.may_read_signals or self.chat_holds else []
 
     def stale_markers(self) -> Iterator[Marker]:
         standing = [blocker.ref for blocker in self._in_chat if not self._covers(blocker.task)]

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from reviewtop.agents.model import Agent
 from reviewtop.model.decisions import Decision
 from reviewtop.model.text import plural
 from reviewtop.model.verdict import Finding, Ref, Verdict
@@ -228,8 +229,12 @@ class ChainRun(Chain, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     daemon: Daemon
     valid_until: datetime
+    dormant: bool = False
 
     kind: ClassVar[str] = "chain"
+    flavour: ClassVar[str] = "CCB chain"
+    agents: ClassVar[tuple[Agent, ...]] = ()
+    obstacles: ClassVar[frozenset[str]] = frozenset()
     is_current: ClassVar[bool] = False
     moved_to: ClassVar[Path | None] = None
     # CCB's rows are whole JSON records, of which the excerpt is all that is fit to quote.
@@ -249,7 +254,7 @@ class ChainRun(Chain, frozen=True, kw_only=True):
 
     @property
     def extent(self) -> str:
-        return plural(len(self.hops), "hop")
+        return plural(len(self.hops), "hop") if self.hops else "no review yet"
 
     @property
     def substance(self) -> tuple[object, ...]:

@@ -10,7 +10,7 @@ import click
 
 from reviewtop.actions.bootstrap import apply_bootstrap, prepare_bootstrap
 from reviewtop.actions.gate import apply_gate, force_gate
-from reviewtop.actions.intervene import checked_text, plan_hold, plan_say
+from reviewtop.actions.intervene import checked_text, locks_for, plan_hold, plan_say
 from reviewtop.actions.plan import Operator, Planner
 from reviewtop.actions.release import plan_release, what_still_blocks
 from reviewtop.actions.writes import require_locks
@@ -27,7 +27,7 @@ from reviewtop.spec.rules.run import SpecRun
 _INTERVENING = together(
     ONE_RUN,
     click.option(
-        "--task", metavar="ID", help="a task id, or all (default: the first open task; for release, all)"
+        "--task", metavar="ID", help="a task id, or all (default: the current task; for release, all)"
     ),
     click.option("--reason", default="", metavar="TEXT", help="your words, as the agents will read them"),
     DRY_RUN,
@@ -47,7 +47,7 @@ class _Manner(NamedTuple):
 @with_context
 def gate(context: Context, as_json: bool, apply: bool) -> int:
     operator, run = _target(context)
-    outcome = (apply_gate if apply else force_gate)(operator, run.path)
+    outcome = (apply_gate if apply else force_gate)(operator, run)
     result = outcome.result
     warn(outcome.warnings)
     if as_json:
@@ -90,7 +90,7 @@ def gate(context: Context, as_json: bool, apply: bool) -> int:
 @with_context
 def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) -> int:
     operator, run = _target(context)
-    prepared = prepare_bootstrap(operator, run.path, base)
+    prepared = prepare_bootstrap(operator, run, base)
     was_reset, said = False, f"Dry run. {prepared.write}"
     if not dry_run:
         was_reset, said, warnings = apply_bootstrap(operator, prepared)
@@ -126,19 +126,21 @@ def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) 
 @_INTERVENING
 @with_context
 def hold(context: Context, task: str | None, reason: str, as_json: bool, dry_run: bool, yes: bool) -> int:
-    planner = partial(plan_hold, task=task, reason=_words(reason))
-    return _intervene(_Manner(as_json, dry_run, yes), *_target(context), planner, (SIGNALS,))
+    words, (operator, run) = _words(reason), _target(context)
+    planner = partial(plan_hold, run=run, task=task, reason=words)
+    return _intervene(_Manner(as_json, dry_run, yes), operator, run, planner, (SIGNALS,))
 
 
-@command("say", "write to the agents in chat")
+@command("say", "write to the agents, where they will read it")
 @_INTERVENING
 @with_context
 def say(context: Context, task: str | None, reason: str, as_json: bool, dry_run: bool, yes: bool) -> int:
-    planner = partial(plan_say, task=task, text=_words(reason))
-    return _intervene(_Manner(as_json, dry_run, yes), *_target(context), planner, (CHAT,))
+    words, (operator, run) = _words(reason), _target(context)
+    planner = partial(plan_say, run=run, task=task, text=words)
+    return _intervene(_Manner(as_json, dry_run, yes), operator, run, planner, (CHAT,))
 
 
-@command("release", "lift holds and open the loop's gate")
+@command("release", "lift holds, so that the loop can go on")
 @_INTERVENING
 @flag("--keep-markers", "leave lone markers such as [HOLD] in chat.md")
 @with_context
@@ -155,14 +157,14 @@ def release(
     markers = not keep_markers
     if markers and run.analysis.loop_gate.markers and not (yes or dry_run) and _can_ask():
         markers = _ask("chat.md has lone markers that stop the loop. Change them to [RESOLVED] too?")
-    planner = partial(plan_release, task=task, reason=reason, markers=markers)
+    planner = partial(plan_release, run=run, task=task, reason=reason, markers=markers)
     return _intervene(
         _Manner(as_json, dry_run, yes),
         operator,
         run,
         planner,
         (SIGNALS, CHAT),
-        lambda released: what_still_blocks(operator.read(run.path), run.evidence.place, released),
+        lambda released: what_still_blocks(operator.read(run.path), run, released),
     )
 
 
@@ -188,7 +190,7 @@ def _intervene(
     elif plan.preview and not as_json:
         print(*plan.preview, sep="\n")
     if applied:
-        plan, warnings = operator.apply(run.path, planner, locks, None if yes else plan)
+        plan, warnings = operator.apply(run, planner, locks_for(run, *locks), None if yes else plan)
     notes = [] if dry_run and plan.preview else afterwards(applied)
     warn(warnings)
     if as_json:

@@ -33,9 +33,12 @@ def load_settings() -> Settings:
         except msgspec.ValidationError as error:
             raise bad_setting(key, f"has a bad value: {str(error).partition(' - at')[0]}") from error
     settings = msgspec.convert(written, Settings)
-    return replace(
-        settings, paths=tuple(str(file.parent / os.path.expanduser(path)) for path in settings.paths)
-    )
+
+    def located(paths: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(str(file.parent / os.path.expanduser(path)) for path in paths)
+
+    agent_dirs = settings.agent_dirs and located(settings.agent_dirs)
+    return replace(settings, paths=located(settings.paths), agent_dirs=agent_dirs)
 
 
 def bad_setting(key: str, problem: str) -> UsageError:

@@ -3,6 +3,7 @@
 import json
 from datetime import datetime
 
+from reviewtop.agents.model import Agent
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Finding, Ref, Step
 from reviewtop.spec.rules.blockers import Blocker
@@ -25,6 +26,23 @@ def heartbeat_json(heartbeat: Heartbeat, now: datetime) -> Json:
         "sender": event and event.sender,
         "reason": event and event.reason,
         "ref": ref_json(event.ref if event else None),
+    }
+
+
+def agent_json(agent: Agent) -> Json:
+    return {
+        "program": agent.program,
+        "role": agent.role and agent.role.value,
+        "state": agent.state.value,
+        "reason": agent.reason and agent.reason.value,
+        "alive": agent.alive,
+        "last_event": time_json(agent.last_event),
+        "since": time_json(agent.since),
+        "tool": agent.tool,
+        "resets_at": time_json(agent.resets_at),
+        "pid": agent.pid,
+        "pane": agent.pane,
+        "inferred": agent.inferred,
     }
 
 

@@ -9,10 +9,11 @@ from typing import Any, Protocol
 import click
 from click.shell_completion import CompletionItem
 
-from reviewtop.cli import actions, chain, history, metrics, report, status, watch, why
+from reviewtop.cli import ack, actions, chain, history, metrics, report, status, watch, why
 from reviewtop.cli.context import Context
 from reviewtop.cli.options import (
     ALERTS,
+    BEAT,
     JUDGING,
     NOW,
     PATHS,
@@ -30,7 +31,7 @@ from reviewtop.model.text import one_line
 class Screens(Protocol):
     """Passed in, since the core never imports the dashboard."""
 
-    def live(self, context: Context, read_only: bool) -> int: ...
+    def live(self, context: Context, read_only: bool, beat: bool) -> int: ...
 
     def demo(self, read_only: bool) -> int: ...
 
@@ -45,27 +46,14 @@ def demo(screens: Screens, read_only: bool) -> int:
     return screens.demo(read_only)
 
 
-COMMANDS = {
-    " ".join(filter(None, (group, command.name))): command
-    for group, commands in (
-        (
-            "",
-            (
-                demo,
-                status.status,
-                why.why,
-                actions.gate,
-                actions.bootstrap,
-                status.doctor,
-                actions.hold,
-                actions.release,
-                actions.say,
-            ),
-        ),
-        ("", (history.history, report.report, watch.watch, watch.wait, metrics.metrics)),
-        ("chain", (chain.request, chain.reply)),
-    )
-    for command in commands
+_SINGLE_WORDS = (
+    *(demo, status.status, why.why, actions.gate, actions.bootstrap, status.doctor),
+    *(actions.hold, actions.release, actions.say, ack.ack),
+    *(history.history, report.report, watch.watch, watch.wait, metrics.metrics),
+)
+COMMANDS = {str(command.name): command for command in _SINGLE_WORDS} | {
+    "chain request": chain.request,
+    "chain reply": chain.reply,
 }
 _HELP = """A live dashboard for RalphHarness, smart-ralph and CCB review runs.
 
@@ -77,9 +65,14 @@ _LISTING = "\b\nCommands (reviewtop COMMAND --help):\n" + "\n".join(
 
 
 @click.command(cls=Command, help=_HELP, epilog=_LISTING)
-@together(PATHS, READ_ONLY, NOW, JUDGING, ALERTS)
+@together(PATHS, READ_ONLY, NOW, JUDGING, ALERTS, BEAT)
 @click.pass_context
-def dashboard(ctx: click.Context, /, read_only: bool, **options: Any) -> int:
+def dashboard(ctx: click.Context, /, read_only: bool, beat: bool, **options: Any) -> int:
+    if beat and (read_only or options["now"]):
+        ctx.fail(
+            "--beat writes heartbeats at the real time, "
+            f"so it cannot go with {'--read-only' if read_only else '--now'}"
+        )
     for word in options["paths"]:
         # Any word passes for a PATH, so say what else one that names no folder may have been.
         if word == "chain" == options["paths"][0]:
@@ -96,7 +89,7 @@ def dashboard(ctx: click.Context, /, read_only: bool, **options: Any) -> int:
         return status.print_status(context)
     watch.require_posix("The dashboard")
     screens: Screens = ctx.obj
-    return screens.live(context, read_only)
+    return screens.live(context, read_only, beat)
 
 
 class _Completions(click.Group):
@@ -108,11 +101,12 @@ class _Completions(click.Group):
 
 def main(argv: Sequence[str], screens: Screens | None = None) -> int:
     if os.environ.get("_REVIEWTOP_COMPLETE"):
-        commands = [command for name, command in COMMANDS.items() if " " not in name]
         chains = click.Group(
             "chain", [chain.request, chain.reply], short_help="check a review request or reply"
         )
-        _Completions(commands=[*commands, chains], params=dashboard.params[1:]).main(prog_name="reviewtop")
+        _Completions(commands=[*_SINGLE_WORDS, chains], params=dashboard.params[1:]).main(
+            prog_name="reviewtop"
+        )
     words = next((name.split() for name in COMMANDS if name.split() == list(argv[: len(name.split())])), [])
     chosen, program = COMMANDS.get(" ".join(words), dashboard), " ".join(("reviewtop", *words))
     try:

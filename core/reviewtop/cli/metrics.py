@@ -19,6 +19,10 @@ _PER_RUN = {
     "open_signals": "Blocking signals that are open in the log.",
     "loop_gate_closed": "1 if the harness's own check stops the loop.",
     "last_activity_timestamp_seconds": "When the run last showed a sign of life.",
+    "last_executor_activity_timestamp_seconds": "When the executor last did.",
+    "quiet_limit_seconds": "How long a silence makes the live run overdue.",
+    "dormant": "1 if nothing has touched it for dormant_days.",
+    "acknowledged": "1 while a person's acknowledgement stands.",
     "chain_hops": "Reviews asked for.",
     "chain_rework_rounds": "Rework rounds used.",
 }
@@ -45,6 +49,7 @@ def metrics(context: Context, output: str | None) -> int:
     gauge("checked_timestamp_seconds", "When these figures were read.").set(snapshot.now.timestamp())
     attention = gauge("attention", "1 for the attention that the run needs.", *_RUN_LABELS, "attention")
     findings = gauge("findings", "Findings, by severity.", *_RUN_LABELS, "severity")
+    agents = gauge("agents", "Agents in each state.", *_RUN_LABELS, "role", "state")
     per_run = {name: gauge(name, description, *_RUN_LABELS) for name, description in _PER_RUN.items()}
     for run in snapshot.runs:
         # Unique, and the same whatever other runs there are.
@@ -53,9 +58,15 @@ def metrics(context: Context, output: str | None) -> int:
             one_line(str(run.project), 1000),
             one_line(run.long_name.removeprefix("specs/"), 1000),
         )
-        active = {"last_activity_timestamp_seconds": run.active_at.timestamp() if run.active_at else None}
+        active = {
+            "last_activity_timestamp_seconds": run.active_at.timestamp() if run.active_at else None,
+            "dormant": run.dormant,
+            "acknowledged": run.id in snapshot.acknowledged,
+        }
         for value in Attention:
             attention.labels(*labels, value).set(value is run.verdict.attention)
+        for agent in run.agents:
+            agents.labels(*labels, agent.role or "none", agent.state).inc()
         for severity in Severity:
             findings.labels(*labels, severity).set(sum(f.severity is severity for f in run.findings))
         for name, figure in (active | output_of(run).metrics()).items():

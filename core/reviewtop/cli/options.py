@@ -15,8 +15,13 @@ from reviewtop.live.discovery import discover, starting_points
 from reviewtop.live.workspace import run_names
 from reviewtop.model.errors import ReviewtopError
 from reviewtop.model.text import capitalised
+from reviewtop.spec.parse.harnesses import HARNESSES
 
 Callback = Callable[[click.Context, click.Parameter, str | None], object]
+
+
+# These never take an abbreviation away from an option that had it first.
+_NEWER = ("--harness", "--all", "--beat")
 
 
 class Command(click.Command):
@@ -55,6 +60,7 @@ class Command(click.Command):
                 return
             if name.startswith("--") and name not in options:
                 meant = [option for option in options if option.startswith(name)]
+                meant = [option for option in meant if option not in _NEWER] or meant
                 if len(meant) > 1:
                     ctx.fail(f"ambiguous option: {name} could match {', '.join(meant)}")
                 name = meant[0] if meant else name
@@ -135,14 +141,18 @@ AT = click.option(
     "--at", metavar="TIME", help="replay: as things stood at TIME, or that long ago, such as 8h"
 )
 SINCE = click.option("--since", metavar="TIME", help="only from TIME on, or from that long ago, such as 8h")
-JUDGING = click.option(
-    "--stale-minutes",
-    metavar="N",
-    callback=number(int),
-    help="the heartbeat limit, if you changed the harness's (default: 10)",
+JUDGING = together(
+    click.option(
+        "--stale-minutes",
+        metavar="N",
+        callback=number(int),
+        help="the heartbeat limit, if you changed the harness's (default: 10)",
+    ),
+    choice("--harness", tuple(HARNESSES), help="which plugin runs the specs (default: inferred)"),
 )
 READ_ONLY = flag("--read-only", "never write to a project")
 DRY_RUN = flag("--dry-run", "show what would be written, and write nothing")
+BEAT = flag("--beat", "send heartbeats for a RalphHarness executor while it is seen to be working")
 ALERTS = together(
     click.option(
         "--on-change",

@@ -25,13 +25,13 @@ def output_of(run: Run) -> SpecOutput | ChainOutput:
 def status_json(snapshot: Snapshot) -> Json:
     return {
         "now": iso(snapshot.now),
-        "runs": [run_json(run, snapshot.now) for run in snapshot.runs],
+        "runs": [run_json(run, snapshot.now, run.id in snapshot.acknowledged) for run in snapshot.runs],
         "searched": [str(path) for path in snapshot.searched],
         "problems": [finding_json(problem) for problem in snapshot.problems],
     }
 
 
-def run_json(run: Run, now: datetime) -> Json:
+def run_json(run: Run, now: datetime, acknowledged: bool = False) -> Json:
     return {
         "kind": run.kind,
         "name": run.name,
@@ -43,6 +43,8 @@ def run_json(run: Run, now: datetime) -> Json:
         "headline": run.verdict.headline,
         "next_step": run.verdict.next_step,
         "active_at": time_json(run.active_at),
+        "dormant": run.dormant,
+        "acknowledged": acknowledged,
         **output_of(run).json(now),
         "findings": [finding_json(finding) for finding in run.findings],
     }

@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from reviewtop.cli.documents import Json, blocker_json, heartbeat_json, ref_json, step_json, time_json
+from reviewtop.cli.documents import (
+    Json,
+    agent_json,
+    blocker_json,
+    heartbeat_json,
+    ref_json,
+    step_json,
+    time_json,
+)
 from reviewtop.cli.markdown import cited, code
 from reviewtop.cli.prose import Sections, step_lines, table
 from reviewtop.live.history import History
 from reviewtop.live.search import since
-from reviewtop.model.events import Basis, Event, Mark, Tick
+from reviewtop.model.events import Basis, Box, Event, Mark
 from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.text import plural
 from reviewtop.model.times import iso
-from reviewtop.model.verdict import Step
 from reviewtop.spec.rules.convergence import Cycle
-from reviewtop.spec.rules.loop import loop_answer, loop_checks, loop_continues
 from reviewtop.spec.rules.reasoning import cycle_reason
 from reviewtop.spec.rules.run import SpecRun
 
@@ -27,21 +33,36 @@ class SpecOutput(NamedTuple):
     def json(self, now: datetime) -> Json:
         run = self.run
         files, analysis = run.files, run.analysis
-        tasks, issue, current = files.tasks, analysis.convergence.issue, files.tasks.first_open
-        pointed = (
-            tasks.pointed_at(files.state.task_index)
-            if files.state and files.state.task_index is not None
-            else None
-        )
+        tasks, issue, current, state = files.tasks, analysis.convergence.issue, run.current, files.state
+        pointed, life = tasks.pointed_at(state.task_index) if state else None, run.life
         return {
             "current": run.is_current,
             "phase": files.state.phase if files.state else None,
+            "harness": run.harness.name,
+            "stage": run.stage[0],
+            "epic": run.evidence.place.epic,
+            "waits_for": list(run.evidence.place.waits_for),
+            "activity": {
+                "executor": time_json(life.executor.time if life.executor else None),
+                "reviewer": time_json(life.reviewer.time if life.reviewer else None),
+                "quiet_limit_seconds": int(run.standing.quiet_limit.total_seconds()),
+            },
+            "agents": [agent_json(agent) for agent in run.evidence.agents],
+            "recovery": state
+            and {
+                "mode": state.recovery_mode,
+                "fix_attempts": {task: fix.attempts for task, fix in state.fixes.items()},
+                "repair_iteration": state.repair_iteration,
+                "failed_story": state.failed_story or None,
+                "ci": state.ci,
+            },
             "tasks": {
                 "done": tasks.done,
                 "total": tasks.total,
                 "current": current
                 and {"id": current.id, "title": current.title, "ref": ref_json(current.ref)},
                 "loop_points_at": pointed and pointed.id,
+                "skipped": [task.id for task in run.skipped],
             },
             "heartbeat": heartbeat_json(run.life.heartbeat, now)
             | {"stale_minutes": analysis.settings.stale_minutes},
@@ -51,7 +72,7 @@ class SpecOutput(NamedTuple):
                 "task": issue and issue.task_id,
                 "deferred": issue.deferrals if issue else 0,
             },
-            "blockers": [blocker_json(blocker) for blocker in analysis.blockers],
+            "blockers": [blocker_json(blocker) for blocker in run.blockers],
             "loop_gate": {
                 "active_signal_count": len(analysis.loop_gate.counted),
                 "chat_marker": bool(analysis.loop_gate.markers),
@@ -65,7 +86,7 @@ class SpecOutput(NamedTuple):
         }
 
     def reasoning_json(self) -> Json:
-        checks = self._loop_checks()
+        outlook = self.run.standing.outlook
         cycles = [
             {
                 "task": cycle.task,
@@ -77,18 +98,18 @@ class SpecOutput(NamedTuple):
             }
             for cycle, reason in self._cycles()
         ]
-        loop = {"continues": loop_continues(checks), "steps": list(map(step_json, checks))}
+        loop = {"continues": outlook.continues, "steps": list(map(step_json, outlook.checks))}
         return {"cycles": cycles, "will_the_loop_continue": loop}
 
     def reasoning(self) -> Sections:
-        checks = self._loop_checks()
+        outlook = self.run.standing.outlook
         rows = [
             (f"  {time_json(c.time) or 'undated'}", c.label, c.outcome, why)
             for c, why in self._cycles()[-20:]
         ]
         return {
             "Review cycles (derived)": table(rows),
-            f"Will the loop continue? {loop_answer(checks)}": step_lines(checks, evidence=False),
+            f"Will the loop continue? {outlook.answer}": step_lines(outlook.checks, evidence=False),
         }
 
     def metrics(self) -> dict[str, float | None]:
@@ -99,13 +120,17 @@ class SpecOutput(NamedTuple):
             "heartbeat_timestamp_seconds": heartbeat.time.timestamp() if heartbeat.time else None,
             "heartbeat_fresh": heartbeat.fresh,
             "convergence_rounds": analysis.convergence.rounds,
-            "open_signals": sum(blocker.source == "signals" for blocker in analysis.blockers),
+            "open_signals": sum(blocker.is_open_signal for blocker in analysis.blockers),
             "loop_gate_closed": analysis.loop_gate.closed,
+            "last_executor_activity_timestamp_seconds": sign.time.timestamp()
+            if (sign := self.run.life.executor)
+            else None,
+            "quiet_limit_seconds": self.run.standing.quiet_limit.total_seconds(),
         }
 
     def outcome(self, history: History, start: datetime | None) -> Iterator[str]:
         if start:
-            ticks = sum(event.label is Tick.CHECKED for event in since(history.events, start))
+            ticks = sum(event.label is Box.CHECKED for event in since(history.events, start))
             yield f"- Seen checked in this period: {plural(ticks, 'task')}"
         evidence = self.run.evidence
         yield f"- Branch: {code(evidence.branch.summary if evidence.branch else evidence.git_note)}"
@@ -113,7 +138,7 @@ class SpecOutput(NamedTuple):
             yield f"- {name}: {value}"
 
     def blockers(self) -> Iterator[str]:
-        for blocker in self.run.analysis.blockers:
+        for blocker in self.run.blockers:
             name = code(blocker.label) + (" (inferred)" if blocker.inferred else "")
             yield f"- {name}: {code(blocker.reason)}{cited(blocker.ref)}"
 
@@ -123,9 +148,6 @@ class SpecOutput(NamedTuple):
             "Escalations": _escalations(history, start),
             "Tasks that took the most rounds": _hardest_tasks(self.run, start),
         }
-
-    def _loop_checks(self) -> tuple[Step, ...]:
-        return loop_checks(self.run.files, self.run.analysis.loop_gate, self.run.evidence.place)
 
     def _cycles(self) -> list[tuple[Cycle, str]]:
         issue, settings = self.run.analysis.convergence.issue, self.run.analysis.settings

@@ -1,29 +1,36 @@
 """`status` and `doctor`: every run at once."""
 
+import sys
+
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.documents import finding_json, print_document
 from reviewtop.cli.options import AT, JSON, JUDGING, NOW, PATHS, command, flag, together
 from reviewtop.cli.output import status_json
 from reviewtop.cli.prose import finding_lines, table, warn
-from reviewtop.live.snapshot import Snapshot
+from reviewtop.live.snapshot import Snapshot, is_put_away, put_away_label
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention, Severity
+
+_MOST_PUT_AWAY = 5
 
 
 @command("status", "where every run stands")
 @together(PATHS, JSON, NOW, AT, JUDGING)
 @flag("--check", "exit with 1 if any run needs you")
 @flag("--line", "one short line, for a tmux status bar")
+@flag("--all", "on a terminal, also list the finished and dormant runs", "unfolded")
 @with_context
-def status(context: Context, as_json: bool, check: bool, line: bool) -> int:
+def status(context: Context, as_json: bool, check: bool, line: bool, unfolded: bool) -> int:
     if as_json and line:
         raise UsageError("Choose one of --json and --line.")
-    return print_status(context, as_json, check, line)
+    return print_status(context, as_json, check, line, unfolded)
 
 
-def print_status(context: Context, as_json: bool = False, check: bool = False, line: bool = False) -> int:
+def print_status(
+    context: Context, as_json: bool = False, check: bool = False, line: bool = False, unfolded: bool = False
+) -> int:
     snapshot = context.snapshot()
     if as_json:
         print_document(status_json(snapshot) | {"replay": context.at is not None})
@@ -32,7 +39,7 @@ def print_status(context: Context, as_json: bool = False, check: bool = False, l
     else:
         if context.at:
             print(f"REPLAY as of {iso(snapshot.now)}\n")
-        _print_runs(snapshot)
+        _print_runs(snapshot, folds=sys.stdout.isatty() and not unfolded)
         warn(problem.message for problem in snapshot.problems)
     return int(check and Attention.NEEDS_YOU in snapshot.tally())
 
@@ -64,19 +71,27 @@ def doctor(context: Context, as_json: bool) -> int:
     return int(any(finding.severity is not Severity.NOTE for finding in findings))
 
 
-def _print_runs(snapshot: Snapshot) -> None:
+def _print_runs(snapshot: Snapshot, folds: bool) -> None:
     if not snapshot.runs:
         print("No runs found. Looked in:")
         print("\n".join(f"  {one_line(str(path), 400)}" for path in snapshot.searched))
         print("To see what a run looks like: reviewtop demo")
         return
-    titles = snapshot.titles()
-    rows = [(r.verdict.attention.label, titles[r.id], r.extent, r.verdict.headline) for r in snapshot.runs]
-    for run, line in zip(snapshot.runs, table(rows), strict=True):
+    titles, folded = snapshot.titles(), [run for run in snapshot.runs if folds and is_put_away(run)]
+    folded = folded if len(folded) > _MOST_PUT_AWAY else []
+    listed = [run for run in snapshot.runs if not (folded and is_put_away(run))]
+    seen = dict.fromkeys(snapshot.acknowledged, "(acknowledged) ")
+    rows = [
+        (r.verdict.attention.label, titles[r.id], r.extent, seen.get(r.id, "") + r.verdict.headline)
+        for r in listed
+    ]
+    for run, line in zip(listed, table(rows), strict=True):
         print(line)
-        if run.verdict.calls_for_action:
+        if run.verdict.calls_for_action and not run.dormant and run.id not in seen:
             print(f"  Next: {run.verdict.next_step}")
-    if count := sum(f.severity is not Severity.NOTE for run in snapshot.runs for f in run.findings):
+    if folded:
+        print(f"{put_away_label(folded)}: --all lists them")
+    if count := sum(f.severity is not Severity.NOTE for run in listed for f in run.findings):
         print(f"\n{plural(count, 'finding')}: see reviewtop doctor")
 
 
@@ -88,5 +103,7 @@ def _status_line(snapshot: Snapshot) -> str:
         )
         if attention is Attention.NEEDS_YOU and count == 1:
             # tmux expands what follows a # in a status line.
-            parts[-1] += f" ({one_line(snapshot.runs[0].name, 30).replace('#', '')})"
+            name = next(run.name for run in snapshot.runs if run.id not in snapshot.acknowledged)
+            parts[-1] += f" ({one_line(name, 30).replace('#', '')})"
+    parts += [f"{count} {name}" for name, count in snapshot.set_aside().items()]
     return ", ".join(parts) or "no runs"

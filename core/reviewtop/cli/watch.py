@@ -11,25 +11,29 @@ from queue import Empty, SimpleQueue
 
 import click
 
+from reviewtop.actions.beat import Beater
+from reviewtop.actions.plan import Operator
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.documents import print_document
-from reviewtop.cli.options import ALERTS, JSON, JUDGING, PATHS, RUN, choice, command, number, together
+from reviewtop.cli.options import ALERTS, BEAT, JSON, JUDGING, PATHS, RUN, choice, command, number, together
 from reviewtop.cli.output import status_json
 from reviewtop.cli.prose import warn
+from reviewtop.journal.store import Journal
 from reviewtop.live.alerts import ChangeDetector, terminal_alert, window_title
 from reviewtop.live.monitor import Monitor
 from reviewtop.live.notifier import Notifier
-from reviewtop.live.snapshot import Snapshot
+from reviewtop.live.snapshot import Snapshot, is_abandoned
 from reviewtop.model.errors import UsageError
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention
 
 
 @command("watch", "stream changes and alert, with no screen")
-@together(PATHS, JSON, JUDGING, ALERTS)
+@together(PATHS, JSON, JUDGING, ALERTS, BEAT)
 @with_context
-def watch(context: Context, as_json: bool) -> int:
+def watch(context: Context, as_json: bool, beat: bool) -> int:
     require_posix("watch")
+    beater = Beater(Operator(Journal(), context.clock, context.settings), lambda message: warn([message]))
     detector = ChangeDetector()
     reported: set[str] = set()
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -44,11 +48,16 @@ def watch(context: Context, as_json: bool) -> int:
             problems = {problem.message for problem in snapshot.problems}
             warn(problems - reported)
             reported = problems
+            if beat:
+                beater.consider(snapshot)
             changes = detector.changes(snapshot)
             titles = snapshot.titles() if changes else {}
             for change in changes:
                 verdict, name = change.run.verdict, titles[change.run.id]
                 line = f"{iso(change.time)}  {verdict.attention.label:<9}  {name}: {verdict.headline}"
+                line += "".join(
+                    f" [{agent.role}: {agent.state.label}]" for agent in change.run.agents if agent.role
+                )
                 print(json.dumps(change.as_json()) if as_json else line, flush=True)
                 if change.alerts:
                     _signal_terminal(terminal_alert(change))
@@ -78,8 +87,10 @@ def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> 
             runs = [
                 r
                 for r in snapshot.runs
-                if r.id == chosen or (not chosen and r.verdict.cause != "frozen_copy")
+                if r.id == chosen or not (chosen or r.verdict.cause == "frozen_copy" or is_abandoned(r))
             ]
+            if wanted is Attention.NEEDS_YOU:
+                runs = [run for run in runs if run.id not in snapshot.acknowledged]
             matching = [run for run in runs if run.verdict.attention is wanted]
             met = bool(matching) and (wanted is Attention.NEEDS_YOU or len(matching) == len(runs))
             if met:
@@ -99,14 +110,12 @@ def require_posix(what: str) -> None:
 
 
 def _snapshots(context: Context, deadline: float | None = None) -> Generator[Snapshot, None, None]:
-    """At least one, and then each until the deadline."""
+    """The first that git has had its say in, and then each until the deadline."""
     queue: SimpleQueue[Snapshot] = SimpleQueue()
     monitor = Monitor(context.workspace, context.clock)
-    # With git's answer in hand from the start, a fresh checkout is never taken for activity.
-    context.workspace.ask_git_now()
     monitor.start(queue.put)
     try:
-        yield queue.get()
+        yield next(snapshot for snapshot in iter(queue.get, None) if not snapshot.provisional)
         while deadline is None or time.monotonic() < deadline:
             with suppress(Empty):
                 yield queue.get(

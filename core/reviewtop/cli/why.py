@@ -5,6 +5,7 @@ from reviewtop.cli.documents import print_document, step_json
 from reviewtop.cli.options import AT, ONE_RUN, command, together
 from reviewtop.cli.output import output_of, run_json
 from reviewtop.cli.prose import Sections, finding_lines, step_lines
+from reviewtop.live.acknowledgements import acknowledged
 from reviewtop.model.times import iso
 
 
@@ -17,7 +18,7 @@ def why(context: Context, as_json: bool) -> int:
     if as_json:
         print_document(
             {"now": iso(now), "replay": context.at is not None}
-            | run_json(run, now)
+            | run_json(run, now, bool(acknowledged(context.workspace.marks, [run])))
             | {"steps": list(map(step_json, verdict.steps))}
             | output.reasoning_json()
             | {"would_change": verdict.would_change, "not_known": verdict.not_known}

@@ -15,6 +15,7 @@ class SpecWriter:
         self.folder = folder
         self.tasks = tasks
         self.phases = dict.fromkeys(list(tasks)[:1], "Phase 1: Build")  # by their first task
+        self.reviewed = True  # as RalphHarness's runs may be
         self.checked: set[str] = set()
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -28,6 +29,7 @@ class SpecWriter:
         blocks = [
             f"{headings.get(task_id, '')}- [{'x' if task_id in self.checked else ' '}] {task_id} {title}\n"
             f"  - **Do**: {title}, following design.md.\n"
+            f"  - **Done when**: its tests pass\n"
             f"  - **Verify**: `pytest -q`\n"
             for task_id, title in self.tasks.items()
         ]
@@ -41,8 +43,7 @@ class SpecWriter:
             "phase": "execution",
             "taskIndex": min(open_positions, default=len(self.tasks)),
             "totalTasks": len(self.tasks),
-            "chat": {"reviewer": {"lastReadLine": 12}},
-        }
+        } | ({"chat": {"reviewer": {"lastReadLine": 12}}} if self.reviewed else {})
         self.write(at, STATE, json.dumps(state | fields, indent=2) + "\n")
 
     def signal(

@@ -1,13 +1,16 @@
 """Plays the demo's script into a folder, on a fast clock."""
 
+import os
 import time
 from collections import deque
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from reviewtop.demo.ccb import CcbProject
-from reviewtop.demo.script import scenes
+from reviewtop.demo.claude import ClaudeWriter
+from reviewtop.demo.script import scenes, second_project
 from reviewtop.io.background import Loop
+from reviewtop.model.settings import Settings
 from reviewtop.model.times import MINUTE
 
 SPEED = 40
@@ -16,11 +19,17 @@ _LEASE = 2 * MINUTE
 
 
 class Player:
-    def __init__(self, root: Path, start: datetime) -> None:
+    def __init__(self, root: Path, start: datetime, agent_pid: int | None = None) -> None:
+        """Its neighbours are written beside `root`. The scripted agent passes for this process."""
         self.root = root
+        self.projects = [root, second_project(root)]
         self.start = start
         self._ccb = CcbProject(root)
-        self._scenes = deque(scenes(root, self._ccb))
+        # Beside the project, so that the demo reads nobody's real sessions.
+        agents = root.with_name(f"{root.name}-agents")
+        self.settings = Settings(agent_dirs=(str(agents),))
+        session = ClaudeWriter(agents, second_project(root), agent_pid or os.getpid())
+        self._scenes = deque(scenes(root, self._ccb, session))
         self._began: float | None = None
         self.loop = Loop("Playing the demo", self._step)
 

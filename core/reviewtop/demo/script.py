@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from reviewtop.demo.ccb import CcbChain, CcbProject, review_request
+from reviewtop.demo.claude import ClaudeWriter
 from reviewtop.demo.harness import RepositoryWriter, SpecWriter
+from reviewtop.spec.parse.files import STATE
 
 Scene = tuple[float, Callable[[datetime], object]]
 
@@ -25,8 +27,28 @@ _AUTH_TASKS = {
 }
 
 
-def scenes(root: Path, ccb: CcbProject) -> list[Scene]:
-    return sorted([*_auth_refresh(root), *_other_specs(root), *_chains(ccb)], key=lambda scene: scene[0])
+_SEARCH_TASKS = {
+    "1.1": "Tokenise product names",
+    "1.2": "Fold accents and case",
+    "1.3": "Build the index",
+    "2.1": "Add the search route",
+    "2.2": "Page the results",
+    "2.3": "Rank by recency",
+    "2.4": "Highlight the matches",
+    "3.1": "Reindex when a product changes",
+    "3.2": "Test against a real database",
+    "3.3": "Document the query syntax",
+    "V1": "[VERIFY] Full suite and lint",
+}
+
+
+def scenes(root: Path, ccb: CcbProject, session: ClaudeWriter) -> list[Scene]:
+    stories = (*_auth_refresh(root), *_checkout_docs(root), *_search_index(root, session), *_chains(ccb))
+    return sorted(stories, key=lambda scene: scene[0])
+
+
+def second_project(root: Path) -> Path:
+    return root.with_name("catalogue")
 
 
 def _auth_refresh(root: Path) -> list[Scene]:
@@ -37,7 +59,7 @@ def _auth_refresh(root: Path) -> list[Scene]:
     def begin(at: datetime) -> None:
         (root / "specs/.current-spec").write_text(MAIN_RUN + "\n")
         spec.begin(at)
-        repository.commit(at, "Plan token refresh", {".gitignore": ".ccb/\n*.draft\nspecs/search-index/\n"})
+        repository.commit(at, "Plan token refresh", {".gitignore": ".ccb/\n*.draft\n"})
         repository.switch("feat/auth-refresh")
 
     def finish(task: str, module: str, lines: int, at: datetime) -> None:
@@ -115,23 +137,50 @@ def _auth_refresh(root: Path) -> list[Scene]:
     ]
 
 
-def _other_specs(root: Path) -> list[Scene]:
-    titles = ("Tokenise product names", "Build the index", "Rank by recency", "Add the search route")
-    search = SpecWriter(root / "specs/search-index", {f"1.{n}": title for n, title in enumerate(titles, 1)})
+def _checkout_docs(root: Path) -> list[Scene]:
     docs = SpecWriter(root / "specs/checkout-docs", {"1.1": "Describe the cart", "1.2": "Describe payment"})
-    found: list[Scene] = [(-95, lambda at: docs.check(at, *docs.tasks)), (-12, search.begin)]
-    for minute in range(-10, 110, 5):
-        task, step = f"1.{(minute + 10) // 30 + 1}", (minute + 10) % 30 // 5 + 1
-        found.append(
-            (minute, partial(search.heartbeat, task=task, reason=f"step {step}/6: running the tests"))
-        )
-        if step == 6:
-            found.append((minute + 2, partial(_check, search, task)))
-    return found
+    return [(-95, lambda at: docs.check(at, *docs.tasks))]
 
 
-def _check(spec: SpecWriter, task: str, at: datetime) -> None:
-    spec.check(at, task)
+def _search_index(root: Path, session: ClaudeWriter) -> list[Scene]:
+    """The common run, with no heartbeats and no reviewer. It stops on a permission prompt."""
+    project = second_project(root)
+    spec, repository = SpecWriter(project / "specs/search-index", _SEARCH_TASKS), RepositoryWriter(project)
+    spec.reviewed = False
+    spec.phases = {"1.1": "Phase 1: Index", "2.1": "Phase 2: Query", "3.1": "Phase 3: Finish"}
+
+    def begin(at: datetime) -> None:
+        (project / "specs/.current-spec").write_text("search-index\n")
+        spec.begin(at)
+        repository.commit(at, "Plan the search index", {".gitignore": "*.draft\n"})
+        repository.switch("feat/search")
+        session.command(at, "ralph-specum:implement", "search-index")
+
+    def finish(task: str, at: datetime) -> None:
+        spec.check(at, task)
+        repository.commit(at, _SEARCH_TASKS[task], {f"src/search/part_{task}.py": "pass\n" * 40})
+        session.call(at, "Bash", command="pytest -q")
+
+    ticks = {
+        -38: "1.1",
+        -34: "1.2",
+        -25: "1.3",
+        -20: "2.1",
+        -15: "2.2",
+        -6: "2.3",
+        2: "2.4",
+        9: "3.1",
+        52: "3.2",
+        58: "3.3",
+    }
+    return [
+        (-42, begin),
+        *((minute, partial(finish, task)) for minute, task in ticks.items()),
+        (14, partial(session.ask_permission, tool="Bash", command="docker compose up -d")),
+        (46, partial(session.call, tool="Edit")),
+        (63, lambda at: spec.check(at, "V1")),
+        (64, lambda at: (spec.folder / STATE).unlink()),
+    ]
 
 
 def _chains(ccb: CcbProject) -> list[Scene]:

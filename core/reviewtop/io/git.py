@@ -7,6 +7,7 @@ those take `index.lock` and run the repository's filters.
 import hashlib
 import os
 import re
+import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -21,7 +22,9 @@ from reviewtop.model.times import from_epoch
 NO_REPOSITORY = "git unavailable: not in a repository"
 TIMEOUT_SECONDS = 20
 _MOST_COMMITS = 5000
-_BLOBS_PER_CALL = 32
+_BLOBS_PER_CALL = 48
+_CHECKOUT_SECONDS = 0.3
+_ABANDONED_LOCK_SECONDS = 30
 _SETTINGS = (
     "core.fsmonitor=false",
     "diff.autoRefreshIndex=false",
@@ -54,15 +57,7 @@ class FileVersion(Struct, frozen=True, gc=False):
     commit: Commit
 
     def holds(self, data: bytes | None) -> bool:
-        """Whether this is `data`, as it is or with its line endings converted."""
-        if data is None or self.blob is None:
-            return False
-        return self._is_id_of(data) or (b"\r\n" in data and self._is_id_of(data.replace(b"\r\n", b"\n")))
-
-    def _is_id_of(self, content: bytes) -> bool:
-        hashed = hashlib.new("sha1" if len(self.blob or "") == 40 else "sha256", b"blob %d\0" % len(content))
-        hashed.update(content)
-        return hashed.hexdigest() == self.blob
+        return data is not None and self.blob is not None and self.blob in blob_ids(data, self.blob)
 
 
 class FileChange(Struct, frozen=True, gc=False):
@@ -112,6 +107,18 @@ class Repository(Struct, frozen=True):
         paths = [self.git_dir / "HEAD", self.git_dir / "logs/HEAD", *(self.common_dir / n for n in shared)]
         return tuple(map(stamp, paths))
 
+    def may_be_checking_out(self) -> bool:
+        """git writes the files, then the index, and HEAD last. Only the times of those are looked at."""
+        limits = {"index.lock": _ABANDONED_LOCK_SECONDS, "index": _CHECKOUT_SECONDS}
+        stamps = ((stamp(self.git_dir / name), limit) for name, limit in limits.items())
+        return any(found and 0 <= time.time() - found.modified_ns / 1e9 < limit for found, limit in stamps)
+
+    def committed(self, paths: Sequence[str]) -> dict[str, str]:
+        """The blob in HEAD of each of these files that has one, by its absolute path."""
+        rows = self._run("ls-tree", "-z", "--full-name", "HEAD", "--", *paths).split(b"\0")
+        pairs = (row.partition(b"\t") for row in rows if row)
+        return {str(self.root / os.fsdecode(path)): facts.split()[2].decode() for facts, _, path in pairs}
+
     def head(self) -> Commit | None:
         return next(iter(self.commits("HEAD", most=1)), None)
 
@@ -125,16 +132,26 @@ class Repository(Struct, frozen=True):
         inside = [str(path) for path in paths if path.is_relative_to(self.root)]
         if not inside:
             return
-        options = ("--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--ignore-missing", *_NO_PROGRAMS)
+        # With -c, a merge shows the files that it made different from both parents.
+        options = (
+            "--raw",
+            "-c",
+            "-z",
+            "--no-abbrev",
+            "--no-renames",
+            "--root",
+            "--ignore-missing",
+            *_NO_PROGRAMS,
+        )
         fields = iter(
             self._run("log", _FORMAT, f"-{_MOST_COMMITS}", *options, "HEAD", "--", *inside).split(b"\0")
         )
         commit = None
         for field in fields:
-            if field.startswith(b"\x01"):
-                commit = _commit(decode(field[1:]))
+            if field.lstrip().startswith(b"\x01"):
+                commit = _commit(decode(field.lstrip()[1:]))
             elif commit and field.lstrip().startswith(b":"):
-                blob = field.split()[3].decode()
+                blob = field.split()[-2].decode()
                 path = os.path.join(self.root, os.fsdecode(next(fields)))
                 yield FileVersion(path, blob if blob.strip("0") else None, commit)
 
@@ -233,6 +250,13 @@ class Repository(Struct, frozen=True):
         return bytes(output)
 
 
+def blob_ids(data: bytes, like: str) -> set[str]:
+    """What git would call `data`, as it is or with its line endings converted. `like` is any of its ids."""
+    algorithm = "sha1" if len(like) == 40 else "sha256"
+    forms = {data, data.replace(b"\r\n", b"\n")} if b"\r" in data else {data}
+    return {hashlib.new(algorithm, b"blob %d\0" % len(form) + form).hexdigest() for form in forms}
+
+
 def find_repository(folder: Path) -> Repository | None:
     for root in (folder, *folder.parents):
         git_dir = root / ".git"
@@ -246,5 +270,5 @@ def find_repository(folder: Path) -> Repository | None:
 
 def _commit(record: str) -> Commit:
     sha, seconds, author, subject = record.split("\x02", 3)
-    time = from_epoch(int(seconds) if re.fullmatch(r"\d{1,12}", seconds) else 0)
-    return Commit(sha, time, one_line(author, 60), one_line(subject))
+    made = from_epoch(int(seconds) if re.fullmatch(r"\d{1,12}", seconds) else 0)
+    return Commit(sha, made, one_line(author, 60), one_line(subject))

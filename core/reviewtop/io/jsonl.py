@@ -44,9 +44,9 @@ class JsonLine(NamedTuple):
     value: Record | JsonFault
 
 
-def decode_object(text: str) -> Record:
+def decode_object(text: str, longest: int = MAX_RECORD_BYTES) -> Record:
     """Raises `BadJson`."""
-    if len(text) > MAX_RECORD_BYTES:
+    if len(text) > longest:
         raise BadJson(JsonFault.TOO_LARGE)
     try:
         try:
@@ -81,6 +81,7 @@ class ValueStream:
         self._next = 0
         self._faults = 0
         self._unsettled_until = 0
+        self.ends_midway = False
 
     @property
     def settled(self) -> bool:
@@ -104,6 +105,7 @@ class ValueStream:
                 (rest, JsonFault.TOO_LARGE) if len(rest) > MAX_RECORD_BYTES else self._value(rest, index)
             )
             if value is None:
+                self.ends_midway = True
                 self._next = self._unsettled_until = len(self._lines)
                 return
             if isinstance(value, JsonFault):

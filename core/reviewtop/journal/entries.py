@@ -89,6 +89,9 @@ def prune(journal: Journal, now: datetime, finished: Collection[str]) -> None:
     with journal.transaction() as connection:
         connection.execute("DELETE FROM entries WHERE at < ?", (cutoff,))
         connection.execute("DELETE FROM acts WHERE at < ? AND deferred", (cutoff,))
+        connection.execute("DELETE FROM own_writes WHERE at < ?", (cutoff,))
+        connection.execute("DELETE FROM holds WHERE released < ?", (cutoff,))
+        connection.execute("DELETE FROM agent_states WHERE at < ?", (cutoff,))
         connection.executemany(
             "DELETE FROM acts WHERE at < ? AND run = ?", [(cutoff, key(run)) for run in finished]
         )

@@ -40,6 +40,8 @@ def _event(entry: Decision) -> Event:
     else:
         # A reviewer agent runs the gate and the bootstrap as well.
         kind, agent = Kind.ACTION, "operator" if entry.kind in ("gate", "bootstrap") else "you"
+        if entry.kind == "beat":
+            kind, agent = Kind.HEARTBEAT, "reviewtop"
         text = f"bootstrap: {entry.summary}" if entry.kind == "bootstrap" else entry.summary
     is_cycle = entry.kind == "gate" and not entry.only_asked and not entry.repeated
     mark = _GATE_MARKS.get(entry.outcome) if is_cycle else None

@@ -7,26 +7,47 @@ from typing import Literal
 
 from reviewtop.journal.store import Journal, JournalError, key
 
-MarkName = Literal["theme", "acknowledged", "looked"]
+MarkName = Literal["theme", "acknowledged", "looked", "lost"]
 EVERY_RUN = ""
 
 
 class Marks:
-    """Read once, and written through `later`, so that a slow journal delays no key."""
+    """A watcher sets `later`, so that a slow journal delays no key. Any thread may use it."""
 
-    def __init__(self, journal: Journal, later: Callable[[Callable[[], None]], None]) -> None:
-        self._journal, self._later = journal, later
-        self._values: dict[tuple[str, str], str] = {}
+    def __init__(self, journal: Journal) -> None:
+        self.later: Callable[[Callable[[Journal], None]], None] = self._if_possible
+        self.revision = 0
+        self._journal = journal
+        self._stored: dict[tuple[str, str], str] = {}
+        self._unwritten: dict[tuple[str, str], str] = {}
+        self.refresh()
+
+    def _if_possible(self, write: Callable[[Journal], None]) -> None:
         with suppress(JournalError):
-            self._values = read(journal)
+            write(self._journal)
+
+    def refresh(self) -> None:
+        """Another reviewtop may have set some."""
+        with suppress(JournalError):
+            if (stored := read(self._journal)) != self._stored:
+                self._stored, self.revision = stored, self.revision + 1
+            for name, value in list(self._unwritten.items()):
+                if stored.get(name, "") == value:
+                    self._unwritten.pop(name, None)
 
     def get(self, run: str, name: MarkName) -> str:
-        return self._values.get((key(run), name), "")
+        return self._unwritten.get((key(run), name), self._stored.get((key(run), name), ""))
+
+    def named(self, name: MarkName) -> dict[str, str]:
+        """By the `key` of each run that has it."""
+        marks = self._stored | self._unwritten
+        return {run: value for (run, its_name), value in marks.items() if its_name == name and value}
 
     def set(self, run: str, name: MarkName, value: str) -> None:
         if self.get(run, name) != value:
-            self._values[key(run), name] = value
-            self._later(partial(write, self._journal, run, name, value))
+            self._unwritten[key(run), name] = value
+            self.revision += 1
+            self.later(partial(write, run=run, name=name, value=value))
 
 
 def read(journal: Journal) -> dict[tuple[str, str], str]:

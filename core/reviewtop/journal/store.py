@@ -38,6 +38,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
            WHERE kind = 'gate' AND json_valid(body)
            AND instr(body, '{"question":"A new cycle?","answer":false')""",
     ),
+    (
+        """CREATE TABLE own_writes (file TEXT NOT NULL, at REAL NOT NULL, size INTEGER NOT NULL,
+           checksum INTEGER NOT NULL, written_before REAL)""",
+        """CREATE TABLE holds (id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, task TEXT NOT NULL,
+           reason TEXT NOT NULL, at REAL NOT NULL, released REAL)""",
+        """CREATE TABLE agent_states (id INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL,
+           at REAL NOT NULL, body TEXT NOT NULL)""",
+        "CREATE INDEX agent_states_by_run ON agent_states (run, id)",
+    ),
 )
 _WAIT_SECONDS = 5.0
 

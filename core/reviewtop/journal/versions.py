@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from reviewtop.io.files import Digest, Stamp, digest
 from reviewtop.journal.store import Journal, JournalError, key
-from reviewtop.model.times import from_epoch
+from reviewtop.model.times import LATEST, Moment, from_epoch
 
 KEEP_FOR = timedelta(days=30)
 KEEP_PER_FILE = 2000
@@ -28,6 +28,10 @@ class Version(Struct, frozen=True, gc=False):
     modified: datetime | None  # None if the file was absent
     size: int | None
     checksum: int | None
+
+    @property
+    def written(self) -> datetime:
+        return self.modified or self.time
 
 
 def record(
@@ -85,17 +89,24 @@ def of_file(journal: Journal, file: Path, after: int = 0) -> list[Version]:
         key(file),
         after,
     )
-    return [
-        Version(
-            id,
-            from_epoch(at),
-            bool(witnessed),
-            None if modified is None else from_epoch(modified),
-            size,
-            checksum,
-        )
-        for id, at, witnessed, modified, size, checksum in rows
-    ]
+    return [_version(row) for row in rows]
+
+
+def recent(journal: Journal, file: Path, moment: Moment, most: int) -> list[Version]:
+    """Oldest first. A journal that cannot be read has none."""
+    sql = """SELECT id, at, witnessed, modified, size, checksum FROM versions
+             WHERE file = ? AND at <= ? ORDER BY id DESC LIMIT ?"""
+    try:
+        rows = journal.query(sql, key(file), (moment.time if moment.past else LATEST).timestamp(), most)
+    except JournalError:
+        return []
+    return [_version(row) for row in reversed(rows)]
+
+
+def _version(row: Row) -> Version:
+    id, at, witnessed, modified, size, checksum = row
+    written = None if modified is None else from_epoch(modified)
+    return Version(id, from_epoch(at), bool(witnessed), written, size, checksum)
 
 
 def contents(journal: Journal, file: Path, version: int) -> bytes | None:

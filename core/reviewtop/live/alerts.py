@@ -1,14 +1,27 @@
-"""Notices each change in a run, and tells the operator once when it needs them or is done."""
+"""Notices each change in a run, and alerts once when it needs a person, goes out of sight or is done."""
 
 import os
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewtop.live.snapshot import Run, Snapshot, signature
 from reviewtop.model.text import one_line
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention
+from reviewtop.spec.rules.conclusions import READING_GIT
+
+_BLOCKER_CAUSES = ("open_signal", "chat_deadlock", "spec_deficiency", "state_")
+_WORST_FIRST = (
+    "deadlock_due",
+    "agent_gone",
+    "agent_waiting",
+    "agent_stopped",
+    "agent_limited",
+    "loop_gate_closed",
+    "stopped",
+)
 
 
 class Change(Struct, frozen=True):
@@ -36,36 +49,73 @@ class Change(Struct, frozen=True):
             "headline": verdict.headline,
             "next_step": verdict.next_step,
             "alert": self.alerts,
+            "agents": [{"program": a.program, "role": a.role, "state": a.state} for a in run.agents],
         }
+
+
+class _Told(Struct):
+    """What a person has already heard of one run."""
+
+    state: str = ""
+    attention: Attention | None = None
+    blind: bool = False
+    done_at: str | None = None  # its extent then
+    causes: frozenset[str] = frozenset()
+    obstacles: frozenset[str] = frozenset()
+
+    def hear(self, run: Run) -> bool:
+        """Whether any of this verdict is news."""
+        attention, cause, before = run.verdict.attention, run.verdict.cause, replace(self)
+        self.attention, self.blind = attention, attention is Attention.UNKNOWN
+        if self.blind:
+            return not before.blind  # all else is kept, so that its return is no news
+        self.causes = self.causes | {cause} if attention is Attention.NEEDS_YOU else frozenset()
+        self.obstacles = run.obstacles
+        if attention is Attention.NEEDS_YOU:
+            self.done_at = None
+            return (
+                not before.causes or not run.obstacles <= before.obstacles or _is_worse(cause, before.causes)
+            )
+        if attention is Attention.DONE:
+            self.done_at = run.extent
+            return before.attention is not None and before.done_at != run.extent and not run.dormant
+        self.done_at = self.done_at if self.done_at == run.extent else None
+        return False
+
+
+def _is_worse(cause: str, told: frozenset[str]) -> bool:
+    """A blocker's cause outranks these, and alerts by its own name. A chain's causes are all new matters."""
+    if cause not in _WORST_FIRST:
+        return cause not in told and not cause.startswith(_BLOCKER_CAUSES)
+    return told <= set(_WORST_FIRST[_WORST_FIRST.index(cause) + 1 :])
 
 
 class ChangeDetector:
     def __init__(self) -> None:
         self._runs: tuple[Run, ...] | None = None
-        # Kept for runs that vanish or turn unreadable, so that their return is no news.
-        self._known: dict[str, tuple[str, Attention, Attention | None]] = {}
+        self._told: dict[str, _Told] = {}
+        self._there_at_start: set[str] = set()
 
     def changes(self, snapshot: Snapshot) -> list[Change]:
         if snapshot.runs is self._runs:
             return []
-        at_start, unchanged = self._runs is None, set(map(id, self._runs or ()))
-        changes = []
-        for run in (run for run in snapshot.runs if id(run) not in unchanged):
-            attention, state = run.verdict.attention, f"{signature(run)} {run.extent}"
-            before, previous, last_readable = self._known.get(run.id, ("", None, None))
-            if state != before:
-                news = attention is Attention.NEEDS_YOU or (
-                    attention is Attention.DONE and previous is not None
+        if self._runs is None:
+            self._there_at_start = {run.id for run in snapshot.runs}
+        unchanged, self._runs, changes = set(map(id, self._runs or ())), snapshot.runs, []
+        for run in snapshot.runs:
+            if id(run) in unchanged or run.verdict.cause == READING_GIT:
+                continue
+            told = self._told.setdefault(run.id, _Told())
+            state = (
+                f"{signature(run)} {run.extent} {sorted(run.obstacles)} "
+                f"{[a.condition for a in run.agents if a.role]}"
+            )
+            if state != told.state:
+                previous, told.state = told.attention, state
+                hushed = run.id in snapshot.acknowledged or (
+                    previous is None and run.id in self._there_at_start
                 )
-                changes.append(
-                    Change(snapshot.now, run, previous, news and attention != last_readable and not at_start)
-                )
-                self._known[run.id] = (
-                    state,
-                    attention,
-                    last_readable if attention is Attention.UNKNOWN else attention,
-                )
-        self._runs = snapshot.runs
+                changes.append(Change(snapshot.now, run, previous, told.hear(run) and not hushed))
         return changes
 
 

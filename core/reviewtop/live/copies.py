@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from reviewtop.io.git import Repository
 from reviewtop.live.tracked_spec import TrackedSpec
-from reviewtop.model.times import EARLIEST
 
 
 def leading_copies(specs: Collection[TrackedSpec]) -> Iterator[TrackedSpec]:
@@ -17,10 +16,14 @@ def leading_copies(specs: Collection[TrackedSpec]) -> Iterator[TrackedSpec]:
     for spec in specs:
         groups[_identity(spec.project.repository, spec.folder)].append(spec)
     for copies in groups.values():
-        leader = max(copies, key=lambda spec: max(spec.evidence.written.values(), default=EARLIEST))
+        leader = max(copies, key=lambda spec: (spec.evidence.last_written, spec.place.is_current))
         for spec in copies:
             if spec is leader or spec.reader.digests != leader.reader.digests:
-                moved_to = None if spec is leader else leader.project.root
+                # An edit to a copy that is further behind is not the run going on.
+                overtaken = (
+                    spec is not leader and leader.reader.files.tasks.done >= spec.reader.files.tasks.done
+                )
+                moved_to = leader.project.root if overtaken else None
                 if moved_to != spec.evidence.moved_to:
                     spec.evidence = replace(spec.evidence, moved_to=moved_to)
                 yield spec

@@ -8,14 +8,16 @@ from msgspec import Struct
 
 from reviewtop.io.files import read_optional, subfolders
 from reviewtop.io.git import Repository, find_repository
+from reviewtop.io.jsonl import BadJson
+from reviewtop.live.plugins import SETTINGS_FILES, read_hooks, read_settings
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Finding, Ref, Severity
-from reviewtop.spec.evidence import Placement
+from reviewtop.spec.evidence import Hook, Placement
+from reviewtop.spec.parse.epics import EPIC_STATE, Epic, parse_epic
 from reviewtop.spec.parse.files import PARSERS, RUN_FILES, STATE, TASKS
-from reviewtop.spec.parse.settings import PluginSettings, parse_plugin_settings
+from reviewtop.spec.parse.harnesses import SPECKIT
 
-_SETTINGS = (".claude/ralphharness.local.md", ".claude/ralph-specum.local.md")
 _POINTER = ".current-spec"
 
 
@@ -24,16 +26,19 @@ class Project(Struct, frozen=True):
     repository: Repository | None
     specs: tuple[Path, ...]
     spec_count: int  # with any that the user's path left out
-    current: Path | None
-    plugin_enabled: bool
+    current: tuple[Path, ...]  # speckit has a pointer of its own
+    hooks: tuple[Hook, ...]
+    epics: tuple[Epic, ...]
     has_ccb: bool
+    roots: tuple[Path, ...]  # the folders that hold its specs
     searched: tuple[Path, ...]
     problems: tuple[Finding, ...]
 
     def placement(self, spec: Path) -> Placement:
-        is_current = spec == self.current
-        in_hand = is_current or (self.current is None and self.spec_count == 1)
-        return Placement(self.root, is_current, self.plugin_enabled, in_hand)
+        """As far as it can be told without reading the other specs."""
+        is_current = spec in self.current
+        in_hand = is_current or (not self.current and self.spec_count == 1)
+        return Placement(self.root, is_current, in_hand, self.hooks)
 
 
 def starting_points(paths: Sequence[str | Path]) -> list[Path]:
@@ -69,13 +74,15 @@ def discover(points: Sequence[Path]) -> list[Project]:
 
 
 def _project(root: Path, only: list[Path] | None) -> Project:
-    texts = {str(root / name): read_optional(root / name) for name in _SETTINGS}
-    settings = {file: parse_plugin_settings(text, file) for file, text in texts.items() if text}
+    settings = read_settings(root)
     named = {
         Path(os.path.realpath(root / name)): file for file in settings for name in settings[file].specs_dirs
     }
     roots = list(dict.fromkeys([*named, Path(os.path.realpath(root / "specs"))]))
-    current = _current_spec(root, [*roots, *(only or ())])
+    hooks = read_hooks(root, settings)
+    pointed = [_current_spec(root, [*roots, *(only or ())]), *(h.spec for h in hooks if h.harness is SPECKIT)]
+    current = tuple(folder for folder in pointed if folder and os.path.isdir(folder))
+    roots += [root / SPECKIT.specs_folder] if os.path.isdir(root / SPECKIT.specs_folder) else []
     specs: list[Path] = []
     problems = [problem for found in settings.values() for problem in found.problems]
     for folder in roots if only is None else only:
@@ -85,7 +92,7 @@ def _project(root: Path, only: list[Path] | None) -> Project:
             )
         except (FileNotFoundError, NotADirectoryError):
             if folder in named:
-                ref = Ref(named[folder])
+                ref = Ref(str(root / named[folder]))
                 message = (
                     f"specs_dirs in {ref.label} names {one_line(str(folder), 400)}, which is not a folder."
                 )
@@ -95,8 +102,9 @@ def _project(root: Path, only: list[Path] | None) -> Project:
             message = f"{one_line(str(folder), 400)} cannot be listed: {error.strerror}."
             fix = "Check its permissions and links."
             problems.append(Finding("unreadable_folder", Severity.ERROR, message, fix, Ref(str(folder))))
-    if current and only is None:
-        specs.append(current)
+    if only is None:
+        specs += current
+    epics = [_read_epic(epic, problems) for folder in roots for epic in _children(folder / "_epics")]
     return Project(
         root=root,
         repository=find_repository(root),
@@ -105,8 +113,10 @@ def _project(root: Path, only: list[Path] | None) -> Project:
         if only is None
         else sum(len(_children(folder)) for folder in roots) or len(specs),
         current=current,
-        plugin_enabled=next(iter(settings.values()), PluginSettings()).enabled,
+        hooks=hooks,
+        epics=tuple(filter(None, epics)),
         has_ccb=only is None and os.path.isdir(root / ".ccb"),
+        roots=tuple(dict.fromkeys([*roots, *(spec.parent for spec in specs if only)])),
         searched=(*roots, root / ".ccb") if only is None else tuple(only),
         problems=tuple(problems),
     )
@@ -114,10 +124,21 @@ def _project(root: Path, only: list[Path] | None) -> Project:
 
 def _specs_in(folder: Path) -> Iterator[Path]:
     for child in subfolders(folder):
-        if child.name == "_epics":
-            yield from (epic for epic in subfolders(child) if _has_any(epic, (TASKS, STATE)))
+        if child.name.startswith("_"):
+            yield from (held for held in _children(child) if _has_any(held, (TASKS, STATE)))
         else:
             yield child
+
+
+def _read_epic(folder: Path, problems: list[Finding]) -> Epic | None:
+    try:
+        return parse_epic(folder.name, read_optional(folder / EPIC_STATE) or "{}")
+    except BadJson as bad:
+        message = f"{EPIC_STATE} of {one_line(folder.name)} {bad.fault}, so its specs are not grouped."
+        problems.append(
+            Finding("bad_epic", Severity.WARNING, message, "Repair the JSON.", Ref(str(folder / EPIC_STATE)))
+        )
+        return None
 
 
 def _current_spec(project: Path, roots: list[Path]) -> Path | None:
@@ -149,7 +170,7 @@ def _widened(path: Path) -> Path:
 
 def _project_around(folder: Path) -> Path:
     repository = find_repository(folder)
-    if repository and _has_any(repository.root, _SETTINGS):
+    if repository and _has_any(repository.root, SETTINGS_FILES):
         return repository.root
     for candidate in (folder, *folder.parents):
         if candidate == Path.home() != folder:
@@ -160,17 +181,20 @@ def _project_around(folder: Path) -> Path:
 
 
 def _is_project(folder: Path) -> bool:
-    return os.path.isdir(folder / "specs") or _has_any(folder, (".ccb", *_SETTINGS))
+    # Agents that lose their way make a specs folder inside a spec.
+    is_spec = folder.parent.name == "specs" and _has_any(folder, PARSERS)
+    has_specs = os.path.isdir(folder / "specs") and folder.name != ".specify" and not is_spec
+    return has_specs or _has_any(folder, (".ccb", SPECKIT.specs_folder, *SETTINGS_FILES))
 
 
 def _is_spec(folder: Path) -> bool:
-    return _has_any(folder, RUN_FILES) or folder.parent.name == "specs"
+    return _has_any(folder, RUN_FILES) or (folder.parent.name == "specs" and not folder.name.startswith("_"))
 
 
 def _is_specs_folder(folder: Path) -> bool:
-    if folder.name == "specs" or _has_any(folder, (_POINTER,)):
-        return True
-    return not _has_any(folder, PARSERS) and any(_has_any(child, PARSERS) for child in _children(folder))
+    if folder.name == "specs" or _has_any(folder, PARSERS):  # agents leave stray pointers inside a spec
+        return folder.name == "specs"
+    return _has_any(folder, (_POINTER,)) or any(_has_any(child, PARSERS) for child in _children(folder))
 
 
 def _member_projects(folder: Path) -> list[Path]:

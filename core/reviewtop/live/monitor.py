@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from reviewtop.io import background
 from reviewtop.io.background import Loop
 from reviewtop.io.files import stamp
 from reviewtop.journal.store import Journal
+from reviewtop.live.acknowledgements import drop_lapsed
 from reviewtop.live.file_events import FileEvents
 from reviewtop.live.recorder import Recorder
 from reviewtop.live.snapshot import Snapshot
@@ -20,7 +22,7 @@ from reviewtop.live.workspace import Workspace
 from reviewtop.model.times import Clock, is_pretend
 
 SWEEP_SECONDS = 10.0  # while file events can be relied on; otherwise every tick
-LONGEST_SWEEP_SECONDS = 30.0  # for a large fleet, since a sweep's cost grows with the runs
+LONGEST_SWEEP_SECONDS = 25.0  # for the finished and dormant runs of a large fleet
 _LARGE_FLEET = 100
 _SETTLE_SECONDS = 0.25
 
@@ -43,7 +45,9 @@ class Monitor:
         self._tick_seconds = tick_seconds
         self._guard = threading.Lock()
         self._hints: set[Path] = set()
-        self._sweep_at = 0.0
+        self._sweep_at = self._full_sweep_at = self._agents_at = self._all_agents_at = 0.0
+        workspace.marks.later = lambda write: self.recorder.add(partial(write, self.recorder.journal))
+        workspace.waits_for_git = False
         self._checked_at: datetime | None = None
 
     def start(self, publish: Callable[[Snapshot], None]) -> None:
@@ -61,38 +65,64 @@ class Monitor:
         """Look at these folders soon; with None, at everything."""
         with self._guard:
             if folders is None:
-                self._sweep_at = 0.0
+                self._sweep_at = self._full_sweep_at = 0.0
             else:
                 self._hints |= folders
         self._looking.woken.set()
 
     def look(self) -> Snapshot:
         """One turn of the loop. The first may be taken before `start`."""
-        with self._guard:
-            hints, self._hints = self._hints, set()
-            sweep = time.monotonic() >= self._sweep_at
-            if sweep:
-                self._sweep_at = time.monotonic() + self._sweep_interval()
-        revisions = self.workspace.refresh(None if sweep else hints) if sweep or hints else []
+        workspace, before = self.workspace, self.latest
+        hints, sweep, everything = self._due()
+        if sweep and not everything:
+            hints |= workspace.restless_folders()
+        revisions = workspace.refresh(None if everything else hints) if sweep or hints else []
         now = self.clock()
         if sweep:
             self._checked_at = now
-        snapshot = self._show(replace(self.workspace.snapshot(now), checked_at=self._checked_at))
+        if sweep or not hints or time.monotonic() >= self._agents_at:
+            self._look_at_agents(now)
+        snapshot = self._show(replace(workspace.snapshot(now), checked_at=self._checked_at))
+        changed = not before or before.runs is not snapshot.runs
         if not is_pretend(self.clock):
             self.recorder.note(snapshot, revisions)
-        if (sweep or hints) and self.workspace.unsettled:
+            if changed:
+                drop_lapsed(workspace.marks, snapshot)
+        if (sweep or hints) and workspace.unsettled:
             with self._guard:
-                self._sweep_at = time.monotonic() + _SETTLE_SECONDS
-        if sweep or not self.workspace.only_specs(hints):
-            self.file_events.follow(self.workspace.folders())
+                self._sweep_at = self._full_sweep_at = time.monotonic() + _SETTLE_SECONDS
+        if everything or (not sweep and not workspace.only_specs(hints)):
+            self.file_events.follow(workspace.folders())
+        if sweep or hints or changed:
             self._asking_git.woken.set()
         return snapshot
+
+    def _look_at_agents(self, now: datetime) -> None:
+        thorough = time.monotonic() >= self._all_agents_at
+        self._agents_at = time.monotonic() + self._tick_seconds
+        if thorough:
+            self._all_agents_at = time.monotonic() + SWEEP_SECONDS
+        self.workspace.refresh_agents(now, thorough)
+
+    def _due(self) -> tuple[set[Path], bool, bool]:
+        """The hinted folders, whether to sweep, and whether that takes in the runs at rest."""
+        with self._guard:
+            hints, self._hints, now = self._hints, set(), time.monotonic()
+            large = self.latest is not None and len(self.latest.runs) > _LARGE_FLEET
+            everything = now >= (self._full_sweep_at if large else self._sweep_at)
+            if everything:
+                self._full_sweep_at = now + LONGEST_SWEEP_SECONDS
+            if sweep := everything or now >= self._sweep_at:
+                self._sweep_at = now + (
+                    SWEEP_SECONDS if self.file_events.reliable else self._tick_seconds / 2
+                )
+        return hints, sweep, everything
 
     def _step(self) -> float:
         if self._looking.problem:
             # The last snapshot stays up, and its growing age shows that it is no longer live.
             self._show(replace(self.latest or Snapshot(self.clock(), ()), now=self.clock(), problems=()))
-            self._sweep_at = 0.0
+            self._sweep_at = self._full_sweep_at = 0.0
         self.look()
         return self._tick_seconds - time.time() % self._tick_seconds
 
@@ -103,12 +133,6 @@ class Monitor:
         self.journal_revision = stamp(f"{self.workspace.journal.path}-wal")
         self._publish(self.latest)
         return self.latest
-
-    def _sweep_interval(self) -> float:
-        if not self.file_events.reliable:
-            return self._tick_seconds / 2
-        large = self.latest is not None and len(self.latest.runs) > _LARGE_FLEET
-        return LONGEST_SWEEP_SECONDS if large else SWEEP_SECONDS
 
     def _ask_git(self) -> None:
         for git in list(self.workspace.git.values()):

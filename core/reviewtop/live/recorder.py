@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from reviewtop.agents.model import Agent
 from reviewtop.io.background import Loop
 from reviewtop.io.files import Unreadable, read_bytes, stamp
-from reviewtop.journal import entries, versions
+from reviewtop.journal import agent_states, entries, versions
 from reviewtop.journal.store import Journal, JournalError
 from reviewtop.live.snapshot import Run, Snapshot, signature
 from reviewtop.model.decisions import Decision
@@ -35,6 +36,7 @@ class Recorder:
         self.loop = Loop("Writing the journal", self.flush)
         self._verdict_rows: dict[str, int] = {}
         self._runs: tuple[Run, ...] = ()
+        self._agents: dict[str, tuple[Agent, ...]] = {}  # as last noted
         self._recorded: set[int] = set()
         self._pruned_at: datetime | None = None
         self._writes = 0
@@ -51,6 +53,9 @@ class Recorder:
             before, self._runs = {run.id: run for run in self._runs}, snapshot.runs
             for run in snapshot.runs:
                 earlier = before.get(run.id)
+                if run is not earlier and agent_states.worth_noting(self._agents.get(run.id, ()), run.agents):
+                    self._agents[run.id] = run.agents
+                    self.add(partial(agent_states.add, self.journal, run.id, now, run.agents))
                 if run is not earlier and (not earlier or signature(run) != signature(earlier)):
                     self.add(partial(self._record_verdict, run.id, run.as_decision(now), signature(run)))
         if (

@@ -1,7 +1,6 @@
 """Every run at one moment, most urgent first."""
 
 import os
-import zlib
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
@@ -13,6 +12,7 @@ from reviewtop.chain.model import ChainRun
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line, some
 from reviewtop.model.verdict import Attention, Finding
+from reviewtop.spec.rules.conclusions import READING_GIT
 from reviewtop.spec.rules.run import SpecRun
 
 # Both kinds have: kind, id, name, path, project, verdict, findings, active_at and valid_until; and
@@ -22,10 +22,19 @@ from reviewtop.spec.rules.run import SpecRun
 #   extent         how far it has come, in a word or two
 #   substance      what, beside the cause, makes a verdict a different one
 #   record_counts  grow as its agents write anything but heartbeats
-#   is_current, moved_to, past_contents, as_decision
+#   obstacles      its blockers by name, each of which is worth one alert
+#   flavour        its harness, or else its kind
+#   agents, dormant, is_current, moved_to, past_contents, as_decision
 Run = SpecRun | ChainRun
 
-_URGENCY = {attention: rank for rank, attention in enumerate(Attention)}
+_URGENCY = {
+    Attention.NEEDS_YOU: 0,
+    Attention.AT_RISK: 1,
+    Attention.UNKNOWN: 2,  # it may need you, for all that can be seen
+    Attention.WORKING: 3,
+    Attention.IDLE: 4,
+    Attention.DONE: 5,
+}
 
 
 class Snapshot(Struct, frozen=True):
@@ -35,12 +44,25 @@ class Snapshot(Struct, frozen=True):
     problems: tuple[Finding, ...] = ()  # reviewtop's own, not any one run's
     checked_at: datetime | None = None  # when every file was last looked at
     provisional: bool = False  # git has yet to say which file times are only a checkout's
+    acknowledged: frozenset[str] = frozenset()  # by id
 
     def find(self, run_id: str | None) -> Run | None:
         return next((run for run in self.runs if run.id == run_id), None)
 
     def tally(self) -> dict[Attention, int]:
-        return Counter(run.verdict.attention for run in self.runs)
+        """Of the runs that are neither acknowledged, nor left unfinished and dormant."""
+        counted = (run for run in self.runs if run.id not in self.acknowledged and not is_abandoned(run))
+        return Counter(run.verdict.attention for run in counted if run.verdict.cause != READING_GIT)
+
+    def set_aside(self) -> dict[str, int]:
+        """The rest, by what to call them."""
+        others = [run for run in self.runs if run.id not in self.acknowledged]
+        counts = {
+            "acknowledged": len(self.acknowledged),
+            "dormant": sum(map(is_abandoned, others)),
+            "being read": sum(run.verdict.cause == READING_GIT for run in others),
+        }
+        return {name: count for name, count in counts.items() if count}
 
     def titles(self) -> dict[str, str]:
         """The shortest name that tells each run apart, by id."""
@@ -84,25 +106,36 @@ class Snapshot(Struct, frozen=True):
 def by_urgency(runs: Iterable[Run]) -> tuple[Run, ...]:
     """Live runs keep a steady order; those at rest go by when they last moved."""
 
-    def key(run: Run) -> tuple[int, float, str, str]:
+    def key(run: Run) -> tuple[bool, int, float, str, str]:
         attention = run.verdict.attention
         # A loop's chains stay in the order of their names.
         at_rest = attention in (Attention.IDLE, Attention.DONE) and run.kind == "spec"
         recency = -run.active_at.timestamp() if at_rest and run.active_at else 0
-        return _URGENCY[attention], recency, run.name, run.id
+        return is_abandoned(run), _URGENCY[attention], recency, run.name, run.id
 
     return tuple(sorted(runs, key=key))
+
+
+def is_abandoned(run: Run) -> bool:
+    return run.dormant and run.verdict.attention is not Attention.DONE
+
+
+def is_put_away(run: Run) -> bool:
+    """Whether lists fold it away."""
+    return run.dormant or run.verdict.attention is Attention.DONE or run.verdict.cause == "frozen_copy"
+
+
+def put_away_label(runs: Iterable[Run]) -> str:
+    kinds = Counter(
+        "done" if run.verdict.attention is Attention.DONE else "dormant" if run.dormant else "frozen"
+        for run in runs
+    )
+    return ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
 
 
 def signature(run: Run) -> str:
     """Differs when the verdict does in substance, and not as its ages tick up."""
     return " ".join(map(str, (run.verdict.attention.value, run.verdict.cause, *run.substance)))
-
-
-def fingerprint(run: Run) -> str:
-    """An acknowledgement lasts while this stays the same. Routine heartbeats do not change it."""
-    parts = [signature(run), run.extent, [finding.code for finding in run.findings], *run.record_counts]
-    return str(zlib.crc32(ascii(parts).encode()))
 
 
 def _names(run: Run) -> tuple[str, ...]:

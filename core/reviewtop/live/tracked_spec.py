@@ -3,42 +3,70 @@
 from datetime import datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from reviewtop.journal.events import JournalEvents
 from reviewtop.live.discovery import Project
 from reviewtop.live.history import History, HistoryQuery, HistoryReader
-from reviewtop.model.events import merge
+from reviewtop.model.events import Kind, merge
 from reviewtop.model.settings import Settings
-from reviewtop.model.times import LATEST
+from reviewtop.model.text import one_line
+from reviewtop.model.times import LATEST, Moment
 from reviewtop.model.verdict import Ref, internal_error
 from reviewtop.spec.evidence import Evidence, Source, gather
-from reviewtop.spec.parse.files import PARSERS, TASKS, Parsed, SpecFiles, assemble
+from reviewtop.spec.parse.files import PARSERS, TASKS, Parsed, SpecFiles, assemble, files_of
 from reviewtop.spec.rules.analysis import analyse
 from reviewtop.spec.rules.assess import assess_spec
 from reviewtop.spec.rules.overview import overview
 from reviewtop.spec.rules.run import SpecRun
 from reviewtop.spec.rules.timeline import cycle_decision
+from reviewtop.spec.sources.agents import AgentSource
 from reviewtop.spec.sources.files import FileSource, Revision, SpecReader
 from reviewtop.spec.sources.git import GitSource
 from reviewtop.spec.sources.journal import JournalSource
+from reviewtop.spec.sources.recent_ticks import TickSource
+from reviewtop.spec.sources.task_files import TaskFileSource
 from reviewtop.spec.sources.timeline import SpecTimeline
 from reviewtop.spec.sources.versions import FileHistory
 
 
 class TrackedSpec:
     def __init__(
-        self, folder: Path, project: Project, git: GitSource, journal: JournalSource, settings: Settings
+        self,
+        folder: Path,
+        project: Project,
+        git: GitSource,
+        journal: JournalSource,
+        agents: AgentSource,
+        settings: Settings,
     ) -> None:
-        self.folder, self.project = folder, project
+        self.folder, self.name = folder, one_line(folder.name)
+        self.move_into(project)
+        self.place = self.home
         self.reader = SpecReader(folder)
-        self.outdated = True
+        self.evidence = Evidence(self.place, self.reader.files, awaiting_git=True)
         self._settings = settings
         self._history = FileHistory(folder, journal.journal, git)
+        self._task_files = TaskFileSource(git)
         # In order, since a source may build on what the earlier ones found.
-        self._sources: tuple[Source, ...] = (FileSource(self.reader, self._history), git, journal)
-        self.evidence = Evidence(project.placement(folder), self.reader.files)
+        self._sources: tuple[Source, ...] = (
+            FileSource(self.reader, self._history),
+            git,
+            journal,
+            TickSource(self._history, settings),
+            self._task_files,
+            agents,
+        )
         self._run: SpecRun | None = None
         self._assessed_at = LATEST
         self._read_before = False
+
+    @property
+    def resting(self) -> bool:
+        return self._run is not None and (self._run.life.finished or self._run.dormant)
+
+    def move_into(self, project: Project) -> None:
+        self.project, self.home, self.outdated = project, project.placement(self.folder), True
 
     def refresh(self, settle: bool) -> list[Revision]:
         stamps, revisions = dict(self.reader.stamps), []
@@ -46,18 +74,34 @@ class TrackedSpec:
             revisions = self.reader.refresh(settle)
         except Exception as error:
             self.reader.files = self._given_up(error)
-        self.outdated = self.outdated or stamps != self.reader.stamps
+        self.outdated = self.outdated or stamps != self.reader.stamps or self._task_files.changed
         if self._read_before:
             return revisions
         self._read_before = True
-        return [Revision(name, self.reader.stamps.get(name), None, first=True) for name in PARSERS]
+        return [
+            Revision(name, self.reader.stamps.get(name), None, first=True)
+            for name in files_of(self.folder)
+            if name in PARSERS
+        ]
 
-    def gather(self) -> None:
-        if self.outdated:
-            self.evidence, self.outdated = (
-                gather(self.folder, self.project.placement(self.folder), self._sources),
-                False,
+    def gather(self, now: datetime, git_is_behind: bool) -> None:
+        """While git is behind, new contents are shown, but new times are not yet believed."""
+        if not self.outdated:
+            return
+        before = self.evidence
+        try:
+            self.evidence = gather(self.folder, self.place, self._sources, Moment(now))
+        except Exception as error:
+            self.evidence = Evidence(self.place, self._given_up(error))
+        if git_is_behind:
+            self.evidence = replace(
+                self.evidence,
+                written=before.written,
+                ticks=before.ticks,
+                activity=before.activity,
+                awaiting_git=before.awaiting_git,
             )
+        self.outdated = git_is_behind
 
     def runs(self, now: datetime) -> tuple[SpecRun]:
         run = self._run
@@ -67,7 +111,10 @@ class TrackedSpec:
         return (run,)
 
     def runs_at(self, moment: datetime) -> tuple[SpecRun]:
-        return (self._assess(gather(self.folder, self.evidence.place, self._sources, moment), moment),)
+        # With no pointer, a run that went on afterwards was not an abandoned one.
+        went_on = not self.project.current and self.evidence.last_written > moment
+        place = replace(self.place, in_hand=self.place.in_hand or went_on)
+        return (self._assess(gather(self.folder, place, self._sources, Moment(moment, past=True)), moment),)
 
     def history_reader(self, run_id: str) -> HistoryReader:
         timeline, journalled = SpecTimeline(self._history), JournalEvents(self._history.journal, run_id)
@@ -77,7 +124,9 @@ class TrackedSpec:
             run = self._run if self._run and not query.replay else self.runs_at(now)[0]
             timeline.read(query.progress)
             ours = journalled.until(now)
-            events = merge([*timeline.streams(run, now, query.most_heartbeats), ours], now)
+            # A heartbeat of ours is in the signal log already.
+            acts = [event for event in ours if event.kind is not Kind.HEARTBEAT]
+            events = merge([*timeline.streams(run, now, query.most_heartbeats), acts], now)
             cycles = (cycle for cycle in run.analysis.convergence.cycles if cycle.is_review)
             decisions = [*(cycle_decision(run, c) for c in cycles), *(e.decision for e in ours if e.decision)]
             decisions.sort(key=lambda decision: decision.time or now)

@@ -17,6 +17,7 @@ class ActivityKind(StrEnum):
     HEARTBEAT = "heartbeat"
     COMMIT = "commit"
     WRITE = "write"
+    RECORD = "record"  # in an agent's own transcript
 
 
 class Activity(Struct, frozen=True):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reviewtop.model.verdict import Step
 
-DecisionKind = Literal["verdict", "gate", "bootstrap", "hold", "release", "say", "cycle"]
+DecisionKind = Literal["verdict", "gate", "bootstrap", "hold", "release", "say", "cycle", "beat"]
 
 
 class Decision(Struct, frozen=True):
@@ -37,3 +37,13 @@ class RoundAction(Struct, frozen=True):
     anchor: str = ""
     deferred: bool = False
     reason: str = ""
+
+
+class FlagHold(Struct, frozen=True):
+    """A hold that reviewtop made by setting awaitingApproval, which the file itself cannot tell from a
+    request for approval."""
+
+    task: str
+    reason: str
+    time: datetime
+    released: datetime | None = None

@@ -39,6 +39,7 @@ class Kind(StrEnum):
     HOP = "hop"
     GATE = "gate"
     ACTION = "action"
+    AGENT = "agent"
 
 
 class Mark(StrEnum):
@@ -49,7 +50,7 @@ class Mark(StrEnum):
     ESCALATION = "escalation"
 
 
-class Tick(StrEnum):
+class Box(StrEnum):
     """The label of a task's event."""
 
     CHECKED = "checked"
@@ -70,6 +71,7 @@ class Event(Struct, frozen=True, gc=False):
     mark: Mark | None = None
     label: str = ""  # the status or signal that `text` opens with
     decision: Decision | None = None  # the journal entry or review cycle that it stands for
+    agent_state: str = ""
 
     @property
     def routine(self) -> bool:

@@ -1,7 +1,7 @@
 """The thresholds that the rules apply, and what a user may set."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
@@ -10,7 +10,10 @@ ROUND_LIMIT = 3
 REVIEW_PERIOD = timedelta(minutes=3)
 QUIET_AFTER = timedelta(minutes=10)
 NO_PROGRESS_AFTER = timedelta(minutes=30)
-DORMANT_AFTER = timedelta(days=1)
+# Warning signs in a run that nothing has touched for this long are no longer a risk.
+AT_REST_AFTER = timedelta(days=1)
+
+HarnessName = Literal["ralphharness", "smart-ralph", "speckit", "codex"]
 
 
 class Settings(Struct, frozen=True):
@@ -18,9 +21,19 @@ class Settings(Struct, frozen=True):
 
     paths: tuple[str, ...] = ()
     stale_minutes: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 10
+    dormant_days: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 14
     on_change: str = ""
     desktop: bool = False
+    harness: HarnessName | None = None
+    agent_dirs: tuple[str, ...] | None = None  # None: where Claude Code and Codex keep their records
 
     @property
     def stale_after(self) -> timedelta:
         return timedelta(minutes=self.stale_minutes)
+
+    @property
+    def dormant_after(self) -> timedelta:
+        return timedelta(days=self.dormant_days)
+
+
+DEFAULTS = Settings()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -37,6 +38,17 @@ class PretendClock(Struct, frozen=True):
 
     def __call__(self) -> datetime:
         return self.time
+
+
+class Moment(NamedTuple):
+    """When a run is judged: now or, in replay, at some past time."""
+
+    time: datetime
+    past: bool = False
+
+    def has_seen(self, time: datetime) -> bool:
+        """Live, everything on disk has happened, whatever it is dated."""
+        return not self.past or time <= self.time
 
 
 def is_pretend(clock: Clock) -> bool:

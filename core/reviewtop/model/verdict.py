@@ -2,12 +2,15 @@
 
 import os.path
 from collections.abc import Iterable
+from datetime import timedelta
 from enum import StrEnum
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from reviewtop.model.text import one_line
+from reviewtop.model.settings import Settings
+from reviewtop.model.text import one_line, plural
+from reviewtop.model.times import span
 
 
 class Attention(StrEnum):
@@ -128,3 +131,18 @@ def internal_error(what: str, error: Exception, ref: Ref) -> Finding:
     return Finding(
         "internal_error", Severity.ERROR, message, "Please report this, with the run's files.", ref
     )
+
+
+def dormant_conclusion(rested: timedelta, left_with: str) -> Conclusion:
+    advice = "Resume it in its session if you still want it; otherwise leave it."
+    return Conclusion(Attention.IDLE, "dormant", f"Dormant for {span(rested)}: {left_with}", advice)
+
+
+def dormant_rule(settings: Settings) -> str:
+    return (
+        f"After {plural(settings.dormant_days, 'day')} without activity a run is "
+        "folded away, and never alerts."
+    )
+
+
+VANISHED_ADVICE = "If you cancelled it or switched branch, acknowledge it (a, or `reviewtop ack`)."

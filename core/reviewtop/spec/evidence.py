@@ -7,10 +7,24 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from reviewtop.io.git import Branch
-from reviewtop.model.activity import Activity
-from reviewtop.model.decisions import RoundAction
+from reviewtop.agents.model import Agent
+from reviewtop.io.files import Digest
+from reviewtop.io.git import Branch, Commit
+from reviewtop.model.activity import Activity, Role
+from reviewtop.model.decisions import FlagHold, RoundAction
+from reviewtop.model.times import EARLIEST, Moment
+from reviewtop.model.verdict import Finding, Ref
 from reviewtop.spec.parse.files import SpecFiles
+from reviewtop.spec.parse.harnesses import Harness
+
+
+class Hook(Struct, frozen=True):
+    """What one harness's stop hook finds in a project."""
+
+    harness: Harness
+    enabled: bool
+    spec: Path | None  # where its pointer leads
+    installed_by: Ref | None  # the settings that show it to be in use
 
 
 class Placement(Struct, frozen=True):
@@ -18,30 +32,56 @@ class Placement(Struct, frozen=True):
 
     project: Path
     is_current: bool = False  # the pointer names it
-    plugin_enabled: bool = True
-    in_hand: bool = False  # the checkout is working on it, so any commit there is a sign of life
+    in_hand: bool = False  # the checkout is working on it, so a commit there is a sign of life
+    hooks: tuple[Hook, ...] = ()
+    epic: str | None = None
+    waits_for: tuple[str, ...] = ()  # the unfinished specs that it depends on or, for an epic, consists of
+    is_epic: bool = False
+
+
+class Tick(Struct, frozen=True):
+    """Tasks found newly checked. If not `witnessed`, they were checked at some time up to then."""
+
+    time: datetime
+    tasks: tuple[str, ...]
+    witnessed: bool = True
 
 
 class Evidence(Struct, frozen=True):
     place: Placement
     files: SpecFiles
-    written: dict[str, datetime] = {}  # when each file last changed: its commit's time if it equals HEAD
+    digests: dict[str, Digest] = {}
+    modified: dict[str, datetime] = {}  # each file's own time
+    written: dict[str, datetime] = {}  # when an agent last changed it: a checkout or a write of ours did not
+    ticks: tuple[Tick, ...] = ()  # the recent ones, oldest first
+    head: Commit | None = None
     branch: Branch | None = None
     git_note: str = ""  # why there is no branch
+    awaiting_git: bool = False  # so no time here can be believed yet
     actions: tuple[RoundAction, ...] = ()
+    hold: FlagHold | None = None
+    agents: tuple[Agent, ...] = ()
     activity: tuple[Activity, ...] = ()  # any source may add to it
+    problems: tuple[Finding, ...] = ()  # likewise
     gaps: tuple[str, ...] = ()  # what a source could not find out
     moved_to: Path | None = None  # the worktree that has a more recent copy
 
+    @property
+    def last_written(self) -> datetime:
+        return max(self.written.values(), default=EARLIEST)
+
+    def agent(self, role: Role) -> Agent | None:
+        return next((agent for agent in self.agents if agent.role is role), None)
+
 
 class Source(Protocol):
-    def add_to(self, evidence: Evidence, at: datetime | None) -> Evidence:
-        """The evidence with this source's part filled in: as last read or, with `at`, as it then was.
-        The past may be asked for on any thread."""
+    def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
+        """The evidence with this source's part filled in: as last read or, for a past moment, as it then
+        was. The past may be asked for on any thread."""
 
 
-def gather(folder: Path, place: Placement, sources: Iterable[Source], at: datetime | None = None) -> Evidence:
+def gather(folder: Path, place: Placement, sources: Iterable[Source], moment: Moment) -> Evidence:
     evidence = Evidence(place, SpecFiles(folder))
     for source in sources:
-        evidence = source.add_to(evidence, at)
+        evidence = source.add_to(evidence, moment)
     return evidence

@@ -11,10 +11,11 @@ from textual.widgets import Input, Static
 
 from reviewtop.actions.bootstrap import Bootstrap, apply_bootstrap, prepare_bootstrap
 from reviewtop.actions.gate import GateOutcome, apply_gate, force_gate, preview_gate
-from reviewtop.actions.intervene import plan_hold, plan_say
+from reviewtop.actions.intervene import locks_for, plan_hold, plan_say
 from reviewtop.actions.plan import Plan, Planner
 from reviewtop.actions.release import plan_release, what_still_blocks
 from reviewtop.spec.parse.files import CHAT, SIGNALS
+from reviewtop.spec.parse.signals import BLOCKING
 from reviewtop.spec.rules.run import SpecRun
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
@@ -30,26 +31,28 @@ Result = TypeVar("Result")
 class Choice(NamedTuple):
     name: str
     effect: str
-    planner: Callable[[str | None, str], Planner]
+    planner: Callable[[SpecRun, str | None, str], Planner]
     locks: tuple[str, ...]
 
 
-def _release(markers: bool) -> Callable[[str | None, str], Planner]:
-    return lambda task, words: partial(plan_release, task=task, reason=words, markers=markers)
+def _release(markers: bool) -> Callable[[SpecRun, str | None, str], Planner]:
+    return lambda run, task, words: partial(plan_release, run=run, task=task, reason=words, markers=markers)
 
 
-_RELEASE = Choice("Release", "lift holds, and neutralise stale chat markers", _release(True), (SIGNALS, CHAT))
-_RELEASE_ONLY = Choice("Release", "lift holds, but leave the chat markers", _release(False), (SIGNALS, CHAT))
+_RELEASE = Choice("Release", "lift holds, so that the loop can go on", _release(True), (SIGNALS, CHAT))
+_RELEASE_ONLY = Choice(
+    "Lift only", "lift holds, but leave chat.md's [HOLD] lines", _release(False), (SIGNALS, CHAT)
+)
 _HOLD = Choice(
     "Hold",
     "stop the loop at its next pause",
-    lambda task, words: partial(plan_hold, task=task, reason=words),
+    lambda run, task, words: partial(plan_hold, run=run, task=task, reason=words),
     (SIGNALS,),
 )
 _SAY = Choice(
     "Say",
-    "write to the agents in chat",
-    lambda task, words: partial(plan_say, task=task, text=words),
+    "write to the agents, where they will read it",
+    lambda run, task, words: partial(plan_say, run=run, task=task, text=words),
     (CHAT,),
 )
 
@@ -60,18 +63,18 @@ class Interventions:
         self._operator = session.operator
 
     def bootstrap(self) -> None:
-        self._work(partial(prepare_bootstrap, self._operator, self._run.path), self._offer_bootstrap)
+        self._work(partial(prepare_bootstrap, self._operator, self._run), self._offer_bootstrap)
 
     def gate(self) -> None:
-        self._work(partial(force_gate, self._operator, self._run.path), self._show_gate)
+        self._work(partial(force_gate, self._operator, self._run), self._show_gate)
 
     def applied_gate(self) -> None:
-        self._work(partial(preview_gate, self._operator, self._run.path), self._offer_gate)
+        self._work(partial(preview_gate, self._operator, self._run), self._offer_gate)
 
     def signal(self) -> None:
         analysis = self._run.analysis
         releases = [_RELEASE, _RELEASE_ONLY] if analysis.loop_gate.markers else [_RELEASE]
-        blocked = analysis.loop_gate.closed or any(b.source in ("signals", "chat") for b in analysis.blockers)
+        blocked = analysis.loop_gate.closed or any(b.signal in BLOCKING for b in self._run.blockers)
         choices = [*releases, _HOLD, _SAY] if blocked else [_HOLD, _SAY, *releases]
         self._app.push_screen(SignalForm(self._run, choices, self._plan))
 
@@ -97,7 +100,7 @@ class Interventions:
         self._app.push_screen(sheet)
 
     def _offer_gate(self, outcome: GateOutcome) -> None:
-        apply = partial(self._work, partial(apply_gate, self._operator, self._run.path), self._show_gate)
+        apply = partial(self._work, partial(apply_gate, self._operator, self._run), self._show_gate)
         effect = "This is a real review cycle" + (
             ", and writes the DEADLOCK above." if outcome.preview else "; it writes only to the journal."
         )
@@ -118,12 +121,14 @@ class Interventions:
         )
 
     def _plan(self, form: "SignalForm", choice: Choice, task: str, words: str) -> None:
-        planner, folder = choice.planner(task or None, words), self._run.path
+        planner, folder = choice.planner(self._run, task or None, words), self._run.path
 
         def apply(shown: Plan) -> Content:
-            plan, warnings = self._operator.apply(folder, planner, choice.locks, shown)
+            plan, warnings = self._operator.apply(
+                self._run, planner, locks_for(self._run, *choice.locks), shown
+            )
             notes = (
-                what_still_blocks(self._operator.read(folder), self._run.evidence.place)
+                what_still_blocks(self._operator.read(folder), self._run)
                 if plan.entry.kind == "release"
                 else []
             )
@@ -161,11 +166,11 @@ class SignalForm(Dialog):
         super().__init__(f"Signal {run.name}")
         self._choices, self._submit = choices, submit
         self._list = RowList[Choice](
-            lambda choice, _: text((f"{choice.name:<9}", "bold"), muted(choice.effect))
+            lambda choice, _: text((f"{choice.name:<11}", "bold"), muted(choice.effect))
         )
         self._list.can_focus = False  # or words typed straight away would be lost, or taken for keys
         self._words = Input(placeholder="the agents will read this")
-        self._task_id = Input(placeholder="the first open task; for a release, all")
+        self._task_id = Input(placeholder="the current task; for a release, all")
 
     def compose(self) -> ComposeResult:
         with self.frame:

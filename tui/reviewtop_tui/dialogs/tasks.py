@@ -1,5 +1,6 @@
 """A spec's tasks, and one task's reviews."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 
@@ -17,6 +18,7 @@ from reviewtop_tui.widgets.style import (
     ACCENT,
     GOOD,
     MUTED,
+    WARN,
     Part,
     colour,
     coloured,
@@ -27,6 +29,7 @@ from reviewtop_tui.widgets.style import (
 )
 
 LONGEST_CHAIN = 7
+_WIDEST_ID = 9
 
 
 def task_list(run: SpecRun, chosen: Task | None = None) -> Dialog:
@@ -41,14 +44,14 @@ def task_list(run: SpecRun, chosen: Task | None = None) -> Dialog:
         state = text(muted("Reviews: "), verdicts(history)) if history else muted("Not reviewed.")
         return stack((state, *sources([task.ref], run.past_contents, context=0)))
 
-    items, phase, selected, first_open = [], "", 0, listed.first_open
+    width = id_width(task.id for task in listed.tasks)
+    items, phase, selected, current = [], "", 0, run.current
     for task in listed.tasks:
         if task.phase != phase:
             items.append(Item(muted(phase := task.phase)))
-        selected = len(items) if task is (chosen or first_open) else selected
+        selected = len(items) if task is (chosen or current) else selected
         state = coloured(history.reviews[-1].status) if (history := histories.get(task.id)) else Content()
-        box = text(("► ", ACCENT)) if task is first_open else tick(task)
-        label = text(box, column(state, 8 if histories else 0), (f"{task.id} ", "bold"), task.title)
+        label = text(column(state, 8 if histories else 0), task_row(task, run, width))
         items.append(Item(label, partial(detail, task), task.ref))
     return Browser(f"Tasks: {run.name}, {listed.done}/{listed.total} checked", Content(), items, selected)
 
@@ -74,8 +77,27 @@ def task_reviews(run: SpecRun, history: TaskHistory, now: datetime) -> Dialog:
     return Browser(f"Reviews of {name}", Content(), items, len(items) - 1)
 
 
-def tick(task: Task) -> Content:
-    return text(("✓ ", GOOD)) if task.done else muted("○ ")
+def id_width(ids: Iterable[str]) -> int:
+    """Of the column of ids, which an odd long one overflows."""
+    return max((len(name) for name in ids if len(name) <= _WIDEST_ID), default=0)
+
+
+def task_row(task: Task, run: SpecRun | None, width: int) -> Content:
+    if run and task is run.current:
+        box = text(("► ", ACCENT))
+    elif (
+        run
+        and run.current
+        and task.id
+        and not task.done
+        and (task.ref.line or 0) < (run.current.ref.line or 0)
+    ):
+        box = text(("↷ ", WARN))
+    else:
+        box = text(("✓ ", GOOD)) if task.done else muted("○ ")
+    return text(
+        box, (f"{task.id:<{width}} " if width else "", "bold"), (task.title, MUTED if task.done else "")
+    )
 
 
 def verdicts(history: TaskHistory, most: int = LONGEST_CHAIN) -> Content:

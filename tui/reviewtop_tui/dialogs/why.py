@@ -13,7 +13,7 @@ from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import deciding_ref
 from reviewtop.spec.rules.convergence import Cycle
 from reviewtop.spec.rules.heartbeat import Heartbeat
-from reviewtop.spec.rules.loop import RESUME, loop_answer, loop_checks, loop_continues
+from reviewtop.spec.rules.loop import RESUME
 from reviewtop.spec.rules.run import SpecRun
 from reviewtop.spec.rules.timeline import cycle_decision
 from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
@@ -46,11 +46,10 @@ def why_view(run: Run, spec: SpecRun | None, now: datetime) -> Dialog:
         Item(row, partial(step_in_full, step, past), deciding_ref([step]))
         for step, row in zip(verdict.steps, step_table(verdict.steps), strict=True)
     ]
-    if spec and not spec.files.tasks.finished:
-        checks = loop_checks(spec.files, spec.analysis.loop_gate, spec.evidence.place)
-        answer = loop_answer(checks)
-        stops = [check for check in checks if check.answer is False]
-        label = text("  Will the loop continue? ", (answer, ANSWER_COLOURS[loop_continues(checks)]))
+    if spec and not spec.life.finished:
+        outlook = spec.standing.outlook
+        checks, stops = outlook.checks, outlook.obstacles
+        label = text("  Will the loop continue? ", (outlook.answer, ANSWER_COLOURS[outlook.continues]))
         items.append(
             Item(
                 label,
@@ -59,11 +58,11 @@ def why_view(run: Run, spec: SpecRun | None, now: datetime) -> Dialog:
             )
         )
     sections = {"What would change this": verdict.would_change, "Not known": verdict.not_known}
-    outlook: list[Part] = []
+    caveats: list[Part] = []
     for name, said in sections.items():
-        outlook += [(name, "bold"), *said, ""] if said else []
-    if outlook:
-        items.append(Item(text("  What would change this, and what is not known"), partial(stack, outlook)))
+        caveats += [(name, "bold"), *said, ""] if said else []
+    if caveats:
+        items.append(Item(text("  What would change this, and what is not known"), partial(stack, caveats)))
     if spec and (issue := spec.analysis.convergence.issue) and issue.open_cycles:
         items.append(Item(muted(f"Review cycles on task {issue.task_id}, derived")))
         for cycle in issue.open_cycles[::-1][:100]:
@@ -107,15 +106,16 @@ def _entry_item(entry: Decision, past: PastContents, label: Content) -> Item:
 
 def cycle_row(cycle: Cycle, now: datetime) -> Content:
     when = wall_time(cycle.time, now) if cycle.time else "undated"
-    outcome = text(("deferred", ACCENT)) if cycle.deferred else text((f"counted #{cycle.rounds}", WARN))
+    outcome = text(("not counted", ACCENT)) if cycle.deferred else text((f"round {cycle.rounds}", WARN))
     return text(
         muted(f"{when:<8} "),
         column(coloured(cycle.label[:4]), 5),
-        column(outcome, 11),
+        outcome,
         muted(_gate_word(cycle)),
     )
 
 
 def _gate_word(cycle: Cycle) -> str:
     heartbeat = cycle.heartbeat or Heartbeat("fresh" if cycle.deferred else "stale")
-    return "no beat" if heartbeat.state == "absent" else heartbeat.state if cycle.time else ""
+    said = {"fresh": ": was alive", "absent": ": no heartbeat"}.get(heartbeat.state, ": was silent")
+    return said if cycle.time else ""

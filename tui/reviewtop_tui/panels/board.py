@@ -9,19 +9,23 @@ from textual.reactive import var
 from textual.widgets import Input
 
 from reviewtop.chain.model import ChainRun
+from reviewtop.live.history import History
 from reviewtop.live.snapshot import Run
 from reviewtop.model.times import EARLIEST
 from reviewtop.spec.rules.run import SpecRun
 from reviewtop_tui.panels.base import Panel
 from reviewtop_tui.panels.convergence import ConvergencePanel
 from reviewtop_tui.panels.daemon import DaemonPanel
+from reviewtop_tui.panels.executor import ExecutorPanel
 from reviewtop_tui.panels.heartbeat import HeartbeatPanel
 from reviewtop_tui.panels.hops import HopsPanel
+from reviewtop_tui.panels.pace import PacePanel
 from reviewtop_tui.panels.request import RequestPanel
 from reviewtop_tui.panels.reviews import ReviewsPanel
 from reviewtop_tui.panels.rework import ReworkPanel
 from reviewtop_tui.panels.runs import RunsPanel
 from reviewtop_tui.panels.spec import SpecPanel
+from reviewtop_tui.panels.tasks import TasksPanel
 from reviewtop_tui.panels.timeline import TimelinePanel
 from reviewtop_tui.widgets.bars import banner
 from reviewtop_tui.widgets.lines import Lines
@@ -30,6 +34,12 @@ from reviewtop_tui.widgets.lines import Lines
 class Board(Vertical):
     run: var[Run | None] = var(None, toggle_class="-has-run")
     spec_run: var[SpecRun | None] = var(None)
+    # Each of panels 3 to 5 has two forms, and the run goes to the one that has something to say.
+    with_heartbeats: var[SpecRun | None] = var(None)
+    without_heartbeats: var[SpecRun | None] = var(None)
+    with_reviews: var[SpecRun | None] = var(None)
+    without_reviews: var[SpecRun | None] = var(None)
+    history: var[History | None] = var(None)  # None while it is being read
     chain_run: var[ChainRun | None] = var(None)
     now: var[datetime] = var(EARLIEST)
 
@@ -43,15 +53,18 @@ class Board(Vertical):
         yield self._banner
         with Horizontal(id="facts"):
             yield SpecPanel().data_bind(Board.now, run=Board.spec_run)
-            yield HeartbeatPanel().data_bind(Board.now, run=Board.spec_run)
-            yield ConvergencePanel().data_bind(Board.now, run=Board.spec_run)
+            yield HeartbeatPanel().data_bind(Board.now, run=Board.with_heartbeats)
+            yield ExecutorPanel().data_bind(Board.now, run=Board.without_heartbeats)
+            yield ConvergencePanel().data_bind(Board.now, run=Board.with_reviews)
+            yield PacePanel().data_bind(Board.now, Board.history, run=Board.without_reviews)
             yield RequestPanel().data_bind(Board.now, run=Board.chain_run)
             yield DaemonPanel().data_bind(Board.now, run=Board.chain_run)
             yield ReworkPanel().data_bind(Board.now, run=Board.chain_run)
         with Horizontal(id="details"):
-            yield ReviewsPanel().data_bind(Board.now, run=Board.spec_run)
+            yield ReviewsPanel().data_bind(Board.now, run=Board.with_reviews)
+            yield TasksPanel().data_bind(Board.now, run=Board.without_reviews)
             yield HopsPanel().data_bind(Board.now, run=Board.chain_run)
-            yield self.timeline.data_bind(Board.now, Board.run)
+            yield self.timeline.data_bind(Board.now, Board.run, Board.history)
         yield self.empty
 
     @property
@@ -81,6 +94,14 @@ class Board(Vertical):
         self._draw_banner()
         if not isinstance(self.screen.focused, Input):
             self.call_later(self._keep_focus, focused)
+
+    def watch_spec_run(self, run: SpecRun | None) -> None:
+        beats, reviewed = (
+            run is not None and run.sends_heartbeats,
+            run is not None and bool(run.files.reviews),
+        )
+        self.with_heartbeats, self.without_heartbeats = (run, None) if beats else (None, run)
+        self.with_reviews, self.without_reviews = (run, None) if reviewed else (None, run)
 
     def _keep_focus(self, panel: Panel[Any]) -> None:
         """A panel that has no run hands the focus, and the zoom, to the one with its number."""

@@ -2,15 +2,16 @@
 
 from datetime import datetime
 
+from textual.content import Content
+
 from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.text import plural
-from reviewtop.spec.parse.files import REVIEWS
 from reviewtop.spec.rules.run import SpecRun
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.tasks import task_reviews
 from reviewtop_tui.dialogs.why import cycle_row
 from reviewtop_tui.panels.base import PanelView, TextPanel
-from reviewtop_tui.widgets.style import BAD, MUTED, WARN, muted, pips, text
+from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, muted, pips, text
 
 
 class ConvergencePanel(TextPanel[SpecRun]):
@@ -21,33 +22,34 @@ class ConvergencePanel(TextPanel[SpecRun]):
         return task_reviews(run, issue, self.now) if issue else None
 
     def view(self, run: SpecRun, now: datetime, width: int, height: int) -> PanelView:
-        convergence, files = run.analysis.convergence, run.files
+        convergence = run.analysis.convergence
         issue = convergence.issue
         if not issue:
-            said = (
-                "No task has an open issue."
-                if files.reviews
-                else f"Nothing to count: {files.absence(REVIEWS) or 'no reviews yet'}."
-            )
-            lines = [text(pips(0, ROUND_LIMIT)), text(said)]
-            past = convergence.cycles
+            said, past = "No task is in dispute.", convergence.cycles
+            lines = [text(("✓ ", GOOD), said)]
             if past:
                 deferred = sum(cycle.deferred for cycle in past)
                 lines.append(muted(f"Earlier: {plural(len(past) - deferred, 'round')}, {deferred} deferred."))
-            elif not files.reviews:
-                lines = [
-                    lines[0],
-                    text("Nothing to count:"),
-                    muted(f"{files.absence(REVIEWS) or 'no reviews yet'}."),
-                ]
-            return PanelView(f"0 of {ROUND_LIMIT}", "", lines, muted(said))
-        count = f"~{issue.rounds} of {ROUND_LIMIT}"
-        style = BAD if issue.rounds >= ROUND_LIMIT else WARN if issue.rounds else ""
-        track = text(
-            pips(issue.rounds, ROUND_LIMIT, style),
-            ("→ DEADLOCK", BAD if style == BAD else MUTED),
-            f"  task {issue.task_id}",
+            lines += [
+                Content(),
+                muted(f"{ROUND_LIMIT} failed reviews of one task, with"),
+                muted("no heartbeat, would call you in."),
+            ]
+            return PanelView("no dispute", "", lines, muted(said))
+        count = (
+            f"~{issue.rounds} of {ROUND_LIMIT}" if issue.rounds else "held off" if issue.deferrals else "open"
         )
+        style = BAD if issue.rounds >= ROUND_LIMIT else WARN if issue.rounds else ""
+        left = ROUND_LIMIT - issue.rounds
+        ahead = (
+            ("DEADLOCK due", BAD)
+            if left <= 0
+            else (f"{left} before DEADLOCK", MUTED)
+            if issue.rounds
+            else ("no round counted", MUTED)
+        )
+        pips_used = pips(issue.rounds, ROUND_LIMIT, style) if issue.rounds else Content()
+        track = text(pips_used, (issue.task_id, "bold"), "  ", ahead)
         others = len(convergence.issues) - 1
         lines = [
             track,
@@ -58,7 +60,7 @@ class ConvergencePanel(TextPanel[SpecRun]):
         if others:
             lines.append(muted(f"and {plural(others, 'other open issue')}"))
         brief = text(
-            pips(issue.rounds, ROUND_LIMIT, style),
+            pips_used,
             (count, style),
             f" on task {issue.task_id}",
             muted(f", {issue.deferrals} deferred (derived)"),

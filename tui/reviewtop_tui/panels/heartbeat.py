@@ -4,24 +4,13 @@ from datetime import datetime, timedelta
 
 from textual.content import Content
 
-from reviewtop.model.times import exact_span, parse_time, rough_span, span, wall_time
-from reviewtop.spec.parse.files import SIGNALS
+from reviewtop.model.times import EARLIEST, MINUTE, exact_span, parse_time, span, wall_time
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.signals import Heartbeats
 from reviewtop.spec.rules.run import SpecRun
 from reviewtop_tui.panels.base import PanelView, TextPanel
-from reviewtop_tui.widgets.style import (
-    BAD,
-    FAINT,
-    GOOD,
-    MUTED,
-    WARN,
-    colour,
-    field,
-    gauge,
-    muted,
-    text,
-)
+from reviewtop_tui.widgets.agents import agent_line
+from reviewtop_tui.widgets.style import BAD, FAINT, GOOD, MUTED, WARN, colour, field, gauge, muted, text
 
 # The bar runs to one and a half times the limit.
 _LIMIT_AT = 2 / 3
@@ -35,15 +24,14 @@ class HeartbeatPanel(TextPanel[SpecRun]):
     def view(self, run: SpecRun, now: datetime, width: int, height: int) -> PanelView:
         heartbeat, limit = run.life.heartbeat, run.analysis.settings.stale_after
         beat, age = heartbeat.event, heartbeat.age(now)
-        if not beat:
-            return _no_heartbeat(run, now)
+        assert beat, "the board shows this panel only for a run with heartbeats"
         word = "FRESH" if heartbeat.fresh else "STALE"
-        style = MUTED if run.files.tasks.finished and not heartbeat.fresh else colour(word)
+        style = MUTED if run.life.finished and not heartbeat.fresh else colour(word)
         own = run.analysis.last_from_executor
         words = text((f"“{own.reason}”", "italic")) if own and own.reason else muted("none from the executor")
         if age is None or not beat.time:
             summary = text(("unusable timestamp ", WARN), beat.timestamp)
-            lines = [summary, muted("The gate does not fall back on an earlier one.")]
+            lines = [summary, muted("The reviewer tries no earlier one.")]
         else:
             summary = text(
                 (exact_span(age) + " old" if age >= timedelta() else f"{span(-age)} ahead", f"bold {style}")
@@ -62,9 +50,18 @@ class HeartbeatPanel(TextPanel[SpecRun]):
                     muted(f" task {beat.task}" if beat.task else ""),
                 )
             )
-        if role(beat.sender) != "executor":
+        lines += [agent_line(agent, now) for agent in run.evidence.agents[:2]]
+        if beat.on_behalf:
+            lines.append(field("From", "reviewtop, with --beat"))
+        elif role(beat.sender) != "executor":
             lines.append(field("From", (f"{beat.sender or 'nobody named'}, not the executor", WARN)))
         lines.append(text(words))
+        if (
+            (sign := run.life.executor)
+            and not heartbeat.fresh
+            and sign.time > (beat.time or EARLIEST) + MINUTE
+        ):
+            lines.append(field("Since", f"{sign.what} {run.ago(sign.time)} ago"))
         if age is not None and age < 3 * limit:
             if height - len(lines) > 2:
                 lines.append(Content())
@@ -74,31 +71,11 @@ class HeartbeatPanel(TextPanel[SpecRun]):
         return PanelView(word, style, lines, brief, beat.ref)
 
 
-def _no_heartbeat(run: SpecRun, now: datetime) -> PanelView:
-    files, latest = run.files, run.life.latest
-    known = SIGNALS not in files.not_recorded and SIGNALS not in files.unreadable
-    lines = (
-        [text("This run sends no heartbeats."), muted("That is normal, and not a fault.")]
-        if known
-        else [muted(files.absence(SIGNALS))]
-    )
-    seen = f"{latest.what} {rough_span(now - latest.time)} ago" if latest else "nothing is dated"
-    changes = sorted((now - time, name) for name, time in run.evidence.written.items() if time <= now)
-    lines += [Content(), *(text(muted(f"{rough_span(age):>6} ago  "), name) for age, name in changes[:4])]
-    return PanelView(
-        "NONE",
-        MUTED,
-        lines,
-        text(("NONE  ", f"bold {MUTED}"), seen),
-        note="last file changes" if changes else "",
-    )
-
-
 def _freshness(age: timedelta, limit: timedelta, width: int, faded: bool) -> list[Content]:
     cells = max(6, (width - 1) // 3 * 3)
     mark, label = cells * 2 // 3, span(limit)
     scale = "0".ljust(mark - len(label) // 2) + f"{label} limit"
-    return [gauge(age / limit * _LIMIT_AT, cells, ((1.0, FAINT),) if faded else _BANDS, mark), muted(scale)]
+    return [gauge(age / limit * _LIMIT_AT, cells, ((1.0, FAINT),) if faded else _BANDS, [mark]), muted(scale)]
 
 
 def _pulse(beats: Heartbeats, now: datetime, window: timedelta, width: int) -> Content:

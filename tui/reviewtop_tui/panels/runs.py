@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.reactive import var
 
-from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.live.snapshot import Run, Snapshot, is_put_away, put_away_label
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.verdict import Attention
 from reviewtop_tui.panels.base import ListPanel
@@ -32,7 +32,6 @@ class RunsPanel(ListPanel[Run, RunRow]):
         """The selection, or what it is chosen from, may have changed."""
 
     snapshot: var[Snapshot | None] = var(None)
-    acknowledged: var[frozenset[str]] = var(frozenset[str]())
     replayed: var[Run | None] = var(None)  # then the only one listed
     search: var[str] = var("")
     unfolded: var[bool] = var(False)
@@ -41,9 +40,10 @@ class RunsPanel(ListPanel[Run, RunRow]):
     def __init__(self, first_run: str | None) -> None:
         super().__init__(always_marked=True)
         self._first_run, self._name_width = first_run, 0
+        self._settled = False  # until git has answered, the most urgent run is not known
 
     def on_mount(self) -> None:
-        for name in ("snapshot", "acknowledged", "replayed", "search", "unfolded"):
+        for name in ("snapshot", "replayed", "search", "unfolded"):
             self.watch(self, name, self._list, init=False)
 
     def draw(self, run: Run) -> None:
@@ -53,8 +53,13 @@ class RunsPanel(ListPanel[Run, RunRow]):
         return bool(row.id)
 
     def on_row_list_moved(self) -> None:
+        self._settled = True
         if self.current and self.current.run:
             self._select(self.current.id)
+
+    @property
+    def _acknowledged(self) -> frozenset[str]:
+        return self.snapshot.acknowledged if self.snapshot else frozenset()
 
     @property
     def on_fold(self) -> bool:
@@ -70,9 +75,10 @@ class RunsPanel(ListPanel[Run, RunRow]):
         rows, total = self._arranged(self.snapshot), len(self.snapshot.runs)
         listed = [row.run for row in rows if row.run]
         # The selection stays put while it is listed.
-        kept = [run for run in listed if run.id == self.selected_id]
+        kept = [run for run in listed if run.id == self.selected_id and self._settled]
         preferred = [run for run in listed if run.name == self._first_run]
         self._select(next((run.id for run in (*kept, *preferred, *listed)), None))
+        self._settled = self._settled or not self.snapshot.provisional
         if self.replayed:
             rows, total = [RunRow(self.replayed.id, self.replayed.name, self.replayed)], 1
         search, ids = "" if self.replayed else self.search, [row.id for row in rows]
@@ -92,36 +98,42 @@ class RunsPanel(ListPanel[Run, RunRow]):
 
         def matches(run: Run) -> bool:
             said = f"{run.verdict.attention.label} {run.verdict.headline}"
-            words = f"{titles[run.id]} {run.kind} {run.group or ''} {said}"
+            words = f"{titles[run.id]} {run.kind} {run.flavour} {run.group or ''} {said}"
             return all(term in words.casefold() for term in terms)
 
         groups: dict[object, list[Run]] = defaultdict(list)
         for run in sorted(
-            filter(matches, snapshot.runs), key=lambda r: (_is_finished(r), r.id in self.acknowledged)
+            filter(matches, snapshot.runs), key=lambda r: (is_put_away(r), r.id in self._acknowledged)
         ):
             groups[(run.project, run.group) if run.group else run.id].append(run)
-        folds = not (terms or self.unfolded or all(map(_is_finished, snapshot.runs)))
-        rows, hidden = [], 0
+        folds = not (terms or self.unfolded or all(map(is_put_away, snapshot.runs)))
+        rows: list[RunRow] = []
+        hidden: list[Run] = []
         for runs in groups.values():
             first = runs[0]
-            if folds and all(_is_finished(run) and run.id != self.selected_id for run in runs):
-                hidden += len(runs)
+            if folds and all(
+                is_put_away(run) and not (self._settled and run.id == self.selected_id) for run in runs
+            ):
+                hidden += runs
             elif first.group:
                 project = (
                     f"{first.project.name} · "
                     if titles[first.id].startswith(f"{first.project.name}/")
                     else ""
                 )
-                rows.append(RunRow("", project + first.group))
+                done = sum(run.verdict.attention is Attention.DONE for run in runs)
+                rows.append(
+                    RunRow("", f"{project}{first.group}" + (f" · {done} of {len(runs)} done" if done else ""))
+                )
                 rows += [RunRow(run.id, f"{'└' if run is runs[-1] else '├'} {run.name}", run) for run in runs]
             else:
                 rows.append(RunRow(first.id, titles[first.id], first))
-        return [*rows, RunRow(FOLD, f"{plural(hidden, 'finished run')} folded away")] if hidden else rows
+        return [*rows, RunRow(FOLD, put_away_label(hidden))] if hidden else rows
 
     def draw_row(self, row: RunRow, width: int) -> Content:
         if row.id == FOLD:
             return text(
-                column(badge(Attention.DONE), 13),
+                " " * 13,
                 muted(f"{row.label}; "),
                 ("f", f"bold {ACCENT}"),
                 muted(" unfolds"),
@@ -132,19 +144,15 @@ class RunsPanel(ListPanel[Run, RunRow]):
             # The banner just below has the verdict, so this says only which run it is.
             where = one_line(os.path.relpath(run.path, run.project))
             return spread(
-                text((run.name, "bold"), muted(f"  {run.kind} in {where}")), muted(run.extent), width
+                text((run.name, "bold"), muted(f"  {run.flavour} in {where}")), muted(run.extent), width
             )
-        acknowledged, mark = run.id in self.acknowledged, badge(run.verdict.attention)
+        acknowledged, mark = run.id in self._acknowledged, badge(run.verdict.attention)
         room = min(self._name_width, width // 3)
         # The run's own name matters more than its project's.
         label = f"…{row.label[1 - room :]}" if len(row.label) > room > len(run.name) else row.label
-        name = column((label, "" if acknowledged or _is_finished(run) else "bold"), room)
+        name = column((label, "" if acknowledged or is_put_away(run) else "bold"), room)
         start = text(column(muted(mark.plain) if acknowledged else mark, 13), name, "  ")
         said = muted(f"(acknowledged) {run.verdict.headline}") if acknowledged else text(run.verdict.headline)
         if width < 96:
             return text(start, said)
-        return spread(text(start, muted(f"{run.kind:<7}"), said), muted(run.extent), width)
-
-
-def _is_finished(run: Run) -> bool:
-    return run.verdict.attention is Attention.DONE or run.verdict.cause == "frozen_copy"
+        return spread(text(start, muted(f"{run.flavour:<14}"), said), muted(run.extent), width)

@@ -73,7 +73,7 @@ class TimelinePanel(Panel[Run], can_focus=False):
 
     def reset(self, looked_at: datetime | None, now: datetime) -> None:
         """Another run is selected."""
-        self._away, self.history = (looked_at, now) if looked_at else None, None
+        self._away = (looked_at, now) if looked_at else None
 
     def watch_history(self, before: History | None, history: History | None) -> None:
         afresh = not (before and history) or before.replayed or history.replayed

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from datetime import datetime
 
+from reviewtop.actions.beat import Beater
 from reviewtop.actions.plan import Operator
-from reviewtop.journal.marks import Marks
 from reviewtop.journal.store import Journal
 from reviewtop.live.alerts import Change, ChangeDetector
 from reviewtop.live.monitor import Monitor
 from reviewtop.live.notifier import Notifier
-from reviewtop.live.snapshot import Snapshot, fingerprint
+from reviewtop.live.snapshot import Snapshot
 from reviewtop.live.workspace import Workspace
 from reviewtop.model.times import Clock, is_pretend
 
@@ -23,16 +23,18 @@ class Session:
         notifier: Notifier | None = None,
         demo_speed: int | None = None,
         first_run: str | None = None,
+        beat: bool = False,
     ) -> None:
         self.clock = clock
         self.read_only = read_only
         self.demo_speed = demo_speed
         self.first_run = first_run
+        self.beat = beat
         self.started = False
         self.monitor = Monitor(workspace, clock, 0.2 if demo_speed else 1.0)
         self.operator = Operator(Journal(workspace.journal.path.parent), clock, workspace.settings, read_only)
         self._notifier = notifier or Notifier()
-        self.marks = Marks(self.monitor.recorder.journal, self.monitor.recorder.add)
+        self.marks = workspace.marks
 
     def start(
         self,
@@ -41,12 +43,14 @@ class Session:
         report: Callable[[str], object],
     ) -> None:
         """All three are called on other threads."""
-        detector = ChangeDetector()
+        detector, beater = ChangeDetector(), Beater(self.operator, report)
         if first_frame := self.monitor.latest:
             detector.changes(first_frame)
 
         def on_snapshot(snapshot: Snapshot) -> None:
             publish(snapshot)
+            if self.beat:
+                beater.consider(snapshot)
             for change in detector.changes(snapshot):
                 if change.alerts:
                     alert(change)
@@ -62,13 +66,3 @@ class Session:
     def remember_looking(self, run_id: str, now: datetime) -> None:
         if not is_pretend(self.clock):
             self.marks.set(run_id, "looked", now.isoformat())
-
-    def acknowledged(self, snapshot: Snapshot) -> frozenset[str]:
-        """The ids of the runs that have not changed since. The others lose their mark, for good."""
-        standing = set()
-        for run in (run for run in snapshot.runs if self.marks.get(run.id, "acknowledged")):
-            if self.marks.get(run.id, "acknowledged") == fingerprint(run):
-                standing.add(run.id)
-            elif not snapshot.provisional and not is_pretend(self.clock):
-                self.marks.set(run.id, "acknowledged", "")
-        return frozenset(standing)

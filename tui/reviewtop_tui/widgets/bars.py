@@ -1,13 +1,11 @@
 """The lines around the panels: the header, the one-sentence answer, the problems and the empty screen."""
 
-from collections import Counter
-from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
 from textual.content import Content
 
-from reviewtop.live.monitor import LONGEST_SWEEP_SECONDS
+from reviewtop.live.monitor import SWEEP_SECONDS
 from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span, wall_time
@@ -26,19 +24,17 @@ from reviewtop_tui.widgets.style import (
     text,
 )
 
-STALLED_AFTER_SECONDS = 1.5 * LONGEST_SWEEP_SECONDS  # a sweep that is not yet due is no stall
+STALLED_AFTER_SECONDS = 4.5 * SWEEP_SECONDS  # a sweep that is a little late is no stall
 
 
-def tally_line(snapshot: Snapshot, acknowledged: Collection[str]) -> Content:
-    counts = Counter(run.verdict.attention for run in snapshot.runs if run.id not in acknowledged)
+def tally_line(snapshot: Snapshot) -> Content:
     parts = [
         text((f"{count} {attention.label}", f"bold {BAD}"))
         if attention is Attention.NEEDS_YOU
         else text((f"{count} {attention.label.lower()}", attention_colour(attention)))
-        for attention, count in counts.items()
+        for attention, count in snapshot.tally().items()
     ]
-    if acknowledged:
-        parts.append(muted(f"{len(acknowledged)} acknowledged"))
+    parts += [muted(f"{count} {name}") for name, count in snapshot.set_aside().items()]
     return Content("  ").join(parts)
 
 
@@ -67,8 +63,8 @@ def clock_label(
     )
 
 
-def header_line(counts: Content, place: str, state: Content, read_only: bool, width: int) -> Content:
-    right = text(("READ-ONLY  " if read_only else "", f"bold {WARN}"), state)
+def header_line(counts: Content, place: str, state: Content, mode: str, width: int) -> Content:
+    right = text((f"{mode}  " if mode else "", f"bold {WARN}"), state)
     left = text(("reviewtop", f"bold {ACCENT}"), (f"  {place}", MUTED), "   ", counts)
     if left.cell_length + right.cell_length + 2 > width:
         left = counts

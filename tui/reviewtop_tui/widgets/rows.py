@@ -22,6 +22,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("list")
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row--cursor"}
     ALLOW_SELECT = False
+    rows_below: ClassVar[int] = 0  # kept in view under the cursor
 
     class Moved(Message):
         """The user moved the cursor."""
@@ -61,7 +62,8 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         height = self.scrollable_content_region.height
         if height:
             heading = self.cursor > 0 and not self._selectable(self.rows[self.cursor - 1])
-            top = max(min(round(self.scroll_y), self.cursor - heading), self.cursor - height + 1)
+            below = min(self.rows_below, height // 2)
+            top = max(min(round(self.scroll_y), self.cursor - heading), self.cursor + below - height + 1)
             self.scroll_to(y=top, animate=False, immediate=True, force=True)
 
     def render_line(self, y: int) -> Strip:

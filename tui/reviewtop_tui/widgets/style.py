@@ -84,14 +84,14 @@ def bar(share: float, width: int, style: str) -> Content:
     return text(("━" * filled, style), ("─" * (width - filled), FAINT))
 
 
-def gauge(share: float, width: int, bands: Sequence[tuple[float, str]], limit: int) -> Content:
-    """A bar that fills by eighths of a cell, through coloured bands, past a mark at cell `limit`."""
+def gauge(share: float, width: int, bands: Sequence[tuple[float, str]], limits: Sequence[int]) -> Content:
+    """A bar that fills by eighths of a cell, through coloured bands, past a mark at each of `limits`."""
     eighths = int(max(0.0, min(share, 1.0)) * width * 8)
     parts: list[Part] = []
     for cell in range(width):
         style = next(style for end, style in bands if (cell + 0.5) / width <= end)
         filled = min(8, eighths - cell * 8)
-        if cell == limit:
+        if cell in limits:
             parts.append(("┃", f"$foreground {_TRACK}"))
         parts.append(("█" if filled == 8 else _EIGHTHS[max(0, filled)], f"{style} {_TRACK}"))
     return text(*parts)

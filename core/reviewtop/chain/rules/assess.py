@@ -9,21 +9,33 @@ from reviewtop.chain.evidence import ChainEvidence
 from reviewtop.chain.model import Chain, ChainRun, Daemon, DaemonState, Stage
 from reviewtop.chain.rules.daemon import SILENT_AFTER, daemon_at
 from reviewtop.chain.rules.reasoning import questions
+from reviewtop.model.settings import DEFAULTS, Settings
 from reviewtop.model.text import one_line
-from reviewtop.model.times import LATEST, next_change
-from reviewtop.model.verdict import Attention, Finding, Step, Verdict, decided, ranked
+from reviewtop.model.times import LATEST, next_change, span
+from reviewtop.model.verdict import (
+    Attention,
+    Finding,
+    Step,
+    Verdict,
+    decided,
+    dormant_conclusion,
+    dormant_rule,
+    ranked,
+)
 
 _URGENCY = list(Attention)
 _NO_TRACE = "Asks that CCB refused, and any polling by the coder, leave no record."
 
 
-def assess_chains(evidence: ChainEvidence, now: datetime) -> tuple[ChainRun, ...]:
+def assess_chains(
+    evidence: ChainEvidence, now: datetime, settings: Settings = DEFAULTS
+) -> tuple[ChainRun, ...]:
     """Oldest first. If nothing could be read, one run stands in and says why."""
     daemon = daemon_at(evidence.lease, now)
     chains, obstacle = evidence.chains, evidence.blind_spot
     if not chains and evidence.problems:
         chains, obstacle = (Chain(),), obstacle or ranked(evidence.problems)[0]
-    return tuple(
+    runs = (
         ChainRun(
             **asdict(chain),
             id=f"{evidence.project}#{chain.root_job_id or 'ccb'}",
@@ -36,6 +48,26 @@ def assess_chains(evidence: ChainEvidence, now: datetime) -> tuple[ChainRun, ...
             valid_until=_valid_until(chain, daemon, now),
         )
         for chain in chains
+    )
+    return tuple(_with_dormancy(run, now, settings) for run in runs)
+
+
+def _with_dormancy(run: ChainRun, now: datetime, settings: Settings) -> ChainRun:
+    verdict = run.verdict
+    if not run.active_at or verdict.cause == "unreadable":
+        return run
+    if (rested := now - run.active_at) < settings.dormant_after:
+        return replace(run, valid_until=min(run.valid_until, run.active_at + settings.dormant_after))
+    if verdict.attention is not Attention.DONE:
+        conclusion = dormant_conclusion(rested, verdict.headline)
+        step = Step("Dormant?", True, f"no record for {span(rested)}", rule=dormant_rule(settings))
+        others = (replace(step, deciding=False) for step in verdict.steps)
+        verdict = decided(conclusion, step, (*others, step), verdict.would_change, verdict.not_known)
+    return replace(
+        run,
+        verdict=verdict,
+        dormant=True,
+        valid_until=min(run.valid_until, next_change(now, [run.active_at])),
     )
 
 

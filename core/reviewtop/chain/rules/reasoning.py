@@ -7,7 +7,7 @@ from reviewtop.chain.model import Chain, Daemon, DaemonState, HopVerdict, Stage,
 from reviewtop.chain.rules.audit import RULES, describe, verdict_is_lost
 from reviewtop.chain.rules.continuation import continuation
 from reviewtop.chain.rules.daemon import SILENT_AFTER
-from reviewtop.model.settings import DORMANT_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
+from reviewtop.model.settings import AT_REST_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import MINUTE, span
 from reviewtop.model.verdict import Attention, Conclusion, Ref, Severity, Step
@@ -185,7 +185,7 @@ def _convergence(chain: Chain, waited: timedelta) -> Question:
     if hop is None or hop.reply is None or risk is None:
         return Step(question, True if hop else None, rounds, (chain.hops[-1].ref,)), None
     step = Step(question, False, f"{detail} {rounds}", (hop.reply.ref,), inferred=hop.repeats_findings)
-    return step, risk if waited < DORMANT_AFTER else None
+    return step, risk if waited < AT_REST_AFTER else None
 
 
 def _turn(chain: Chain, wait: Wait, waited: timedelta) -> Question:
@@ -199,7 +199,7 @@ def _turn(chain: Chain, wait: Wait, waited: timedelta) -> Question:
     if hop and hop.verdict:
         due = continuation(hop.verdict, hop.number, chain.max_rework_rounds)
         detail += f" Due from the coder: {due.instruction}"
-    rule = f"A turn of {span(NO_PROGRESS_AFTER)} is at risk, and one of {span(DORMANT_AFTER)} is idle."
+    rule = f"A turn of {span(NO_PROGRESS_AFTER)} is at risk, and one of {span(AT_REST_AFTER)} is idle."
     loop_over = chain.ruling is not None and chain.ruling.loop_result is not None
     moving = waited < NO_PROGRESS_AFTER and not loop_over
     step = Step("Is the chain moving?", moving, detail, _refs(wait.ref), rule)
@@ -208,7 +208,7 @@ def _turn(chain: Chain, wait: Wait, waited: timedelta) -> Question:
     headline = f"Waiting{how_long} on {who}{context}."
     if moving:
         return step, Conclusion(Attention.WORKING, f"awaiting_{wait.stage}", headline, "Nothing to do yet.")
-    attention = Attention.IDLE if waited >= DORMANT_AFTER else Attention.AT_RISK
+    attention = Attention.IDLE if waited >= AT_REST_AFTER else Attention.AT_RISK
     if loop_over:
         next_step = "CCB will not integrate this node. Run it again in a new loop."
         return step, Conclusion(attention, "loop_ended", "The loop ended before this chain did.", next_step)

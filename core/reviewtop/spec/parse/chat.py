@@ -28,11 +28,14 @@ _GLUED = re.compile(r"(?<![\s`#\"'])### \[\d{4}-\d\d-\d\d")
 _LOOKS_LIKE_TIME = re.compile(r"~?(?:\d{1,4}[-/]\d\d?[-/]\d|\d\d?:[\dX]{2}|YYYY-|HH:)")
 _ARROW = re.compile(r"→|->|=>|⟶| to ")
 _ASIDE = re.compile(r" [—–(-]")
-_FIELD = re.compile(r"(?:[-*]\s+)?\*{0,2}(task|signal|expected response)s?\*{0,2}\s?:\*{0,2}\s*(.*)", re.I)
-_LONE = re.compile(r"\[([A-Z][A-Z_-]+)\]\s*$")
-_BOLD_BLOCKING = re.compile(rf"\*\*({_BLOCKING})(?:\*\*:|:\*\*)")
-_NAME = re.compile(r"[\s*`\[]*([A-Za-z][A-Za-z_-]+)[*`\]]*\s*([+/|]?)")
-_KNOWN_NAME = re.compile(rf"{_BLOCKING}|ACK|CONTINUE|CLOSE|RESOLVED|OVER|ALIVE|STILL|INTENT-FAIL", re.I)
+_FIELD = re.compile(r"[^\w>]{0,8}_{0,2}(task|signal|expected response)s?[*_`]{0,3}\s?:[*_]{0,3}\s*(.*)", re.I)
+_NEXT_FIELD = re.compile(r"(?<=[\s|,;·•])[*_]{0,2}(?:task|signal|expected response)s?[*_]{0,2}\s?:", re.I)
+_LONE = re.compile(r"[^\w>]{0,8}\[([A-Z][A-Z_-]+)\]\W{0,8}$")
+_BOLD_BLOCKING = re.compile(rf"[^\w>|*-]{{0,4}}\*\*[^\w*]{{0,4}}({_BLOCKING})(?:\*\*:|:\*\*)")
+_NAME = re.compile(r"(?::\w+:|[^\w~]|_){0,12}([A-Za-z][A-Za-z_-]*[A-Za-z])[*_`\]]*\s*([+/|]?)")
+_KNOWN_NAME = re.compile(
+    rf"{_BLOCKING}|ACK|CONTINUE|CLOSE|RESOLVED|OVER|ALIVE|STILL|INTENT-FAIL|SPEC-DEFICIENCY", re.I
+)
 _LIFTED = re.compile(
     rf"\b({_BLOCKING})\b[*:\s]{{1,5}}(?i:(?:is |was |has been |now )*(?:lifted|released|resolved|cleared))\b"
 )
@@ -135,7 +138,9 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
     lifts: list[str] = []
     task = summary = ""
     for part in header.parts:
-        if part.lower().startswith("task") or _TASK_LIST.match(part):
+        if (field := _FIELD.match(part)) and field[1].lower() == "signal":
+            signals += _leading_names(field[2], lifts)
+        elif part.lower().lstrip("*").startswith("task") or _TASK_LIST.match(part):
             task = _tasks_in(part)
         elif names := _leading_names(part, lifts):
             signals += names
@@ -149,12 +154,13 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
             fenced = not fenced
         elif fenced or not line:
             continue
-        elif line[0] in "*-TSEtse" and (field := _FIELD.match(line)):
-            if field[1].lower() == "signal":
-                signals += _leading_names(field[2], lifts)
-            elif field[1].lower() == "task":
-                task = task or _tasks_in(field[2])
-        elif line[0] == "[" and (lone := _LONE.match(line)):
+        elif ":" in line[:32] and _FIELD.match(line):
+            for name, value in _fields(line):
+                if name == "signal":
+                    signals += _leading_names(value, lifts)
+                elif name == "task":
+                    task = task or _tasks_in(value)
+        elif "[" in line[:9] and (lone := _LONE.match(line)):
             signals.append(lone[1])
         else:
             summary = summary or line.lstrip("#> ").replace("**", "")
@@ -170,6 +176,14 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
         summary=one_line(summary or " ".join(asides).rstrip(")"), 160),
         ref=ref,
     )
+
+
+def _fields(line: str) -> Iterator[tuple[str, str]]:
+    """Several may share a line."""
+    starts = [0, *(found.start() for found in _NEXT_FIELD.finditer(line))]
+    for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
+        if field := _FIELD.match(line[start:end]):
+            yield field[1].lower(), field[2].rstrip(" |,;·•—–-")
 
 
 def _read_prose(line: str, signals: list[str], lifts: list[str]) -> None:

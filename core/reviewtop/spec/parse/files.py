@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from reviewtop.io.files import Unreadable, decode
 from reviewtop.model.verdict import Finding, Ref, Severity
 from reviewtop.spec.parse.chat import Chat, parse_chat
+from reviewtop.spec.parse.harnesses import is_speckit
 from reviewtop.spec.parse.progress import Progress, parse_progress
 from reviewtop.spec.parse.reviews import Review, parse_reviews
 from reviewtop.spec.parse.signals import SignalLog, parse_signals
@@ -19,6 +20,7 @@ from reviewtop.spec.parse.tasks import TaskList, parse_tasks
 TASKS = "tasks.md"
 PROGRESS = ".progress.md"
 STATE = ".ralph-state.json"
+SPECKIT_STATE = ".speckit-state.json"
 SIGNALS = "signals.jsonl"
 CHAT = "chat.md"
 REVIEWS = "task_review.md"
@@ -27,13 +29,16 @@ PARSERS: dict[str, Callable[[str, str], Any]] = {
     TASKS: parse_tasks,
     PROGRESS: parse_progress,
     STATE: parse_state,
+    SPECKIT_STATE: parse_state,
     SIGNALS: parse_signals,
     CHAT: parse_chat,
     REVIEWS: parse_reviews,
 }
 # Not parsed, but writing them is all the activity there is before execution starts.
-PLANNING_FILES = ("research.md", "requirements.md", "design.md")
-RUN_FILES = (*PARSERS, *PLANNING_FILES)
+PLANNING_FILES = {"research.md": "research", "requirements.md": "requirements", "design.md": "design"}
+SPECKIT_PLANNING_FILES = {"spec.md": "requirements", "research.md": "research", "plan.md": "design"}
+RUN_FILES = (TASKS, PROGRESS, STATE, SIGNALS, CHAT, REVIEWS, *PLANNING_FILES)
+_SPECKIT_FILES = (TASKS, PROGRESS, SPECKIT_STATE, SIGNALS, CHAT, REVIEWS, *SPECKIT_PLANNING_FILES)
 
 
 class Parsed(Struct, frozen=True):
@@ -41,6 +46,7 @@ class Parsed(Struct, frozen=True):
 
     value: Any = None
     problem: Finding | None = None
+    out_of_reach: bool = False  # not merely caught half written
 
 
 class SpecFiles(Struct, frozen=True):
@@ -54,12 +60,28 @@ class SpecFiles(Struct, frozen=True):
     present: frozenset[str] = frozenset()
     unreadable: frozenset[str] = frozenset()
     problems: tuple[Finding, ...] = ()
+    lost_tasks: bool = False  # tasks.md was there, and has gone
     # In replay: the files of which nothing is known for that moment, and the others as they then stood.
     not_recorded: frozenset[str] = frozenset()
     past_contents: dict[str, bytes] | None = None
 
     def ref(self, name: str) -> Ref:
         return Ref(str(self.folder / name))
+
+    @property
+    def state_name(self) -> str:
+        return SPECKIT_STATE if is_speckit(self.folder) else STATE
+
+    @property
+    def complete(self) -> bool:
+        """The files claim that the work is over. The verdict weighs that claim."""
+        state, tasks = self.state, self.tasks
+        if tasks.finished or (state and state.complete):
+            return True
+        return not (state and state.executing) and tasks.only_checklist_left
+
+    def problem_with(self, name: str) -> Finding:
+        return next(p for p in self.problems if p.ref and p.ref.file.endswith(name))
 
     @property
     def tasks_known(self) -> bool:
@@ -72,6 +94,10 @@ class SpecFiles(Struct, frozen=True):
         if name in self.unreadable:
             return f"{name} cannot be read"
         return "" if name in self.present else f"there is no {name}"
+
+
+def files_of(folder: Path) -> tuple[str, ...]:
+    return _SPECKIT_FILES if is_speckit(folder) else RUN_FILES
 
 
 def parse_file(path: Path, data: bytes, last_good: Any = None) -> Parsed:
@@ -101,7 +127,11 @@ def parse_appended(path: Path, tail: bytes, before: Parsed) -> Parsed | None:
 
 def failed(error: Unreadable, last_good: Any) -> Parsed:
     kept = "" if last_good is None else " Showing its last good contents."
-    return Parsed(last_good, replace(error.finding, message=error.finding.message + kept))
+    return Parsed(
+        last_good,
+        replace(error.finding, message=error.finding.message + kept),
+        error.finding.code == "unreadable_file",
+    )
 
 
 def assemble(folder: Path, parsed: Mapping[str, Parsed]) -> SpecFiles:
@@ -110,11 +140,13 @@ def assemble(folder: Path, parsed: Mapping[str, Parsed]) -> SpecFiles:
         folder=folder,
         tasks=values.get(TASKS, TaskList()),
         progress=values.get(PROGRESS, Progress()),
-        state=values.get(STATE),
+        state=values.get(STATE) or values.get(SPECKIT_STATE),
         signals=values.get(SIGNALS) or SignalLog(),
         chat=values.get(CHAT, Chat()),
         reviews=values.get(REVIEWS, ()),
         present=frozenset(parsed),
-        unreadable=frozenset(parsed.keys() - values.keys()),
+        unreadable=frozenset(
+            name for name, file in parsed.items() if file.value is None or file.out_of_reach
+        ),
         problems=tuple(file.problem for name in PARSERS if (file := parsed.get(name)) and file.problem),
     )

@@ -20,7 +20,9 @@ _SECTIONS = (
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s*)?")
 _NOTHING = re.compile(r"\W*(?:none|n/a|no (?:\w+ )?blockers?|ningun[oa])\b|~~|\W*$", re.IGNORECASE)
 _STOPS = ("COORDINATOR BLOCKED", "COORDINATOR STOPPED", "[pre-exec] PAUSE", "[pre-exec] HARD-STOP")
+OPERATOR_NOTE = "NOTE FROM THE HUMAN OPERATOR"
 _NOTICES = (
+    OPERATOR_NOTE,
     *_STOPS,
     "STATE DRIFT",
     "MALFORMED SIGNAL LINE",
@@ -55,7 +57,11 @@ def parse_progress(text: str, file: str) -> Progress:
     notices = [notice for notice in _NOTICES if notice in text]
     section, level, in_intervention = "", 0, False
     for index, line in enumerate(lines):
-        if notices and (notice := next((notice for notice in notices if notice in line), None)):
+        if (
+            notices
+            and not line.startswith("  >")
+            and (notice := next((notice for notice in notices if notice in line), None))
+        ):
             # It may be glued to the end of another line.
             ref = Ref(file, index + 1, excerpt(line[line.index(notice) :]))
             notes["notices"].append(Note(ref, len("<!--") if notice.startswith("<!--") else 0))

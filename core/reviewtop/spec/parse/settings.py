@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Finding, Ref, Severity
@@ -14,16 +15,18 @@ _LONGEST = 20_000
 
 
 class PluginSettings(Struct, frozen=True):
-    enabled: bool = True
+    enabled: bool = True  # as the hooks read it
     specs_dirs: tuple[str, ...] = ()
     problems: tuple[Finding, ...] = ()
+    hook_dirs: tuple[str, ...] = ()  # the hooks read specs_dirs only as a list on one line
 
 
 @lru_cache(maxsize=256)  # every sweep finds them unchanged
 def parse_plugin_settings(text: str, file: str) -> PluginSettings:
+    literal = _as_the_hooks_read_it(text[:_LONGEST])
     text = "\n".join(split_lines(text[:_LONGEST])).expandtabs(2)
     if not text.lstrip().startswith("---"):
-        return PluginSettings()
+        return literal
     opening, _, rest = text.partition("---")
     values: dict[str, object] = {}
     problems = []
@@ -41,10 +44,24 @@ def parse_plugin_settings(text: str, file: str) -> PluginSettings:
         line += block.count("\n")
     written = values.get("specs_dirs", [])
     folders = written if isinstance(written, list) else str(written).split(",")
-    return PluginSettings(
-        enabled=str(values.get("enabled")).lower() != "false",
+    return replace(
+        literal,
         specs_dirs=tuple(name.strip() for name in folders if name.strip() and "\0" not in name),
         problems=tuple(problems),
+    )
+
+
+def _as_the_hooks_read_it(text: str) -> PluginSettings:
+    """To their sed and grep, a file with CRLF has no front matter, and a comment is part of a value."""
+    inside, values = False, {}
+    for line in text.split("\n"):
+        inside ^= line == "---"
+        if inside and line.startswith(("enabled:", "specs_dirs:")):
+            name, _, value = line.partition(":")
+            values[name] = re.sub(r"[\[\]\"'\0]", "", value).strip()
+    folders = (name.strip() for name in values.get("specs_dirs", "").split(","))
+    return PluginSettings(
+        values.get("enabled", "").lower() != "false", hook_dirs=tuple(filter(None, folders))
     )
 
 

@@ -1,5 +1,6 @@
 """Parses signals.jsonl as the stream of JSON values that it really is."""
 
+import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -19,6 +20,13 @@ from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.lines import excerpt, split_lines
 
 BLOCKING = ("HOLD", "PENDING", "URGENT", "DEADLOCK")
+DEFICIENCY = "SPEC-DEFICIENCY"
+ON_BEHALF = "reviewtop"  # `via`, in the heartbeats of --beat
+_NAMES_BLOCKER = re.compile(rf"(?:signal|type|op)\W{{1,8}}({'|'.join(BLOCKING)})\b(?!_)", re.IGNORECASE)
+_SHOUTS_BLOCKER = re.compile(rf"\b({'|'.join(BLOCKING)})\b")
+_OTHER_SIGNAL = re.compile(r"signal\W{1,8}\w")
+_SETTLED = re.compile(r"status\W{1,8}(?:resolved|superseded)", re.IGNORECASE)
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 HEARTBEATS = ("ALIVE", "STILL")
 
 LIMIT_CODES = {
@@ -40,11 +48,14 @@ class Signal(Struct, frozen=True, gc=False):
     prior_timestamp: str
     counted: bool  # spelled exactly as the harness's gate requires
     ref: Ref
+    on_behalf: bool = False
 
 
 class BadLine(Struct, frozen=True, gc=False):
     fault: JsonFault
     ref: Ref
+    blocker: str = ""  # the blocking signal that it seems to raise
+    time: datetime | None = None
 
     @property
     def code(self) -> str:
@@ -118,6 +129,18 @@ class SignalLog(Struct, frozen=True):
     bad_lines: tuple[BadLine, ...] = ()
     complete_lines: int = 0  # if not 0, nothing appended after that many can change how they read
 
+    cut_off: BadLine | None = None  # a last line that may still be being written
+
+    @property
+    def is_garbage(self) -> bool:
+        """Nothing in it was even meant as an event."""
+        bad_lines = self.bad_lines
+        return (
+            bool(bad_lines)
+            and not self.count
+            and not any(b.ref.excerpt.lstrip()[:1] == "{" for b in bad_lines)
+        )
+
     @property
     def count(self) -> int:
         return len(self.heartbeats) + len(self.events)
@@ -137,7 +160,7 @@ def parse_signals(text: str, file: str, earlier: SignalLog | None = None) -> Sig
     stream = ValueStream(lines, earlier.complete_lines + 1)
     for number, source, value in stream:
         if not isinstance(value, dict):
-            bad_lines[number] = BadLine(value, Ref(file, number, excerpt(source)))
+            bad_lines[number] = _bad_line(value, file, number, source)
         elif value.get("type") == "control" and value.get("signal") in HEARTBEATS:
             beats.lines.append(number)
             beats.sources.append(source)
@@ -145,7 +168,22 @@ def parse_signals(text: str, file: str, earlier: SignalLog | None = None) -> Sig
         else:
             events.append(_signal(value, _ref(file, number, source)))
     complete_lines = earlier.complete_lines + len(lines) - 1 if stream.settled else 0
-    return SignalLog(beats, _with_raisings_restored(events), tuple(bad_lines.values()), complete_lines)
+    last, cut_off = earlier.complete_lines + len(lines), None
+    if stream.ends_midway:
+        cut_off = _bad_line(JsonFault.NOT_JSON, file, last, lines[-1])
+    return SignalLog(
+        beats, _with_raisings_restored(events), tuple(bad_lines.values()), complete_lines, cut_off
+    )
+
+
+def _bad_line(fault: JsonFault, file: str, number: int, source: str) -> BadLine:
+    head = source[:4000]
+    named = _NAMES_BLOCKER.search(head) or (not _OTHER_SIGNAL.search(head) and _SHOUTS_BLOCKER.search(head))
+    ref = Ref(file, number, excerpt(source))
+    if not named or _SETTLED.search(head):
+        return BadLine(fault, ref)
+    written = _TIME.search(head)
+    return BadLine(fault, ref, named[1].upper(), parse_time(written[0]) if written else None)
 
 
 def _with_raisings_restored(events: list[Signal]) -> tuple[Signal, ...]:
@@ -192,4 +230,5 @@ def _signal(event: dict[str, Any], ref: Ref) -> Signal:
         prior_timestamp=_first(event, "prior_signal_ts"),
         counted=event.get("status") == "active" and event.get("signal") in BLOCKING,
         ref=ref,
+        on_behalf=event.get("via") == ON_BEHALF,
     )

@@ -1,5 +1,6 @@
 """Parses .ralph-state.json, in which any field may be absent, null or of another type."""
 
+import json
 from typing import Any
 
 from msgspec import Struct
@@ -23,7 +24,13 @@ _LOCATED_KEYS = (
     "fixTaskMap",
     "circuitBreaker",
     "chat",
+    "repairIteration",
+    "recoveryMode",
+    "ciSnapshot",
 )
+_RALPHHARNESS_KEYS = ("circuitBreaker", "ciSnapshot", "executionPhase", "external_unmarks", "chat")
+_EXECUTING = ("execution", "implement", "implementation", "executing")
+_COMPLETE = ("complete", "completed", "done", "finished")
 
 
 class Fix(Struct, frozen=True):
@@ -50,6 +57,25 @@ class State(Struct, frozen=True):
     max_fix_depth: int
     breaker_open: bool
     breaker_reason: str
+    repair_iteration: int
+    failed_story: str
+    recovery_mode: bool
+    ci: dict[str, str]  # pass, fail or skip, by check
+    ralphharness_key: str  # one that no other harness writes
+    reviewer_place: str  # in the chat
+    essence: int  # differs with anything but that
+
+    @property
+    def executing(self) -> bool:
+        return (self.phase or "").lower() in _EXECUTING
+
+    @property
+    def complete(self) -> bool:
+        return (self.phase or "").lower() in _COMPLETE
+
+    @property
+    def failing_checks(self) -> list[str]:
+        return [check for check, result in self.ci.items() if result == "fail"]
 
     def ref(self, key: str) -> Ref:
         return self.refs.get(key) or Ref(self.file)
@@ -94,6 +120,19 @@ def parse_state(text: str, file: str) -> State:
         max_fix_depth=number("maxFixTaskDepth", 3),
         breaker_open=str(breaker.get("state")).casefold() == "open",
         breaker_reason=one_line(str(breaker.get("trippedReason") or "")),
+        repair_iteration=number("repairIteration", 0),
+        failed_story=one_line(str(state.get("failedStory") or "")),
+        recovery_mode=_is_true(state.get("recoveryMode")),
+        ci={
+            one_line(check, 30): one_line(str(_object(result).get("result") or result), 20).lower()
+            for check, result in _object(state.get("ciSnapshot")).items()
+            if isinstance(result, str) or _object(result).get("result")
+        },
+        ralphharness_key=next((key for key in _RALPHHARNESS_KEYS if key in state), ""),
+        reviewer_place=str(_object(state.get("chat")).get("reviewer")),
+        essence=hash(
+            json.dumps(state | {"chat": _object(state.get("chat")).get("executor")}, sort_keys=True)
+        ),
     )
 
 

@@ -19,7 +19,7 @@ from reviewtop.spec.rules.blockers import (
     releases_by_people,
 )
 from reviewtop.spec.rules.convergence import Convergence, derive, last_acknowledgement, last_reply
-from reviewtop.spec.rules.heartbeat import last_from_executor, same_step_since
+from reviewtop.spec.rules.heartbeat import last_from_executor, last_own, same_step_since
 from reviewtop.spec.rules.loop import LoopGate, loop_gate
 
 
@@ -29,13 +29,14 @@ class Analysis(Struct, frozen=True):
     settings: Settings
     names: TaskNames
     holds: tuple[Hold, ...]
-    blockers: tuple[Blocker, ...]
+    blockers: tuple[Blocker, ...]  # as the files have them; the run may have outrun some
     left_in_chat: tuple[Blocker, ...]  # holds that a finished run never released; they block nothing
     convergence: Convergence
     reply: Message | None  # the executor's last word in chat on the active issue
     acknowledgement: Message | None  # the reviewer's, since it last failed that task
     loop_gate: LoopGate
     last_heartbeat: Signal | None
+    last_own_heartbeat: Signal | None
     last_from_executor: Signal | None
     same_step_since: Signal | None
 
@@ -47,7 +48,7 @@ def analyse(files: SpecFiles, actions: Sequence[RoundAction], settings: Settings
     convergence = derive(files, names, [*actions, *releases_by_people(events, names, actions)], settings)
     blockers, issue = find_blockers(files, names, holds, convergence), convergence.issue
     # Most finished runs leave some hold in chat. Only a standing review shows that one still matters.
-    unsettled = files.tasks.finished and issue is not None
+    unsettled = files.complete and issue is not None
     return Analysis(
         files=files,
         actions=tuple(actions),
@@ -61,6 +62,7 @@ def analyse(files: SpecFiles, actions: Sequence[RoundAction], settings: Settings
         acknowledgement=last_acknowledgement(files, names, issue) if issue else None,
         loop_gate=loop_gate(files),
         last_heartbeat=beats[-1] if beats else None,
+        last_own_heartbeat=last_own(beats),
         last_from_executor=last_from_executor(beats),
         same_step_since=same_step_since(beats),
     )

@@ -8,13 +8,14 @@ from typing import Literal
 from msgspec import Struct
 
 from reviewtop.model.decisions import RoundAction
+from reviewtop.model.text import plural
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.chat import RELEASING, Message
 from reviewtop.spec.parse.files import SpecFiles
 from reviewtop.spec.parse.names import ALL_TASKS, TaskNames, role
-from reviewtop.spec.parse.signals import BLOCKING, Signal
+from reviewtop.spec.parse.signals import BLOCKING, DEFICIENCY, Signal
 from reviewtop.spec.rules.convergence import Convergence
-from reviewtop.spec.rules.limits import limits
+from reviewtop.spec.rules.limits import MOST_REPAIRS, limits
 
 _BLOCKING = frozenset(BLOCKING)
 _CLOSED = ("resolved", "superseded")
@@ -32,6 +33,10 @@ class Blocker(Struct, frozen=True):
     @property
     def inferred(self) -> bool:
         return self.source in ("chat", "progress")
+
+    @property
+    def is_open_signal(self) -> bool:
+        return self.source == "signals" and self.signal in BLOCKING
 
     @property
     def label(self) -> str:
@@ -119,10 +124,16 @@ def find_blockers(
                 Blocker("signals", hold.name, hold.task, last.reason, last.ref, last.sender, first.time)
             )
     blockers.sort(key=lambda blocker: blocker.signal != "DEADLOCK")
-    if files.tasks.finished:
+    if files.complete:
         return tuple(blockers)
     in_chat = only_in_chat(files, names, blockers, convergence)
-    return (*blockers, *_state_blockers(files), *in_chat, *_progress_blockers(files))
+    return (
+        *blockers,
+        *_deficiency(files, names),
+        *_state_blockers(files),
+        *in_chat,
+        *_progress_blockers(files),
+    )
 
 
 def only_in_chat(
@@ -185,6 +196,46 @@ def _releases(message: Message, writer: str, tasks: list[str]) -> Iterator[tuple
         yield from ((writer, signal, "") for signal in BLOCKING if signal != "DEADLOCK" and writer != "human")
 
 
+def _deficiency(files: SpecFiles, names: TaskNames) -> Iterator[Blocker]:
+    """The last SPEC-DEFICIENCY, unless a person has spoken since, or it was resolved."""
+    events, messages = files.signals.events, files.chat.messages
+    raised = [
+        Blocker("signals", DEFICIENCY, ",".join(tasks_of(e, names)), e.reason, e.ref, e.sender, e.time)
+        for e in events
+        if _is_deficiency(e.name) and e.status not in (*_CLOSED, "released")
+    ][-1:] + [
+        Blocker("chat", DEFICIENCY, ",".join(names.resolve(m.task)), m.summary, m.ref, m.writer, m.time)
+        for m in messages
+        if m.signals and any(map(_is_deficiency, m.signals))
+    ][-1:]
+    if not raised:
+        return
+    answers = [(m.ref, m.time) for m in messages if role(m.writer) == "human"] + [
+        (e.ref, e.time)
+        for e in events
+        if (role(e.sender) == "human" and e.name not in BLOCKING)
+        or e.name == "RESOLVED"
+        or (
+            _is_deficiency(e.name.removesuffix("RESOLVED").rstrip("_-"))
+            and (e.status in _CLOSED or is_resolution(e))
+        )
+    ]
+    for blocker in raised:
+        if not any(_follows(ref, time, blocker) for ref, time in answers):
+            yield blocker
+            return
+
+
+def _is_deficiency(name: str) -> bool:
+    return name.replace("_", "-") == DEFICIENCY
+
+
+def _follows(ref: Ref, time: datetime | None, blocker: Blocker) -> bool:
+    if ref.file == blocker.ref.file:
+        return (ref.line or 0) > (blocker.ref.line or 0)
+    return time is not None and blocker.since is not None and time >= blocker.since
+
+
 def _state_blockers(files: SpecFiles) -> Iterator[Blocker]:
     if not (state := files.state):
         return
@@ -196,8 +247,11 @@ def _state_blockers(files: SpecFiles) -> Iterator[Blocker]:
     if state.breaker_open:
         reason = f"the circuit breaker is open: {state.breaker_reason or 'no reason given'}"
         yield Blocker("state", "BREAKER", "", reason, state.ref("circuitBreaker"))
+    if state.failed_story and state.repair_iteration >= MOST_REPAIRS:
+        reason = f"{plural(state.repair_iteration, 'repair')} did not mend the story {state.failed_story}"
+        yield Blocker("state", "REPAIR", "", reason, state.ref("repairIteration"))
     for limit in limits(state, files.tasks):
-        if limit.reached:
+        if limit.reached and not limit.task_is_done:
             yield Blocker("state", "LIMIT", limit.task, limit.label, limit.ref)
 
 

@@ -1,14 +1,13 @@
 """Words the bootstrap's briefing, to be pasted to a reviewer that starts cold."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from reviewtop.io.git import Branch
 from reviewtop.model.text import one_line, plural, some
 from reviewtop.spec.parse.files import CHAT, STATE, SpecFiles
-from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.blockers import Blocker
 from reviewtop.spec.rules.heartbeat import judge
+from reviewtop.spec.rules.run import Case
 
 _CONSEQUENCES = {
     "DEADLOCK": "Stop: a person must decide.",
@@ -26,16 +25,17 @@ def phase_of(files: SpecFiles) -> str:
     return f"unknown ({files.absence(STATE) or 'the state file names none'})"
 
 
-def mental_model(analysis: Analysis, branch: Branch | None, git_note: str, now: datetime) -> str:
+def mental_model(case: Case, branch: Branch | None, git_note: str) -> str:
+    analysis, now = case.analysis, case.now
     files, tasks = analysis.files, analysis.files.tasks
     signals = [
         f"{b.label}{' (inferred from chat)' if b.inferred else ''}"
-        for b in analysis.blockers
+        for b in case.blockers
         if b.signal in _CONSEQUENCES
     ]
     done = [task.id for task in tasks.tasks if task.done and task.id]
     latest = f" (latest in the list: {', '.join(done[-5:])})" if done else ""
-    current = tasks.first_open.label if tasks.first_open else "none open"
+    current = case.current.label if case.current else "none open"
     heartbeat = judge(analysis.last_heartbeat, now, analysis.settings)
     return "\n".join(
         (
@@ -49,14 +49,15 @@ def mental_model(analysis: Analysis, branch: Branch | None, git_note: str, now: 
     )
 
 
-def briefing(analysis: Analysis, model: str, branch: Branch | None, git_note: str) -> str:
+def briefing(case: Case, model: str, branch: Branch | None, git_note: str) -> str:
+    analysis = case.analysis
     files, progress = analysis.files, analysis.files.progress
     issues = [
         f"{issue.task_id} {issue.reviews[-1].status}, {plural(issue.rounds, 'round')} (derived): "
         f"{issue.reviews[-1].summary} ({issue.reviews[-1].ref.label})"
         for issue in analysis.convergence.issues
     ]
-    blockers = [_blocker_line(blocker) for blocker in analysis.blockers]
+    blockers = [_blocker_line(blocker) for blocker in case.blockers]
     blockers += [
         f"Never released, though every task is checked: {b.label}: {b.reason} ({b.ref.label}, inferred)"
         for b in analysis.left_in_chat[:5]

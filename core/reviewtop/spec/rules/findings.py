@@ -1,47 +1,82 @@
 """Contradictions and stuck signs in a spec run, each with its evidence and its fix."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import islice
 
-from reviewtop.model.settings import QUIET_AFTER
+from reviewtop.model.settings import NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import plural, some
 from reviewtop.model.times import rough_span
 from reviewtop.model.verdict import Finding, Severity
-from reviewtop.spec.parse.files import SpecFiles
+from reviewtop.spec.parse.files import TASKS, SpecFiles
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.signals import HEARTBEATS
+from reviewtop.spec.rules.agents import is_really_working
 from reviewtop.spec.rules.analysis import Analysis
-from reviewtop.spec.rules.limits import limits
-from reviewtop.spec.rules.liveness import CLOCK_SKEW, Liveness
+from reviewtop.spec.rules.harness import HarnessGuess
+from reviewtop.spec.rules.liveness import CLOCK_SKEW
+from reviewtop.spec.rules.run import Case
+from reviewtop.spec.rules.state_findings import in_the_state
 
 ERROR, WARNING, NOTE = Severity.ERROR, Severity.WARNING, Severity.NOTE
-HIGH_ATTEMPTS = 3
 _MOST_OF_A_KIND = 5
 _RELEASE = "Run `reviewtop release`, then resume the run."
 
 
-def in_the_files(analysis: Analysis) -> Iterator[Finding]:
-    files = analysis.files
-    yield from files.problems
+def in_the_run(case: Case) -> Iterator[Finding]:
+    files, analysis = case.files, case.analysis
+    yield from (*files.problems, *case.evidence.problems)
     yield from _bad_lines(files)
-    yield from islice(_unseen_blockers(analysis), _MOST_OF_A_KIND)
+    yield from _task_layout(files)
+    yield from islice(_unseen_blockers(analysis, case.harness), _MOST_OF_A_KIND)
     yield from _reviews(analysis)
-    if not files.tasks.finished:
-        yield from _loop_gate(analysis)
-        yield from _pointer(files)
-        yield from _stuck_signs(files)
+    yield from _heartbeat(case)
+    if not files.complete:
+        yield from _loop_gate(analysis) if case.harness.may_read_signals else ()
+        yield from in_the_state(case)
+        for blocker in [b for b in case.standing.ignored if role(b.sender) != "human"][:1]:
+            message = f"The {blocker.label} was ignored: tasks were ticked after it."
+            fix = (
+                "If it no longer matters, run `reviewtop release`; "
+                "otherwise stop the executor in its session."
+            )
+            yield Finding("blocker_ignored", WARNING, message, fix, blocker.ref)
 
 
-def in_the_heartbeat(analysis: Analysis, life: Liveness, now: datetime) -> Iterator[Finding]:
+def _task_layout(files: SpecFiles) -> Iterator[Finding]:
+    if files.tasks.unrecognised:
+        message = f"{TASKS} has text, but no task that reviewtop or the harness can count."
+        fix = "Write each task as `- [ ] 1.1 Title`."
+        yield Finding("tasks_not_recognised", WARNING, message, fix, files.ref(TASKS))
+    if refs := files.tasks.open_subtasks:
+        message = (
+            f"{plural(len(refs), 'numbered sub-item')} under a checked task "
+            f"{'is' if len(refs) == 1 else 'are'} still open."
+        )
+        fix = (
+            f"Check or remove them, from {refs[0].label} on: "
+            "smart-ralph's loop goes on while any box is open."
+        )
+        yield Finding("open_subtasks", WARNING, message, fix, refs[0])
+
+
+def _heartbeat(case: Case) -> Iterator[Finding]:
+    analysis, life, now = case.analysis, case.life, case.now
     heartbeat, beat = life.heartbeat, life.heartbeat.event
-    if analysis.files.tasks.finished and not heartbeat.fresh:
+    if analysis.files.complete and not heartbeat.fresh:
         return
     ignored = next((e for e in reversed(analysis.files.signals.events) if e.name in HEARTBEATS), None)
     if ignored and (not beat or (ignored.ref.line or 0) > (beat.ref.line or 0)):
         message = f"The gate ignores the {ignored.name} at {ignored.ref.label}, which is off format."
         fix = 'Have the executor send "type":"control" with "signal":"ALIVE" or "STILL".'
         yield Finding("heartbeat_off_format", WARNING, message, fix, ignored.ref)
+    issue = analysis.convergence.issue
+    if issue and not heartbeat.fresh and case.harness.may_read_signals and is_really_working(case):
+        message = (
+            "The executor is working, but with no fresh heartbeat the reviewer counts rounds on "
+            f"{issue.task_id} as if it were stuck."
+        )
+        fix = "Start reviewtop with --beat, which sends heartbeats for it while it works."
+        yield Finding("false_deadlock_risk", WARNING, message, fix, issue.reviews[-1].ref)
     if not beat:
         return
     if beat.time is None:
@@ -60,10 +95,14 @@ def in_the_heartbeat(analysis: Analysis, life: Liveness, now: datetime) -> Itera
         yield Finding(
             "heartbeat_not_from_executor", WARNING if heartbeat.fresh else NOTE, message, fix, beat.ref
         )
-    if life.without_progress and not analysis.files.tasks.finished:
-        message = (
-            f"Heartbeats have shown no new step, task or commit for {rough_span(life.without_progress)}."
-        )
+    if (
+        heartbeat.fresh
+        and life.spinning
+        and life.spinning >= NO_PROGRESS_AFTER
+        and not beat.on_behalf
+        and not analysis.files.complete
+    ):
+        message = f"Heartbeats have shown no new step, task or commit for {rough_span(life.spinning)}."
         fix = "Look at the executor's session: it may be going in circles."
         yield Finding("alive_without_progress", WARNING, message, fix, beat.ref)
     commit = life.last_commit
@@ -99,13 +138,15 @@ def _loop_gate(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("resolved_but_still_counted", ERROR, message, _RELEASE, stale[0].ref)
 
 
-def _unseen_blockers(analysis: Analysis) -> Iterator[Finding]:
-    counted = {event.ref.line for event in analysis.loop_gate.counted}
+def _unseen_blockers(analysis: Analysis, harness: HarnessGuess) -> Iterator[Finding]:
+    counted = {event.ref.line for event in analysis.loop_gate.counted if harness.may_read_signals}
     fix = "Stop the run with `reviewtop hold`, or `reviewtop release` if this is settled."
     for hold in analysis.holds:
         if not hold.closed_by and not any(event.ref.line in counted for event in hold.events):
             event = hold.events[-1]
-            if event.counted:
+            if not harness.may_read_signals:
+                why = "its harness does not read the signal log"
+            elif event.counted:
                 why = "it comes after a bad line"
             elif event.status != "active":
                 why = f"its status is {event.status or 'missing'}, not active"
@@ -128,41 +169,6 @@ def _unseen_blockers(analysis: Analysis) -> Iterator[Finding]:
             yield Finding("blocker_unseen_by_loop", ERROR, message, fix, blocker.ref)
 
 
-def _pointer(files: SpecFiles) -> Iterator[Finding]:
-    state, tasks, first_open = files.state, files.tasks, files.tasks.first_open
-    if (
-        not state
-        or state.phase not in ("execution", "implement")
-        or state.task_index is None
-        or not first_open
-    ):
-        return
-    pointed = tasks.pointed_at(state.task_index)
-    total = state.total_tasks
-    miscount = (
-        f"totalTasks is {total}, but tasks.md has {tasks.total}." if total not in (None, tasks.total) else ""
-    )
-    if pointed is first_open:
-        if miscount:
-            fix = f"Set totalTasks to {tasks.total} while the run is paused."
-            yield Finding("task_pointer_drift", NOTE, miscount, fix, state.ref("totalTasks"))
-        return
-    target = (
-        f"{'checked task' if pointed.done else 'task'} {pointed.id or pointed.title}"
-        if pointed
-        else "no task"
-    )
-    due = first_open.id or first_open.title
-    message = f"taskIndex {state.task_index} points at {target}; the first open one is {due}."
-    # For a moment after each tick, the pointer is rightly one behind.
-    just_behind = tasks.pointed_at(state.task_index + 1) is first_open
-    fix = "If the run stalls or skips work, pause it and set taskIndex to the first open task."
-    severity = NOTE if just_behind else WARNING
-    yield Finding(
-        "task_pointer_drift", severity, f"{message} {miscount}".strip(), fix, state.ref("taskIndex")
-    )
-
-
 def _reviews(analysis: Analysis) -> Iterator[Finding]:
     files, convergence = analysis.files, analysis.convergence
     failed = [h for h in convergence.issues if h.task and h.task.done and h.reviews[-1].status == "FAIL"]
@@ -180,22 +186,3 @@ def _reviews(analysis: Analysis) -> Iterator[Finding]:
         message = f"{plural(len(unreviewed), 'checked task')} with no verdict in task_review.md: {listed}."
         fix = "Check that the reviewer is still running, or ask it to catch up."
         yield Finding("unreviewed_tasks", NOTE, message, fix, unreviewed[0].ref)
-
-
-def _stuck_signs(files: SpecFiles) -> Iterator[Finding]:
-    if not (state := files.state):
-        return
-    if state.breaker_open:
-        message = f"The circuit breaker is open: {state.breaker_reason or 'no reason given'}."
-        fix = "Remove the cause, set circuitBreaker.state to closed, and resume the run."
-        yield Finding("breaker_open", ERROR, message, fix, state.ref("circuitBreaker"))
-    for limit in limits(state, files.tasks):
-        fix = f"See what keeps failing; raise {limit.setting} only if the run is getting somewhere."
-        if limit.reached:
-            yield Finding("limit_reached", ERROR, f"A limit is reached: {limit.label}.", fix, limit.ref)
-        elif limit.near:
-            yield Finding("limit_near", WARNING, f"A limit is near: {limit.label}.", fix, limit.ref)
-        if limit.counter == "attempts" and limit.used >= HIGH_ATTEMPTS:
-            message = f"Task {limit.task} is on attempt {limit.used}, counting the times it was unchecked."
-            fix = "Read the reviewer's fix hint: the task or its Verify command may be wrong."
-            yield Finding("attempts_high", WARNING, message, fix, limit.ref)

@@ -99,5 +99,5 @@ def _deadlock_is_open(analysis: Analysis, task: str) -> bool:
         blocker.task in (task, ALL_TASKS, "")
         or (role(blocker.sender) == "human" and blocker.reason.startswith(ESCALATION_PREFIX))
         for blocker in analysis.blockers
-        if blocker.source == "signals" and blocker.signal == "DEADLOCK"
+        if blocker.is_open_signal and blocker.signal == "DEADLOCK"
     )

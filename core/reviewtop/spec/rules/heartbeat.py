@@ -1,7 +1,9 @@
 """The reviewer's heartbeat gate, exactly as its protocol states it."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -12,7 +14,7 @@ from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.signals import Heartbeats, Signal
 
 _STEP = re.compile(r"step \d+ ?/ ?\d+", re.IGNORECASE)
-_LOOK_BACK = 500
+_LOOK_BACK = 2000
 
 
 class Heartbeat(Struct, frozen=True):
@@ -38,7 +40,7 @@ class Heartbeat(Struct, frozen=True):
             return f"the last one has no usable timestamp ({self.event.timestamp or 'none'})"
         if age < timedelta(0):
             return f"dated {rough_span(-age)} ahead, which counts as under {limit}"
-        return f"{rough_span(age)} is {'under' if self.fresh else 'not under'} {limit}"
+        return f"{rough_span(age)} old, limit {limit}"
 
     def deferral_line(self, now: datetime) -> str | None:
         """What the protocol has the reviewer log when it defers."""
@@ -67,22 +69,28 @@ def judge(event: Signal | None, now: datetime, settings: Settings) -> Heartbeat:
 
 
 def last_from_executor(beats: Heartbeats) -> Signal | None:
-    recent = (beats[index] for index in reversed(range(max(0, len(beats) - _LOOK_BACK), len(beats))))
-    return next((beat for beat in recent if role(beat.sender) == "executor"), None)
+    return next((beat for beat in _own(beats) if role(beat.sender) == "executor"), None)
+
+
+def last_own(beats: Heartbeats) -> Signal | None:
+    """The last that may be the executor's: not the reviewer's, a person's or reviewtop's."""
+    return next((beat for beat in _own(beats) if role(beat.sender) not in ("reviewer", "human")), None)
+
+
+def _own(beats: Heartbeats) -> Iterator[Signal]:
+    return (beat for beat in islice(reversed(beats), _LOOK_BACK) if not beat.on_behalf)
 
 
 def same_step_since(beats: Heartbeats) -> Signal | None:
     """The first of the closing run of heartbeats that all name one task and step."""
     first = last = None
-    for seen, beat in enumerate(reversed(beats)):
+    for beat in _own(beats):
         last = last or beat
         if not beat.time or not last.time or _position(beat) != _position(last):
             break
         if first and first.time and first.time - beat.time >= NO_PROGRESS_AFTER:
             break  # that was silence, not heartbeats
         first = beat
-        if seen > _LOOK_BACK and last.time - beat.time >= NO_PROGRESS_AFTER:
-            break
     return first
 
 

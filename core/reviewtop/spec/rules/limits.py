@@ -9,6 +9,8 @@ from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.state import State
 from reviewtop.spec.parse.tasks import TaskList
 
+MOST_REPAIRS = 2
+
 
 class Limit(Struct, frozen=True):
     counter: Literal["iterations", "attempts", "fix attempts", "nested fixes"]
@@ -17,10 +19,12 @@ class Limit(Struct, frozen=True):
     allowed: int
     setting: str
     ref: Ref
+    task_is_done: bool = False  # RalphHarness's hook stops for its fixes all the same
 
     @property
     def reached(self) -> bool:
-        return self.used >= self.allowed and self.used > (self.counter in ("iterations", "attempts"))
+        """The last attempt is still allowed; the other counters stop the loop on reaching their limit."""
+        return self.used > self.allowed if self.counter == "attempts" else self.used >= self.allowed
 
     @property
     def near(self) -> bool:
@@ -40,16 +44,14 @@ class Limit(Struct, frozen=True):
 def limits(state: State, tasks: TaskList) -> Iterator[Limit]:
     iterations = state.global_iteration, state.max_global_iterations
     yield Limit("iterations", "", *iterations, "maxGlobalIterations", state.ref("globalIteration"))
-    if current := tasks.first_open:
+    pointed = tasks.pointed_at(state.task_index)
+    if current := pointed if pointed and not pointed.done else tasks.first_open:
         attempts = state.task_iteration + state.unmarks.get(current.id, 0), state.max_task_iterations
         yield Limit("attempts", current.id, *attempts, "maxTaskIterations", state.ref("taskIteration"))
     done = {task.id for task in tasks.tasks if task.done}
-    parents = {child: task for task, fix in state.fixes.items() for child in fix.fix_tasks}
     for task, fix in state.fixes.items():
-        if task not in done:
-            ref = state.ref("fixTaskMap")
-            yield Limit("fix attempts", task, fix.attempts, state.max_fixes, "maxFixTasksPerOriginal", ref)
-            depth, ancestor = 0, task
-            while ancestor in parents and depth < min(state.max_fix_depth, 50):
-                depth, ancestor = depth + 1, parents[ancestor]
-            yield Limit("nested fixes", task, depth, state.max_fix_depth, "maxFixTaskDepth", ref)
+        ref, depth = state.ref("fixTaskMap"), max((name.count(".") - 1 for name in fix.fix_tasks), default=0)
+        yield Limit(
+            "fix attempts", task, fix.attempts, state.max_fixes, "maxFixTasksPerOriginal", ref, task in done
+        )
+        yield Limit("nested fixes", task, depth, state.max_fix_depth, "maxFixTaskDepth", ref, task in done)

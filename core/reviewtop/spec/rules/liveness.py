@@ -1,18 +1,18 @@
-"""The signs of life in a run, as of a given moment."""
+"""How a run stands against the clock."""
 
 from datetime import datetime, timedelta
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from reviewtop.model.activity import Activity, ActivityKind, Role
-from reviewtop.model.settings import DORMANT_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
+from reviewtop.model.settings import AT_REST_AFTER, QUIET_AFTER
 from reviewtop.model.times import MINUTE
 from reviewtop.spec.evidence import Evidence
-from reviewtop.spec.parse.files import CHAT, SIGNALS
-from reviewtop.spec.parse.names import role
+from reviewtop.spec.parse.files import TASKS, SpecFiles
+from reviewtop.spec.rules.activity import signs_of_life
 from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.heartbeat import Heartbeat, judge
+from reviewtop.spec.rules.standing import Standing
 
 # Clocks differ by this much without anybody lying.
 CLOCK_SKEW = MINUTE
@@ -20,63 +20,82 @@ CLOCK_SKEW = MINUTE
 
 class Liveness(Struct, frozen=True):
     heartbeat: Heartbeat
-    latest: Activity | None
+    latest: Activity | None  # of either role
+    executor: Activity | None
+    reviewer: Activity | None
     last_commit: Activity | None
-    quiet: bool  # no fresh heartbeat, file change or commit lately
+    progressed_at: datetime | None  # the last tick, commit or new heartbeat step
+    silence: timedelta | None  # the executor's
+    quiet: bool  # nobody has been active lately
+    at_rest: bool
     dormant: bool
-    without_progress: timedelta | None  # how long fresh heartbeats have shown none, once that is too long
+    finished: bool
+    live: bool  # the project's live run, and executing
+    spinning: timedelta | None  # how long heartbeats or counters have moved without progress
 
 
-def liveness(analysis: Analysis, evidence: Evidence, now: datetime) -> Liveness:
+def liveness(analysis: Analysis, evidence: Evidence, standing: Standing, now: datetime) -> Liveness:
     heartbeat = judge(analysis.last_heartbeat, now, analysis.settings)
-    writes = (_by_an_agent(name, time, analysis) for name, time in sorted(evidence.written.items()))
-    signs = [*evidence.activity, *filter(None, writes)]
-    last_commit = next((sign for sign in signs if sign.kind is ActivityKind.COMMIT), None)
-    if heartbeat.event and heartbeat.time:
-        signs.insert(
-            0,
-            Activity(Role.EXECUTOR, ActivityKind.HEARTBEAT, heartbeat.time, "heartbeat", heartbeat.event.ref),
-        )
-    latest = max(
-        (sign for sign in signs if sign.time <= now + CLOCK_SKEW), key=lambda s: s.time, default=None
-    )
-    silence = now - latest.time if latest else timedelta.max
+    signs = [sign for sign in signs_of_life(evidence, analysis) if sign.time <= now + CLOCK_SKEW]
+    latest = next(iter(signs), None)
+    executor, reviewer = (next((sign for sign in signs if sign.role is by), None) for by in Role)
+    commits = (sign for sign in signs if sign.kind is ActivityKind.COMMIT and sign.role is Role.EXECUTOR)
+    last_commit = next(commits, None)
+    step = analysis.same_step_since
+    moves = [
+        last_commit and last_commit.time,
+        step and step.time,
+        *(tick.time for tick in evidence.ticks[-1:]),
+    ]
+    if not evidence.ticks:
+        moves.append(evidence.written.get(TASKS))
+    progressed_at = max((time for time in moves if isinstance(time, datetime)), default=None)
+    rested = now - latest.time if latest else None
+    silence = now - executor.time if executor else None
+    finished = _is_finished(evidence, standing, silence)
     return Liveness(
         heartbeat=heartbeat,
         latest=latest,
+        executor=executor,
+        reviewer=reviewer,
         last_commit=last_commit,
-        quiet=not heartbeat.fresh and silence >= QUIET_AFTER,
-        dormant=not heartbeat.fresh and silence >= DORMANT_AFTER,
-        without_progress=_without_progress(analysis, last_commit, heartbeat),
+        progressed_at=progressed_at,
+        silence=silence,
+        quiet=rested is None or rested >= QUIET_AFTER,
+        at_rest=rested is None or rested >= AT_REST_AFTER,
+        dormant=rested is not None and rested >= analysis.settings.dormant_after,
+        finished=finished,
+        live=evidence.place.in_hand and standing.executing and not finished,
+        spinning=_spinning(analysis, evidence, progressed_at, now - standing.quiet_limit),
     )
 
 
-def _by_an_agent(name: str, written: datetime, analysis: Analysis) -> Activity | None:
-    """A person's message or release must not make a dead run look alive."""
-    files, beat = analysis.files, analysis.last_heartbeat
-    changed = Activity(Role.EXECUTOR, ActivityKind.WRITE, written, f"{name} changed", files.ref(name))
-    if name == CHAT and not files.tasks.finished:
-        records = ((said.writer, said.time, said.ref) for said in reversed(files.chat.messages))
-    elif name == SIGNALS and (events := files.signals.events):
-        if beat and (beat.ref.line or 0) > (events[-1].ref.line or 0):
-            return changed
-        records = ((event.sender, event.time, event.ref) for event in reversed(events))
-    else:
-        return changed
-    last = next(records, None)
-    if not last or role(last[0]) != "human":
-        return changed
-    claims = (
-        replace(changed, time=time, ref=ref) for by, time, ref in records if time and role(by) != "human"
-    )
-    return next((claim for claim in claims if claim.time <= written), None)
+def counts_disagree(files: SpecFiles) -> bool:
+    state = files.state
+    if not (state and state.executing and files.tasks.finished):
+        return False
+    return (state.total_tasks or 0) > max(files.tasks.total, state.task_index or 0)
 
 
-def _without_progress(
-    analysis: Analysis, last_commit: Activity | None, heartbeat: Heartbeat
+def _is_finished(evidence: Evidence, standing: Standing, silence: timedelta | None) -> bool:
+    files, place = evidence.files, evidence.place
+    if place.is_epic and not place.waits_for:
+        return True
+    if not files.complete or counts_disagree(files):
+        return False
+    if not standing.executing:
+        return True
+    past_the_limit = silence is None or silence >= standing.quiet_limit
+    return files.tasks.finished and past_the_limit and not standing.outlook.continues
+
+
+def _spinning(
+    analysis: Analysis, evidence: Evidence, progressed_at: datetime | None, lately: datetime
 ) -> timedelta | None:
-    first = analysis.same_step_since
-    if not (heartbeat.fresh and heartbeat.time and first and first.time):
-        return None
-    since = max(first.time, last_commit.time) if last_commit else first.time
-    return heartbeat.time - since if heartbeat.time - since >= NO_PROGRESS_AFTER else None
+    state, beat = evidence.files.state, analysis.last_own_heartbeat
+    moved = [beat.time] if beat else []
+    # Starting or resuming a run writes its state too, with the counters at 1.
+    if state and max(state.global_iteration, state.task_iteration) > 1:
+        moved.append(evidence.written.get(evidence.files.state_name))
+    last = max((time for time in moved if time and time > lately), default=None)
+    return last - progressed_at if last and progressed_at else None

@@ -1,6 +1,6 @@
 """A run at a glance: stretches over time, and the figures that its record supports."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Literal
@@ -8,12 +8,14 @@ from typing import Literal
 from msgspec import Struct
 
 from reviewtop.model.events import Event, Mark
-from reviewtop.model.settings import DORMANT_AFTER
+from reviewtop.model.settings import AT_REST_AFTER
 from reviewtop.model.text import plural
 from reviewtop.model.times import MINUTE, span
+from reviewtop.model.verdict import Attention
+from reviewtop.spec.parse.names import role
 from reviewtop.spec.rules.run import SpecRun
 
-State = Literal["none", "stale", "fresh", "blocked"]
+Condition = Literal["none", "stale", "fresh", "blocked"]
 Stretch = tuple[datetime, datetime]
 _FEWEST_GAPS = 2
 
@@ -25,7 +27,7 @@ class Tally(Struct, frozen=True, gc=False):
 
 
 class Cell(Struct, frozen=True):
-    state: State
+    state: Condition
     mark: Mark | None
     done: float | None  # the share of tasks checked
 
@@ -68,9 +70,9 @@ class Overview(Struct, frozen=True):
         def column(time: datetime) -> int:
             return max(0, min(width - 1, int((time - self.start) / (self.end - self.start) * width)))
 
-        states: list[State] = ["none"] * width
+        states: list[Condition] = ["none"] * width
         stale = [(self.fresh[0][0], self.end)] if self.fresh else []
-        layers: list[tuple[State, list[Stretch]]] = [
+        layers: list[tuple[Condition, list[Stretch]]] = [
             ("stale", stale),
             ("fresh", self.fresh),
             ("blocked", self.blocked),
@@ -92,19 +94,31 @@ def overview(
     run: SpecRun, events: list[Event], tallies: list[Tally], now: datetime, since: datetime | None
 ) -> Overview:
     times = [m.time for m in events if m.time and m.time <= now and not m.is_verdict]
-    end = max(times) if times and (run.files.tasks.finished or now - max(times) > DORMANT_AFTER) else now
+    end = max(times) if times and (run.life.finished or now - max(times) > AT_REST_AFTER) else now
     start = min(since or min(times, default=end), end - MINUTE)
     limit = run.analysis.settings.stale_after
     fresh = _union(run.files.signals.heartbeats.fresh_stretches(limit), start, end)
-    holds = [
-        (raised, (hold.closed_by.time or raised) if hold.closed_by else now)
-        for hold in run.analysis.holds
-        if (raised := hold.events[0].time)
-    ]
+    gains = [after.time for before, after in pairwise(tallies) if after.done > before.done]
+    holds = list(_time_held(run, gains, now))
     marks = [(m.time, m.mark) for m in events if m.mark and m.time and start <= m.time <= end]
     blocked = _union(holds, start, now)
     figures = _figures(run, tallies, blocked, sum(mark is Mark.DEFERRAL for _, mark in marks))
     return Overview(start, end, fresh, blocked, marks, tallies, figures)
+
+
+def _time_held(run: SpecRun, ticks: list[datetime], now: datetime) -> Iterator[Stretch]:
+    """A blocker that the run went past blocked nothing. A person's hold counts once it took effect."""
+    ignored = {blocker.ref for blocker in run.standing.ignored}
+    for hold in run.analysis.holds:
+        if raised := hold.events[0].time:
+            ended = (hold.closed_by.time or raised) if hold.closed_by else now
+            during = [time for time in ticks if raised < time < ended]
+            if role(hold.events[0].sender) == "human":
+                yield max([raised, *during]), ended
+            elif not during and hold.events[-1].ref not in ignored:
+                yield raised, ended
+    if held := run.evidence.hold:
+        yield max([held.time, *ticks]), now
 
 
 def _figures(run: SpecRun, tallies: list[Tally], blocked: list[Stretch], deferrals: int) -> Figures:
@@ -122,10 +136,12 @@ def _figures(run: SpecRun, tallies: list[Tally], blocked: list[Stretch], deferra
         passed_first_time=firsts.count("PASS"),
         reviewed=len(firsts) - firsts.count(None),
         blocked=sum((end - begin for begin, end in blocked), timedelta())
-        if run.files.signals.count
+        if run.files.signals.count or blocked
         else None,
         deferrals=deferrals,
-        remaining=per_task * (tasks.total - tasks.done) if per_task else None,
+        remaining=per_task * (tasks.total - tasks.done)
+        if per_task and run.verdict.attention is Attention.WORKING
+        else None,
     )
 
 

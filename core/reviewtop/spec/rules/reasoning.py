@@ -3,62 +3,128 @@
 from datetime import datetime
 
 from reviewtop.model.decisions import RoundAction
-from reviewtop.model.settings import QUIET_AFTER, ROUND_LIMIT, Settings
-from reviewtop.model.times import iso, rough_span
+from reviewtop.model.settings import ROUND_LIMIT, Settings
+from reviewtop.model.times import iso
 from reviewtop.model.verdict import Step
 from reviewtop.spec.parse.chat import Message
-from reviewtop.spec.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS, SpecFiles
+from reviewtop.spec.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, TASKS, SpecFiles
 from reviewtop.spec.parse.reviews import Review
 from reviewtop.spec.rules import convergence, heartbeat
-from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.blockers import Blocker
 from reviewtop.spec.rules.convergence import Cycle, TaskHistory
 from reviewtop.spec.rules.heartbeat import Heartbeat
-from reviewtop.spec.rules.liveness import Liveness
+from reviewtop.spec.rules.life_steps import (
+    activity_step,
+    agent_step,
+    dormant_step,
+    limit_step,
+    live_step,
+    progress_step,
+    reviewer_step,
+)
+from reviewtop.spec.rules.liveness import counts_disagree
+from reviewtop.spec.rules.run import Case
+
+# The step that decides each cause.
+_TOPICS = {
+    "signals": ("open_signal",),
+    "readable": ("unreadable",),
+    "tasks": ("not_recorded", "all_tasks_checked", "finishing", "counts_disagree", "vanished"),
+    "heartbeat": ("heartbeat_stale", "escalation_deferred", "heartbeat_fresh"),
+    "rounds": ("deadlock_due", "rounds_counted"),
+    "loop": ("loop_gate_closed",),
+    "activity": ("frozen_copy", "recent_activity", "quiet", "reading_git"),
+    "dormant": ("dormant",),
+    "agent": ("agent_gone", "agent_waiting", "agent_stopped", "agent_limited", "agent_retrying"),
+    "limit": ("overdue", "stopped"),
+    "progress": ("no_progress",),
+    "reviewer": ("review_ignored", "reviewer_silent"),
+}
 
 
-def run_steps(analysis: Analysis, life: Liveness, now: datetime) -> dict[str, Step]:
-    """By topic, in the order asked."""
-    files, gate, issue = analysis.files, analysis.loop_gate, analysis.convergence.issue
-    logged = [blocker for blocker in analysis.blockers if blocker.source == "signals"]
-    first_open, latest = files.tasks.first_open, life.latest
-    return {
-        "signals": Step(
-            "Blocking signal?",
-            None if SIGNALS in files.not_recorded else bool(logged),
-            _listed(logged) or files.absence(SIGNALS) or "none open in the log",
-            tuple(blocker.ref for blocker in logged[:3]) or (files.ref(SIGNALS),),
-            "HOLD, PENDING, URGENT and DEADLOCK stay open until a later event resolves them.",
-        ),
-        "tasks": Step(
-            "All tasks checked?",
-            files.tasks.finished if files.tasks_known else None,
-            f"{files.tasks.done} of {files.tasks.total}" if files.tasks_known else files.absence(TASKS),
-            (first_open.ref if first_open else files.ref(TASKS),),
-            "Progress is counted from tasks.md, since the state file's counters drift.",
-        ),
-        "blockers": _other_blockers_step(analysis),
-        "heartbeat": heartbeat_step(files, life.heartbeat, now, analysis.settings),
+def run_steps(case: Case, cause: str) -> tuple[list[Step], Step]:
+    """In the order asked, and the one that decided."""
+    analysis, files, life = case.analysis, case.files, case.life
+    issue, gate = analysis.convergence.issue, analysis.loop_gate
+    topic = next((topic for topic, causes in _TOPICS.items() if cause in causes), "blockers")
+    if cause == "recent_activity" and life.live:
+        topic = "limit"
+    unfinished = not life.finished
+    steps = {
+        "signals": _signals_step(case),
+        "readable": topic == "readable" and _readable_step(case),
+        "tasks": _tasks_step(case),
+        "blockers": _other_blockers_step(case),
+        "heartbeat": heartbeat_step(files, life.heartbeat, case.now, analysis.settings),
         "issue": issue_step(files, issue),
-        **({"reply": _reply_step(analysis.reply)} if analysis.reply else {}),
-        **({"acknowledged": _acknowledged_step(said)} if (said := analysis.acknowledgement) else {}),
+        "reply": analysis.reply and _reply_step(analysis.reply),
+        "acknowledged": analysis.acknowledgement and _acknowledged_step(analysis.acknowledgement),
         "rounds": rounds_step(issue, issue.rounds if issue else 0),
         "loop": Step(
-            "Loop gate closed?",
-            gate.closed,
-            gate.summary,
+            "Loop stopped by a hold?",
+            gate.closed and case.harness.may_read_signals,
+            gate.summary if case.harness.may_read_signals else "its harness reads neither signals nor chat",
             gate.refs,
-            "An active signal or a lone chat marker stops the harness at its next pause.",
+            "An active signal or a lone chat marker stops RalphHarness at its next pause.",
         ),
-        "activity": Step(
-            "Active lately?",
-            not life.quiet,
-            f"{latest.what} {rough_span(now - latest.time)} ago" if latest else "nothing is dated before now",
-            (latest.ref,) if latest and latest.ref else (),
-            f"A fresh heartbeat, or a file change or commit within {rough_span(QUIET_AFTER)}. "
-            "A file that equals HEAD takes its commit's time.",
-        ),
+        "activity": activity_step(case),
+        "dormant": life.dormant and dormant_step(case),
+        "agent": (unfinished and case.evidence.agents) and agent_step(case),
+        "live": unfinished and live_step(case),
+        "limit": life.live and limit_step(case),
+        "progress": (life.live or topic == "progress") and progress_step(case),
+        "reviewer": (unfinished and (life.reviewer or topic == "reviewer")) and reviewer_step(case),
+        "harness": unfinished and case.harness.step,
     }
+    asked = {name: step for name, step in steps.items() if isinstance(step, Step)}
+    return list(asked.values()), asked[topic]
+
+
+def _signals_step(case: Case) -> Step:
+    files, logged = case.files, [blocker for blocker in case.blockers if blocker.is_open_signal]
+    return Step(
+        "Blocking signal?",
+        bool(logged)
+        or (
+            None
+            if SIGNALS in files.not_recorded | files.unreadable or case.standing.hidden_blocker
+            else False
+        ),
+        _listed(logged) or files.absence(SIGNALS) or "none open in the log",
+        tuple(blocker.ref for blocker in logged[:3]) or (files.ref(SIGNALS),),
+        "HOLD, PENDING, URGENT and DEADLOCK stay open until a later event resolves them.",
+    )
+
+
+def _readable_step(case: Case) -> Step:
+    files, bad = case.files, case.standing.hidden_blocker
+    rule = "A run whose tasks, state or signals cannot be read is unknown, never calm."
+    if unreadable := sorted(files.unreadable):
+        return Step("Files readable?", False, files.absence(unreadable[0]), (files.ref(unreadable[0]),), rule)
+    line = bad or files.signals.bad_lines[0]
+    return Step("Files readable?", False, f"{line.ref.label} {line.fault}", (line.ref,), rule)
+
+
+def _tasks_step(case: Case) -> Step:
+    files, state = case.files, case.files.state
+    detail = (
+        f"{files.tasks.done} of {files.tasks.total}"
+        if files.tasks.total
+        else files.absence(TASKS) or "none found"
+    )
+    if state and (files.complete or counts_disagree(files)):
+        detail += (
+            f"; the state says {state.phase or 'no phase'}, "
+            f"task {state.task_index or 0} of {state.total_tasks or 0}"
+        )
+    return Step(
+        "All tasks checked?",
+        files.tasks.finished if files.tasks_known else None,
+        detail,
+        (case.current.ref if case.current else files.ref(TASKS),),
+        "Progress is counted from tasks.md, since the state's counters drift. A run is done when its tasks "
+        "are, unless its state counts more of them, or it is still active, or its loop would go on.",
+    )
 
 
 def heartbeat_step(files: SpecFiles, beat: Heartbeat, now: datetime, settings: Settings) -> Step:
@@ -122,20 +188,25 @@ def cycle_reason(cycle: Cycle, settings: Settings) -> str:
     return "its time is unusable"
 
 
-def _other_blockers_step(analysis: Analysis) -> Step:
-    files, question = analysis.files, "Other blocker?"
+def _other_blockers_step(case: Case) -> Step:
+    files, question = case.files, "Other blocker?"
     rule = (
-        "Until every task is checked, a chat DEADLOCK, an awaited approval or a tripped limit needs a "
-        "person. Chat holds end informally, so they are inferred."
+        "Until every task is checked, a chat DEADLOCK, a SPEC-DEFICIENCY, an awaited approval or a "
+        "tripped limit needs a person, unless a later tick has outrun it. "
+        "Chat holds end informally, so they are inferred."
     )
-    others = [blocker for blocker in analysis.blockers if blocker.source != "signals"]
-    if listed := others or list(analysis.left_in_chat):
+    others = [blocker for blocker in case.blockers if not blocker.is_open_signal]
+    if listed := others or list(case.analysis.left_in_chat):
         detail = ("" if others else "finished, but chat never released ") + _listed(listed)
         refs = tuple(blocker.ref for blocker in listed[:3])
         return Step(question, bool(others), detail, refs, rule, inferred=listed[0].inferred)
-    if files.tasks.finished:
+    if outrun := list(case.standing.outrun):
+        return Step(
+            question, False, f"outrun by a later tick: {_listed(outrun)}", (outrun[0].ref,), rule, True
+        )
+    if files.complete:
         return Step(question, False, "none counts once every task is checked", rule=rule)
-    if unknown := [name for name in (CHAT, PROGRESS, STATE) if name in files.not_recorded]:
+    if unknown := [name for name in (CHAT, PROGRESS, files.state_name) if name in files.not_recorded]:
         return Step(question, None, f"none seen, but {files.absence(unknown[0])}", rule=rule)
     return Step(question, False, "none in chat, progress or state", rule=rule)
 

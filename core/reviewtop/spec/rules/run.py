@@ -7,31 +7,104 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from reviewtop.agents.model import Agent
 from reviewtop.model.decisions import Decision
-from reviewtop.model.verdict import Finding, Verdict
+from reviewtop.model.times import iso, rough_span
+from reviewtop.model.verdict import Attention, Finding, Verdict
 from reviewtop.spec.evidence import Evidence
 from reviewtop.spec.parse.files import SpecFiles
+from reviewtop.spec.parse.signals import DEFICIENCY
+from reviewtop.spec.parse.tasks import Task
 from reviewtop.spec.rules.analysis import Analysis
+from reviewtop.spec.rules.blockers import Blocker
+from reviewtop.spec.rules.harness import HarnessGuess
 from reviewtop.spec.rules.liveness import Liveness
+from reviewtop.spec.rules.pace import skipped_tasks
+from reviewtop.spec.rules.standing import Standing, stage_of
+
+# Each time that one of these comes about is a new matter, for alerts and for acknowledgements.
+_RECURRING = ("stopped", "overdue", "agent_gone", "agent_waiting", "agent_stopped", "agent_limited")
 
 
-class SpecRun(Struct, frozen=True):
-    id: str
-    name: str
+class Case(Struct, frozen=True):
+    """What is known of a run at `now`, and has yet to be judged."""
+
     evidence: Evidence
     analysis: Analysis
+    standing: Standing
     life: Liveness
+    current: Task | None
+    now: datetime
+
+    @property
+    def files(self) -> SpecFiles:
+        return self.evidence.files
+
+    @property
+    def blockers(self) -> tuple[Blocker, ...]:
+        return self.standing.blockers
+
+    @property
+    def harness(self) -> HarnessGuess:
+        return self.standing.harness
+
+    @property
+    def gate_stops_loop(self) -> bool:
+        return self.analysis.loop_gate.closed and self.harness.may_read_signals and not self.files.complete
+
+    @property
+    def skipped(self) -> tuple[Task, ...]:
+        return skipped_tasks(self.files.tasks, self.current)
+
+    @property
+    def stage(self) -> tuple[str, bool]:
+        return stage_of(self.evidence, self.standing, self.life.finished)
+
+    @property
+    def sends_heartbeats(self) -> bool:
+        """Not if the executor has worked on long past its last one."""
+        heartbeat, sign = self.life.heartbeat, self.life.executor
+        if not heartbeat.time or not sign:
+            return heartbeat.event is not None
+        return sign.time - heartbeat.time <= self.standing.quiet_limit
+
+    def ago(self, time: datetime) -> str:
+        return rough_span(self.now - time)
+
+
+class SpecRun(Case, frozen=True):
+    id: str
+    name: str
     verdict: Verdict
     findings: tuple[Finding, ...]
     valid_until: datetime  # the first moment at which time alone could change any of this
 
     kind: ClassVar[str] = "spec"
-    group: ClassVar[str | None] = None
     aliases: ClassVar[tuple[str, ...]] = ()
 
     @property
-    def files(self) -> SpecFiles:
-        return self.evidence.files
+    def group(self) -> str | None:
+        return f"epic {epic}" if (epic := self.evidence.place.epic) else None
+
+    @property
+    def agents(self) -> tuple[Agent, ...]:
+        return self.evidence.agents
+
+    @property
+    def flavour(self) -> str:
+        return self.harness.name or self.kind
+
+    @property
+    def dormant(self) -> bool:
+        return self.life.dormant and self.verdict.attention in (Attention.IDLE, Attention.DONE)
+
+    @property
+    def obstacles(self) -> frozenset[str]:
+        return frozenset(
+            b.label
+            for b in self.blockers[:20]
+            if b.source != "progress" and (b.source != "chat" or b.signal in ("DEADLOCK", DEFICIENCY))
+        )
 
     @property
     def path(self) -> Path:
@@ -70,7 +143,10 @@ class SpecRun(Struct, frozen=True):
     def substance(self) -> tuple[object, ...]:
         issue = self.analysis.convergence.issue
         rounds = (issue.task_id, issue.rounds, issue.deferrals) if issue else ()
-        return (*rounds, *(b.label for b in self.analysis.blockers[:20] if b.source == "signals"))
+        since = (
+            [iso(self.life.executor.time)] if self.life.executor and self.verdict.cause in _RECURRING else []
+        )
+        return (*rounds, *(b.label for b in self.blockers[:20] if b.is_open_signal), *since)
 
     @property
     def record_counts(self) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from reviewtop.agents.model import Agent, AgentState
 from reviewtop.io.git import Commit
 from reviewtop.model.decisions import Decision
 from reviewtop.model.events import Basis, Event, Kind, Mark
@@ -12,6 +13,7 @@ from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.reviews import Review
+from reviewtop.spec.rules.agents import describe_agent
 from reviewtop.spec.rules.blockers import is_resolution, tasks_of
 from reviewtop.spec.rules.convergence import Cycle
 from reviewtop.spec.rules.reasoning import cycle_reason, cycle_steps
@@ -57,7 +59,16 @@ def signal_events(run: SpecRun, most_heartbeats: int | None) -> Iterator[Event]:
         status = signal.status if signal.status in ("resolved", "superseded") else ""
         words = " ".join(filter(None, (status, task if kind is Kind.SIGNAL else "", signal.reason)))
         escalates = signal.name == "DEADLOCK" and not is_resolution(signal)
-        yield _claim(signal.time, kind, signal.sender, task, signal.name, words, signal.ref, escalates)
+        yield _claim(
+            signal.time,
+            kind,
+            "reviewtop" if signal.on_behalf else signal.sender,
+            task,
+            signal.name,
+            words,
+            signal.ref,
+            escalates,
+        )
 
 
 def chat_events(run: SpecRun) -> Iterator[Event]:
@@ -125,7 +136,7 @@ def silences(run: SpecRun, now: datetime) -> Iterator[Event]:
     settings = run.analysis.settings
     stretches = run.files.signals.heartbeats.fresh_stretches(settings.stale_after)
     text = f"heartbeat turned STALE after {settings.stale_minutes}m of silence"
-    for _, end in stretches[:-1] if run.files.tasks.finished else stretches:
+    for _, end in stretches[:-1] if run.life.finished else stretches:
         if end <= now:
             yield Event(end, Basis.DERIVED, Kind.GATE, "clock", "", text, body=text)
 
@@ -134,7 +145,7 @@ def commit_events(run: SpecRun, commits: list[Commit], own: Collection[str]) -> 
     """Of `commits`, oldest first: those that touch the spec, and any others made while it was worked on."""
     positions = [position for position, commit in enumerate(commits) if commit.sha in own]
     in_hand, branch = run.evidence.place.in_hand, run.evidence.branch
-    ongoing = in_hand and not run.files.tasks.finished
+    ongoing = in_hand and not run.life.finished
     if not positions:
         shown = commits[-len(branch.commits) :] if ongoing and branch and branch.commits else []
     elif in_hand:
@@ -142,3 +153,9 @@ def commit_events(run: SpecRun, commits: list[Commit], own: Collection[str]) -> 
     else:
         shown = [commits[position] for position in positions]
     return [Event(c.time, Basis.COMMIT, Kind.COMMIT, "git", "", c.label, body=c.sha) for c in shown]
+
+
+def agent_event(time: datetime, agent: Agent) -> Event:
+    said = "at work" if agent.state is AgentState.WORKING else describe_agent(agent, time)
+    text = f"{agent.title} is {said}"
+    return Event(time, Basis.SEEN, Kind.AGENT, agent.role or "", "", text, body=text, agent_state=agent.state)

@@ -1,28 +1,31 @@
 """Reads one spec folder, and re-reads only what changed."""
 
+import fnmatch
 import os
-from datetime import datetime
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.io.files import Digest, Stamp, Unreadable, digest, read_bytes, stamp
+from reviewtop.io.files import UNREACHABLE, Digest, Stamp, Unreadable, digest, read_bytes, stamp
+from reviewtop.model.times import Moment
 from reviewtop.spec.evidence import Evidence
 from reviewtop.spec.parse.files import (
     PARSERS,
-    RUN_FILES,
-    STATE,
     TASKS,
     Parsed,
     SpecFiles,
     assemble,
     failed,
+    files_of,
     parse_appended,
     parse_file,
 )
 from reviewtop.spec.sources.past import with_past_files
 from reviewtop.spec.sources.versions import FileHistory
+
+_PARALLEL_NOTES = ".progress-task-*.md"
 
 
 class Revision(Struct, frozen=True):
@@ -40,9 +43,10 @@ class SpecReader:
         self.files: SpecFiles = SpecFiles(folder)
         self.stamps: dict[str, Stamp] = {}
         self.digests: dict[str, Digest] = {}
-        self._paths = {name: os.path.join(folder, name) for name in RUN_FILES}
+        self._paths = {name: os.path.join(folder, name) for name in files_of(folder)}
         self._parsed: dict[str, Parsed] = {}
-        self._shrunk: dict[str, Stamp] = {}
+        self._shrunk: dict[str, Stamp | None] = {}
+        self._had_open_tasks = False
 
     @property
     def unsettled(self) -> bool:
@@ -55,9 +59,11 @@ class SpecReader:
         changed = False
         for name, path in self._paths.items():
             before, now = self.stamps.get(name), stamp(path)
-            if now == before or self._may_be_half_written(name, before, now, settle):
+            if now != before and self._may_be_half_written(name, before, now, settle):
                 continue
             self._shrunk.pop(name, None)
+            if now == before:
+                continue
             if now:
                 self.stamps[name] = now
             else:
@@ -66,14 +72,33 @@ class SpecReader:
                 changed = True
                 revisions += self._read(name, now)
         if changed:
-            self.files = assemble(self.folder, self._parsed)
+            self.files = replace(
+                assemble(self.folder, self._parsed),
+                lost_tasks=self._had_open_tasks and TASKS not in self._parsed,
+            )
+            if TASKS in self._parsed:
+                self._had_open_tasks = not self.files.complete
+        self._note_parallel_tasks()
         return revisions
 
+    def _note_parallel_tasks(self) -> None:
+        """Each writes notes of its own, and nothing else until it is done."""
+        names = {name for name in self.stamps if name not in self._paths}
+        if self.files.state:
+            with suppress(OSError):
+                names.update(fnmatch.filter(os.listdir(self.folder), _PARALLEL_NOTES))
+        for name in names:
+            if found := stamp(self.folder / name):
+                self.stamps[name] = found
+            else:
+                self.stamps.pop(name, None)
+
     def _may_be_half_written(self, name: str, before: Stamp | None, now: Stamp | None, settle: bool) -> bool:
+        shrank = before and now and now.inode == before.inode and now.size < before.size
         # A short state file gives itself away by not parsing.
-        if name == STATE or not (before and now and now.inode == before.inode and now.size < before.size):
+        if not (shrank and name != self.files.state_name) and not (name == TASKS and not now):
             return False
-        if settle and self._shrunk.get(name) == now:
+        if settle and name in self._shrunk and self._shrunk[name] == now:
             return False
         self._shrunk[name] = now
         return True
@@ -100,11 +125,18 @@ class FileSource:
     def __init__(self, reader: SpecReader, history: FileHistory) -> None:
         self._reader, self._history = reader, history
 
-    def add_to(self, evidence: Evidence, at: datetime | None) -> Evidence:
-        if at:
-            return with_past_files(evidence, self._history, at)
-        written = {name: found.modified for name, found in self._reader.stamps.items()}
-        return replace(evidence, files=self._reader.files, written=written)
+    def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
+        if moment.past:
+            return with_past_files(evidence, self._history, moment.time)
+        stamps = self._reader.stamps
+        modified = {name: found.modified for name, found in stamps.items() if found is not UNREACHABLE}
+        return replace(
+            evidence,
+            files=self._reader.files,
+            modified=modified,
+            written=modified,
+            digests=dict(self._reader.digests),
+        )
 
 
 def read_spec(folder: Path) -> SpecFiles:

@@ -3,20 +3,23 @@
 import math
 import os
 import time
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
-from reviewtop.io.git import NO_REPOSITORY, Branch, Commit, FileVersion, GitUnavailable, Repository
-from reviewtop.model.activity import Activity, ActivityKind, Role
+from reviewtop.io.git import NO_REPOSITORY, Branch, Commit, FileVersion, GitUnavailable, Repository, blob_ids
 from reviewtop.model.text import one_line
+from reviewtop.model.times import Moment
 from reviewtop.model.verdict import Finding, Ref, internal_error
 from reviewtop.spec.evidence import Evidence
+from reviewtop.spec.rules.activity import commit_activity
 
+Answer = TypeVar("Answer")
 RETRY_SECONDS = 30.0
 _QUICK_TO_HASH = 1024 * 1024
 
@@ -40,17 +43,56 @@ class GitSource:
         self._specs: tuple[Path, ...] = ()
         self._asked_at: object = None
         self._retry_at = math.inf
-        self._compared: dict[str, tuple[Stamp | None, FileVersion, bool]] = {}
+        self._hashed: dict[str, tuple[Stamp | None, str, set[str]]] = {}
+        self._answers: dict[Hashable, tuple[object, Any]] = {}
+        self._questions: dict[Hashable, tuple[object, Callable[[], object]]] = {}
+        self.patient = True  # a command waits for git; a watcher leaves its questions for `ask`
+        self.revision = 0
 
     def follow(self, repository: Repository | None, specs: tuple[Path, ...]) -> None:
         repository = repository if specs else None
         if repository != self.repository:
             self._asked_at = None
             self.log = GitLog(note="reading git…", awaited=True) if repository else GitLog(note=NO_REPOSITORY)
+            self.revision += 1
         self.repository, self._specs = repository, specs
 
     def is_due(self) -> bool:
-        """Only once HEAD has moved, so that no git runs while nothing changes."""
+        """Only once HEAD has moved or there is a new question, so that no git runs while nothing changes."""
+        return bool(self._questions) or self._log_is_due()
+
+    def is_behind(self) -> bool:
+        """Whether a file's new time may be a checkout's, which the log has yet to show."""
+        if self.patient or not self.repository or self.log.failed:
+            return False
+        return self.repository.may_be_checking_out() or self._log_is_due()
+
+    def answer(self, topic: Hashable, question: object, job: Callable[[], Answer]) -> Answer | None:
+        """What `job` finds out, asked once for each `question`. Until then it is the topic's last answer."""
+        if topic not in self._answers or self._answers[topic][0] != question:
+            self._questions[topic] = question, job
+            if self.patient:
+                self._answer(topic)
+        found: Answer | None = self._answers.get(topic, (None, None))[1]
+        return found
+
+    def ask(self, with_history: bool = True) -> None:
+        """Without `with_history` it skips the branch and all commits but the last."""
+        if self.repository and self._log_is_due():
+            self._ask_for_log(self.repository, with_history)
+        for topic in list(self._questions):
+            self._answer(topic)
+        self.revision += 1
+
+    def _answer(self, topic: Hashable) -> None:
+        asked = question, job = self._questions[topic]
+        try:
+            self._answers[topic] = question, job()
+        finally:
+            if self._questions[topic] is asked:
+                del self._questions[topic]
+
+    def _log_is_due(self) -> bool:
         if not self.repository:
             return False
         return (
@@ -58,10 +100,7 @@ class GitSource:
             self._specs,
         ) != self._asked_at or time.monotonic() >= self._retry_at
 
-    def ask(self, with_history: bool = True) -> None:
-        """Without `with_history` it skips the branch and all commits but the last."""
-        if not (repository := self.repository):
-            return
+    def _ask_for_log(self, repository: Repository, with_history: bool) -> None:
         asked_at, specs, self._retry_at, self.problem = repository.fingerprint(), self._specs, math.inf, None
         try:
             self.log = _read_log(repository, specs, with_history)
@@ -74,40 +113,45 @@ class GitSource:
             self._retry_at = time.monotonic() + RETRY_SECONDS
         self._asked_at = asked_at, specs
 
-    def add_to(self, evidence: Evidence, at: datetime | None) -> Evidence:
-        log, written = self.log, dict(evidence.written)
-        committed = log.versions.get(evidence.files.folder, {})
-        for name in written:
-            version = next(
-                (v for v in reversed(committed.get(name, ())) if not at or v.commit.time <= at), None
-            )
-            if version and self._equals(version, evidence.files.past_contents):
-                written[name] = version.commit.time
-        head = next((commit for commit in log.commits if not at or commit.time <= at), None)
-        activity = evidence.activity
-        if head and evidence.place.in_hand:
-            activity += (Activity(Role.EXECUTOR, ActivityKind.COMMIT, head.time, f"commit {head.sha[:7]}"),)
-        evidence = replace(evidence, written=written, activity=activity)
-        if not at:
-            return replace(evidence, branch=log.branch, git_note=log.note)
+    def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
+        log, files, written = self.log, evidence.files, dict(evidence.written)
+        committed = {
+            name: seen
+            for name, found in log.versions.get(files.folder, {}).items()
+            if (seen := [version for version in found if moment.has_seen(version.commit.time)])
+        }
+        for name in written.keys() & committed.keys():
+            if version := self._committed_as(committed[name], files.past_contents):
+                written[name] = min(written[name], version.commit.time)
+        own = max((found[-1].commit for found in committed.values()), key=lambda c: c.time, default=None)
+        head = next((commit for commit in log.commits if moment.has_seen(commit.time)), None)
+        activity = (*evidence.activity, *([commit_activity(own)] if own else []))
+        evidence = replace(evidence, written=written, activity=activity, head=head, awaiting_git=log.awaited)
         gaps = (*evidence.gaps, log.note) if log.failed else evidence.gaps
+        if not moment.past:
+            return replace(evidence, branch=log.branch, git_note=log.note, gaps=gaps)
         return replace(
             evidence, git_note=f"at {head.label}" if head else "not recorded at this time", gaps=gaps
         )
 
-    def _equals(self, version: FileVersion, past_contents: dict[str, bytes] | None) -> bool:
-        if past_contents is not None:
-            return version.holds(past_contents.get(os.path.basename(version.path)))
-        found = stamp(version.path)
-        compared_at, compared_with, equal = self._compared.get(version.path, (None, None, False))
-        if (compared_at, compared_with) != (found, version):
-            # A large file that changes is compared again only when git has a new version of it.
-            worth_hashing = compared_with != version or (found is not None and found.size < _QUICK_TO_HASH)
-            equal = False
+    def blob_ids_of(self, path: str, like: str) -> set[str]:
+        found = stamp(path)
+        hashed_at, compared_with, ids = self._hashed.get(path, (None, "", set[str]()))
+        # A large file that changes is hashed again only when git has a new version of it.
+        large = found is not None and found.size >= _QUICK_TO_HASH
+        if hashed_at != found or (compared_with != like and not ids):
+            ids = set()
             with suppress(Unreadable):
-                equal = worth_hashing and version.holds(read_bytes(version.path))
-            self._compared[version.path] = found, version, equal
-        return equal
+                if compared_with != like or not large:
+                    ids = blob_ids(read_bytes(path) or b"", like)
+            self._hashed[path] = found, like, ids
+        return ids
+
+    def _committed_as(self, versions: list[FileVersion], past: dict[str, bytes] | None) -> FileVersion | None:
+        """The newest with the file's contents. After a merge that need not be the newest of all."""
+        path, like = versions[-1].path, next((v.blob for v in reversed(versions) if v.blob), "")
+        ids = self.blob_ids_of(path, like) if past is None else blob_ids(past[os.path.basename(path)], like)
+        return next((version for version in reversed(versions) if version.blob in ids), None)
 
 
 def _read_log(repository: Repository, specs: tuple[Path, ...], with_history: bool) -> GitLog:

@@ -15,11 +15,12 @@ from reviewtop.spec.parse.files import (
     CHAT,
     PARSERS,
     REVIEWS,
-    RUN_FILES,
     SIGNALS,
+    SPECKIT_STATE,
     STATE,
     Parsed,
     assemble,
+    files_of,
     parse_file,
 )
 from reviewtop.spec.parse.reviews import Review
@@ -41,7 +42,7 @@ def with_past_files(evidence: Evidence, history: FileHistory, moment: datetime) 
     contents: dict[str, bytes] = {}
     written: dict[str, datetime] = {}
     not_recorded, by_claims = [], []
-    for name in RUN_FILES:
+    for name in files_of(history.folder):
         known_versions = history.known_versions(name)
         earlier = [version for version in known_versions if version.time <= moment]
         rebuilt = _rebuild(history, name, earlier, known_versions[len(earlier) :], moment)
@@ -67,7 +68,10 @@ def with_past_files(evidence: Evidence, history: FileHistory, moment: datetime) 
         "Rebuilt from the times that the agents claimed": by_claims,
     }
     said = tuple(f"{gap}: {some(names, 6)}." for gap, names in gaps.items() if names)
-    return replace(evidence, files=files, written=written, gaps=evidence.gaps + said)
+    digests = {name: digest(data) for name, data in contents.items()}
+    return replace(
+        evidence, files=files, digests=digests, modified=written, written=written, gaps=evidence.gaps + said
+    )
 
 
 def _as_it_stood(review: Review, moment: datetime) -> Review:
@@ -123,7 +127,7 @@ def _dated_records(value: object) -> Iterator[tuple[datetime | None, Ref]]:
 def _parse(history: FileHistory, name: str, data: bytes, earlier: list[KnownVersion]) -> Parsed:
     path = history.folder / name
     parsed = parse_file(path, data)
-    if name == STATE and parsed.value is None:
+    if name in (STATE, SPECKIT_STATE) and parsed.value is None:
         for before in history.contents(
             name, [version.key for version in reversed(earlier[-_MOST_BAD_STATES:-1])]
         ):

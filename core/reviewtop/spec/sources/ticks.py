@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from reviewtop.model.events import Event, Kind, Tick
+from reviewtop.model.events import Box, Event, Kind
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.files import TASKS, parse_file
 from reviewtop.spec.rules.overview import Tally
@@ -36,7 +36,7 @@ class Ticks:
                 occurrences[name] += 1
                 self._boxes[key] = task.done
                 if before and task.done != before.get(key, False):
-                    tick = Tick.CHECKED if task.done else Tick.UNCHECKED
+                    tick = Box.CHECKED if task.done else Box.UNCHECKED
                     text = f"{tick} {task.label}"
                     ref = Ref(task.ref.file, task.ref.line, task.ref.excerpt)
                     self.events.append(

@@ -2,11 +2,13 @@
 
 from datetime import datetime
 
+from reviewtop.journal import agent_states
 from reviewtop.model.events import Event
 from reviewtop.spec.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS
 from reviewtop.spec.rules.overview import Tally
 from reviewtop.spec.rules.run import SpecRun
 from reviewtop.spec.rules.timeline import (
+    agent_event,
     chat_events,
     commit_events,
     note_events,
@@ -43,6 +45,7 @@ class SpecTimeline:
             [event for event in self._ticks.events if event.time and event.time <= now],
             commit_events(run, commits, self._history.own_commits()),
             list(silences(run, now)),
+            [agent_event(*change) for change in agent_states.changes(self._history.journal, run.id, now)],
         ]
 
     def tallies(self, now: datetime) -> list[Tally]:

@@ -1,0 +1,99 @@
+"""Panel 3 of a spec run that sends no heartbeats: its last sign of life, against its quiet limit."""
+
+from datetime import datetime, timedelta
+
+from textual.content import Content
+
+from reviewtop.agents.model import AgentState
+from reviewtop.model.activity import Role
+from reviewtop.model.settings import QUIET_AFTER
+from reviewtop.model.text import capitalised, one_line
+from reviewtop.model.times import exact_span, rough_span, span
+from reviewtop.spec.parse.files import SIGNALS
+from reviewtop.spec.parse.signals import HEARTBEATS
+from reviewtop.spec.rules.agents import describe_agent, is_overtaken
+from reviewtop.spec.rules.run import SpecRun
+from reviewtop_tui.panels.base import PanelView, TextPanel
+from reviewtop_tui.widgets.agents import agent_line, agent_style, process_line
+from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, field, gauge, muted, text
+
+# The bar runs to two and a half times the limit, so that "stopped" has room to show.
+_SPAN = 2.5
+_BANDS = ((1 / _SPAN, GOOD), (2 / _SPAN, WARN), (1.0, BAD))
+_STATE_WORDS = {AgentState.WAITING: "WAITING", AgentState.TURN_ENDED: "IDLE"}
+
+
+class ExecutorPanel(TextPanel[SpecRun]):
+    number, label = 3, "Executor"
+    shows_ages = True
+
+    def view(self, run: SpecRun, now: datetime, width: int, height: int) -> PanelView:
+        sign, agent = run.life.executor, run.evidence.agent(Role.EXECUTOR)
+        word, style = _answer(run)
+        if run.evidence.awaiting_git or not sign:
+            said = muted("Reading git…" if run.evidence.awaiting_git else "No sign of it is on record.")
+            return PanelView(word, style, [said], said)
+        age, limit = max(now - sign.time, timedelta()), run.standing.quiet_limit
+        seen = text((f"{exact_span(age)} ago", f"bold {style}"), muted(f" · {sign.what}"))
+        lines = [process_line(agent)] if agent else []
+        lines += [agent_line(each, now) for each in run.evidence.agents[:2]]
+        lines += [field("Seen", seen)] if agent else [muted("Last sign of life"), seen]
+        if run.life.live and not run.dormant:
+            lines += _freshness(age, limit, min(width, 61))
+        notes = [muted(_why_no_heartbeats(run))]
+        notes += [] if agent or run.life.finished else [muted("No session found: files alone decide")]
+        changes = sorted((now - time, name) for name, time in run.evidence.written.items() if time <= now)
+        room = max(0, height - len(lines) - len(notes))
+        lines += [
+            text(muted(f"{rough_span(age):>6} ago  "), one_line(name))
+            for age, name in changes[: room if room > 1 else 0]
+        ]
+        lines += [Content()] * (height - len(lines) - len(notes))
+        small = _freshness(age, limit, 12)[0] + " " if run.life.live and not run.dormant else ""
+        doing = text(describe_agent(agent, now), muted("; seen "), seen) if agent else seen
+        return PanelView(
+            word, style, lines + notes, text(small, (f"{word} ", f"bold {style}"), doing), sign.ref
+        )
+
+
+def _answer(run: SpecRun) -> tuple[str, str]:
+    life, agent, limit = run.life, run.evidence.agent(Role.EXECUTOR), run.standing.quiet_limit
+    if life.finished or run.dormant:
+        return "finished" if life.finished else "dormant", MUTED
+    if run.evidence.awaiting_git or life.silence is None:
+        return "not known", MUTED
+    if agent and agent.state is not AgentState.WORKING and not is_overtaken(agent, run):
+        return _STATE_WORDS.get(agent.state, agent.state.upper()), agent_style(
+            agent
+        ) if life.live or agent.state is AgentState.WAITING else MUTED
+    if not life.live:
+        return ("ACTIVE", GOOD) if life.silence < QUIET_AFTER else ("quiet", MUTED)
+    return (
+        ("ACTIVE", GOOD)
+        if life.silence < limit
+        else ("OVERDUE", WARN)
+        if life.silence < 2 * limit
+        else ("STOPPED", BAD)
+    )
+
+
+def _why_no_heartbeats(run: SpecRun) -> str:
+    files, beat = run.files, run.life.heartbeat
+    if SIGNALS in files.not_recorded | files.unreadable:
+        return capitalised(files.absence(SIGNALS))
+    if beat.time:
+        return f"Its heartbeats ended {run.ago(beat.time)} ago"
+    if any(signal in HEARTBEATS for message in files.chat.messages[-50:] for signal in message.signals):
+        return "ALIVE in chat is not a heartbeat"
+    return (
+        "No heartbeats, which is usual" if run.harness.may_read_signals else "This harness has no heartbeats"
+    )
+
+
+def _freshness(age: timedelta, limit: timedelta, width: int) -> list[Content]:
+    cells = max(5, (width - 2) // 5 * 5)
+    marks = cells * 2 // 5, cells * 4 // 5
+    overdue, stopped = f"overdue {span(limit)}", f"stopped {span(2 * limit)}"
+    scale = "0".ljust(marks[0] - len("overdue")) + overdue
+    scale = scale.ljust(marks[1] + 1 - len("stopped")) + stopped
+    return [gauge(age / limit / _SPAN, cells, _BANDS, marks), muted(scale)]
