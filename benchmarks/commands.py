@@ -58,16 +58,16 @@ def status_json(trial: Trial) -> list[Row]:
         raise NotMeasured("jq is not installed")
     workloads.NAMED["signals"](trial.project)
     signals = workloads.run_folder(trial.project, 0) / "signals.jsonl"
-    ours, jq = _in_turn(
+    ours, jq = in_turn(
         trial,
         trial.amount(9, quick=3),
         [REVIEWTOP, "status", "--json", trial.project],
         ["sh", "-c", _JQ_LINE, "sh", signals],
     )
     (run,) = json.loads(ours.output)["runs"]
-    _check("the signal count", run["counts"]["signals"], workloads.MANY_SIGNALS.signals)
-    _check("the newest heartbeat", run["heartbeat"]["reason"], workloads.LAST_REASON)
-    _check("jq's newest heartbeat", json.loads(jq.output or "{}").get("reason"), workloads.LAST_REASON)
+    check("the signal count", run["counts"]["signals"], workloads.MANY_SIGNALS.signals)
+    check("the newest heartbeat", run["heartbeat"]["reason"], workloads.LAST_REASON)
+    check("jq's newest heartbeat", json.loads(jq.output or "{}").get("reason"), workloads.LAST_REASON)
     ratio = ours.seconds / jq.seconds
     figure, beside = f"{ms(ours.seconds)}: {ratio:.2f}x", f"the jq line {ms(jq.seconds)}"
     return [Row("`status --json`, 100,000 signals", figure, beside, "at most 0.5x", ratio <= 0.5)]
@@ -76,11 +76,11 @@ def status_json(trial: Trial) -> list[Row]:
 def status_line(trial: Trial) -> list[Row]:
     workloads.NAMED["one"](trial.project)
     command: Command = [REVIEWTOP, "status", "--line", trial.project]
-    ours, bare = _in_turn(trial, trial.amount(31, quick=7), command, [PYTHON, "-c", "pass"])
-    _check("the status line", ours.output.strip(), "1 working")
+    ours, bare = in_turn(trial, trial.amount(31, quick=7), command, [PYTHON, "-c", "pass"])
+    check("the status line", ours.output.strip(), "1 working")
     trace = run_timed(command, trial.environment | {"PYTHONPROFILEIMPORTTIME": "1"}).errors
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in trace.splitlines()}
-    _check("reviewtop's presence in the import trace", "reviewtop" in packages, True)
+    check("reviewtop's presence in the import trace", "reviewtop" in packages, True)
     ratio, textual = ours.seconds / bare.seconds, "textual" in packages
     figure, beside = f"{ms(ours.seconds)}: {ratio:.1f}x", f"bare Python {ms(bare.seconds)}"
     return [
@@ -92,9 +92,9 @@ def status_line(trial: Trial) -> list[Row]:
 def why_in_a_crowd(trial: Trial) -> list[Row]:
     projects = [spec_project(trial.folder / name, runs) for name, runs in (("crowd", 2000), ("lone", 1))]
     commands: list[Command] = [[REVIEWTOP, "why", "--json", "--run", "run-000", p] for p in projects]
-    crowd, lone = _in_turn(trial, trial.amount(11, quick=3), *commands)
+    crowd, lone = in_turn(trial, trial.amount(11, quick=3), *commands)
     for finished in (crowd, lone):
-        _check(
+        check(
             "the newest heartbeat", json.loads(finished.output)["heartbeat"]["reason"], workloads.LAST_REASON
         )
     ratio = crowd.seconds / lone.seconds
@@ -108,9 +108,9 @@ def scaling(trial: Trial) -> list[Row]:
         counts = base, 10 * base
         projects = [generate(trial.folder / f"{count}-{name.split()[0]}", count) for count in counts]
         commands: list[Command] = [[REVIEWTOP, "status", "--json", project] for project in projects]
-        small, large = _in_turn(trial, trial.amount(3, quick=1), *commands)
+        small, large = in_turn(trial, trial.amount(3, quick=1), *commands)
         for count, finished in zip(counts, (small, large), strict=True):
-            _check(f"the number of {name}", counted(json.loads(finished.output)["runs"]), count)
+            check(f"the number of {name}", counted(json.loads(finished.output)["runs"]), count)
         slower, larger = large.seconds / small.seconds, large.peak_bytes / small.peak_bytes
         rows.append(
             Row(
@@ -124,7 +124,7 @@ def scaling(trial: Trial) -> list[Row]:
     return rows
 
 
-def _in_turn(trial: Trial, repeats: int, *commands: Command) -> list[Finished]:
+def in_turn(trial: Trial, repeats: int, *commands: Command) -> list[Finished]:
     """Each command's medians. They alternate, so that other load on the machine falls on all alike."""
     rounds = [[run_timed(command, trial.environment) for command in commands] for _ in range(1 + repeats)]
     return [
@@ -136,6 +136,6 @@ def _in_turn(trial: Trial, repeats: int, *commands: Command) -> list[Finished]:
     ]
 
 
-def _check(what: str, found: object, expected: object) -> None:
+def check(what: str, found: object, expected: object) -> None:
     if found != expected:
         raise NotMeasured(f"{what} was {found!r}, not {expected!r}")

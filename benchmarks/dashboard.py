@@ -147,6 +147,36 @@ def idle(trial: Trial) -> list[Row]:
     ]
 
 
+def idle_among_dormant(trial: Trial) -> list[Row]:
+    few, many = (Trial(trial.folder / name, trial.quick) for name in ("few", "many"))
+    for each in (few, many):
+        workloads.spec_project(each.project, 5, live_one_in=1)
+    workloads.add_dormant_runs(many.project, range(5, 2000))
+    seconds = trial.amount(100, quick=25)
+    with Dashboard(many) as crowded, Dashboard(few) as alone:
+        both = crowded, alone
+        for terminal in both:
+            terminal.seconds_to_first_frame()
+        for _ in range(4):  # it has 2,000 runs to journal
+            settle(crowded.pid, quiet_seconds=3)
+        started, before = time.monotonic(), [cpu_seconds(terminal.pid) for terminal in both]
+        time.sleep(seconds)
+        ours, theirs = (
+            (cpu_seconds(terminal.pid) - cpu) / (time.monotonic() - started)
+            for terminal, cpu in zip(both, before, strict=True)
+        )
+        woken, written = crowded.expect("1 NEEDS YOU"), time.perf_counter()
+        hold = workloads.signal_line(time.time(), "1.1", "wake up", "HOLD")
+        workloads.append(workloads.run_folder(many.project, 1999) / "signals.jsonl", hold)
+        seen_after = crowded.wait(woken) - written
+    figure, beside = f"{ours:.2%} of a core: {ours / theirs:.2f}x", f"those 5 alone {theirs:.2%}"
+    return [
+        Row("Idle CPU, 2,000 runs of which 5 are live", figure, beside, "at most 1.5x", ours <= 1.5 * theirs),
+        Row("The same, in itself", f"{ours:.2%} of a core", "", "at most 1%", ours <= 0.01),
+        Row("One of the dormant runs wakes", ms(seen_after), "", "seen within 30 s", seen_after <= 30),
+    ]
+
+
 @contextmanager
 def _both_following(trial: Trial) -> Iterator[tuple[Dashboard, Terminal, Path]]:
     """toolong follows a copy of the selected run's signals, so that an append wakes only one of the two."""

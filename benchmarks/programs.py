@@ -10,9 +10,9 @@ from trial import Trial
 
 
 class Dashboard(Terminal):
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, *options: str) -> None:
         # The heartbeat panel's quotation: it needs the runs found, read and judged, and the panels laid out.
-        super().__init__([REVIEWTOP, trial.project], trial.environment, f"“{workloads.LAST_REASON}")
+        super().__init__([REVIEWTOP, trial.project, *options], trial.environment, f"“{workloads.LAST_REASON}")
         self._project = trial.project
         self._banner = self.expect(r"run-\d+(?=: )")
 

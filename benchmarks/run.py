@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import agents
 import commands
 import dashboard
 import environments
@@ -26,6 +27,9 @@ MEASURES: dict[str, Callable[[Trial], list[report.Row]]] = {
     "append": dashboard.append,
     "append-heavy": dashboard.append_heavy,
     "idle": dashboard.idle,
+    "dormant": dashboard.idle_among_dormant,
+    "killed": agents.killed_executor,
+    "transcripts": agents.many_transcripts,
     "status-json": commands.status_json,
     "status-line": commands.status_line,
     "why": commands.why_in_a_crowd,

@@ -142,14 +142,14 @@ def run_folder(project: Path, number: int) -> Path:
     return project / "specs" / f"run-{number:03}"
 
 
-def spec_project(project: Path, runs: int, size: Size = REAL) -> Path:
+def spec_project(project: Path, runs: int, size: Size = REAL, live_one_in: int = LIVE_ONE_IN) -> Path:
     """A git repository on a feature branch. The first run and every fifth after it are live."""
     project.mkdir(parents=True, exist_ok=True)
     _git(project, "init", "--initial-branch=main", "--template=")
     commit(project, "Start the project")
     _git(project, "checkout", "-b", "feature")
     for number in range(runs):
-        folder, live = run_folder(project, number), number % LIVE_ONE_IN == 0
+        folder, live = run_folder(project, number), number % live_one_in == 0
         folder.mkdir(parents=True)
         end = time.time() - (30 if live else _FINISHED_SECONDS_AGO)
         done = size.tasks * 3 // 5 if live else size.tasks
@@ -159,6 +159,17 @@ def spec_project(project: Path, runs: int, size: Size = REAL) -> Path:
     (project / "specs/.current-spec").write_text(f"{run_folder(project, 0).name}\n")
     commit(project, "Add the specs")
     return project
+
+
+def add_dormant_runs(project: Path, numbers: range) -> None:
+    """Half of them finished, and half abandoned, a month ago."""
+    end = time.time() - 30 * 86_400
+    for number in numbers:
+        folder = run_folder(project, number)
+        folder.mkdir()
+        for name, text in RunText(folder.name).files(REAL.tasks // (1 + number % 2), end).items():
+            (folder / name).write_text(text, encoding="utf-8")
+            os.utime(folder / name, (end, end))
 
 
 def chain_project(project: Path, hops: int) -> Path:

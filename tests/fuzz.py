@@ -17,17 +17,16 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["reviewtop"]):
+    from reviewtop.actions.bootstrap import prepare_bootstrap
+    from reviewtop.actions.plan import Operator
+    from reviewtop.cli.dispute import dispute_json
     from reviewtop.cli.output import run_json
     from reviewtop.demo.player import Player
     from reviewtop.journal.store import Journal
+    from reviewtop.live.disputes import all_disputes
     from reviewtop.live.history import HistoryQuery
     from reviewtop.live.workspace import Workspace
     from reviewtop.model.settings import Settings
-    from reviewtop.spec.evidence import Evidence, Placement
-    from reviewtop.spec.rules.analysis import analyse
-    from reviewtop.spec.rules.briefing import briefing, mental_model
-    from reviewtop.spec.rules.loop import loop_checks
-    from reviewtop.spec.sources.files import read_spec
     from tests.stage import DEMO_START
 
 NOW = DEMO_START + timedelta(minutes=34)
@@ -49,10 +48,9 @@ def mutate(data, max_size, seed):
 
 
 def spec_outputs(folder):
-    evidence = Evidence(Placement(folder), read_spec(folder))
-    analysis = analyse(evidence.files, (), Settings())
-    yield briefing(analysis, mental_model(analysis, None, "", NOW), None, "")
-    yield from (check.detail for check in loop_checks(analysis.files, analysis.loop_gate, evidence.place))
+    (run,) = Workspace([folder], Settings(), Journal()).read_once(NOW).runs
+    yield prepare_bootstrap(Operator(Journal(), lambda: NOW, Settings()), run).briefing
+    yield from (check.detail for check in run.standing.outlook.checks)
     yield from run_outputs(folder.parents[1], folder.name)
 
 
@@ -69,7 +67,9 @@ def run_outputs(project, name):
         assert "internal_error" not in [finding.code for finding in run.findings], run.findings
         yield from strings(run_json(run, NOW))
         yield from (step.detail for step in run.verdict.steps)
-        for event in workspace.history_reader(run.id)(HistoryQuery(NOW)).events:
+        history = workspace.history_reader(run.id)(HistoryQuery(NOW))
+        yield from strings([dispute_json(dispute) for dispute in all_disputes(history)])
+        for event in history.events:
             yield from (event.text, event.agent, event.task, event.body)
 
 
@@ -82,7 +82,9 @@ def strings(value):
 
 
 def main(scratch, kind, corpus, *options):
-    os.environ["REVIEWTOP_STATE_DIR"] = str(scratch / "state")
+    for name in ("REVIEWTOP_STATE_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        os.environ[name] = str(scratch / name)
+    scratch /= "shop"
     Player(scratch, DEMO_START).advance(NOW)
     (scratch / ".git").rename(scratch / "git")  # starting git would take most of the time
     place, outputs = {"spec": ("specs/auth-refresh", spec_outputs), "chain": (".ccb", chain_outputs)}[kind]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import time
 from datetime import UTC, datetime, timedelta
 from unittest import mock
@@ -72,3 +73,33 @@ async def play(pilot, *keys):
     for key in keys:
         await pilot.press(key)
         await settled(pilot)
+
+
+def drives(test):
+    @functools.wraps(test)
+    def run(*arguments, **fixtures):
+        asyncio.run(test(*arguments, **fixtures))
+
+    return run
+
+
+@contextlib.asynccontextmanager
+async def watching(scenario, minute=0, size=(120, 36), read_only=False):
+    scenario.minute = minute
+    app = Reviewtop(Session(scenario.workspace(), scenario.clock, read_only))
+    async with app.run_test(size=size, notifications=True) as pilot:
+        await settled(pilot)
+        yield pilot
+
+
+@contextlib.asynccontextmanager
+async def in_the_demo(folder, minute, size=(120, 36)):
+    async with demo_app(folder, minute).run_test(size=size, notifications=True) as pilot:
+        await settled(pilot)
+        yield pilot
+
+
+async def shows(pilot, presses, *expected):
+    await play(pilot, *presses.split())
+    for words in expected:
+        await sees(pilot, words)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reviewtop.actions import plan
-from tests.scenario import git
+from tests.scenario import at, git
 
 STATE = ".ralph-state.json"
 
@@ -19,7 +19,7 @@ def on_a_branch(scenario):
     scenario.commit(2, "Add b", {"b.py": "1\n"})
 
 
-def test_the_briefing_has_the_model_then_learnings_blockers_commits_and_diff_stat(scenario):
+def test_the_briefing_has_the_model_then_blockers_learnings_commits_and_diff_stat(scenario):
     scenario.check(0, "1.1")
     scenario.write(".progress.md", "## Learnings\n- feeds lie\n## Blockers\n- no database\n")
     scenario.signal(0, task="1.2")
@@ -32,9 +32,8 @@ def test_the_briefing_has_the_model_then_learnings_blockers_commits_and_diff_sta
         "1.2 Store the items",
         "execution",
         "feature, 2 commits since main",
-        "feeds lie",
     ]
-    parts += ["Defer cycle 1", "no database", "Add b", "2 files, +3 -0"]
+    parts += ["Defer cycle 1", "no database", "feeds lie", "Add b", "2 files, +3 -0"]
     positions = [result["briefing"].index(part) for part in parts]
     assert positions == sorted(positions)
     assert "chat" not in result["briefing"].lower()
@@ -108,3 +107,32 @@ def test_base_overrides_the_branch_point(scenario):
     on_a_branch(scenario)
     assert bootstrap(scenario, "--base", "HEAD~1")["git"]["commits"] == 1
     assert scenario.cli("bootstrap", 1, "--base=--output=x").status == 2
+
+
+def test_a_cold_reviewer_is_told_what_is_urgent_first_and_what_was_left_out(scenario):
+    scenario.check(1, "1.1")
+    scenario.fail(2, task="1.3")
+    scenario.signal(3, task="1.3", reason="wait for the schema")
+    scenario.write(
+        "requirements.md", "# Feed\n\n## Goal\n\nServe every feed as one list.\n\n## Stories\nOther.\n"
+    )
+    for number in range(300):
+        scenario.say(4, "OVER", text=f"message {number}")
+        scenario.spec.learn(at(4), f"lesson {number}")
+    briefing = bootstrap(scenario)["briefing"]
+    parts = [
+        "wait for the schema",
+        "1.3 FAIL",
+        "Fix hint: Mend it.",
+        "Done when: its tests pass",
+        "Verify: `pytest -q`",
+    ]
+    parts += [
+        "not reviewed: 1 task\n1.1",
+        "Serve every feed as one list.",
+        "message 299",
+        "295 more left out: see chat.md",
+    ]
+    positions = [briefing.index(part) for part in [*parts, "294 more left out: see .progress.md"]]
+    assert positions == sorted(positions)
+    assert len(briefing.splitlines()) < 72

@@ -86,9 +86,9 @@ def test_check_and_line(scenario):
 
 
 def test_spec_commands_say_why_they_do_not_apply_to_a_chain(tmp_path):
-    Player(tmp_path, START).advance(at(40))
+    Player(tmp_path / "shop", START).advance(at(40))
     for command in ("gate", "bootstrap", "release"):
-        result = cli(command, tmp_path, "--run", "totals")
+        result = cli(command, tmp_path / "shop", "--run", "totals")
         assert (result.status, "is a CCB chain" in result.err) == (2, True)
 
 
@@ -122,6 +122,7 @@ def test_no_escape_sequence_in_agent_text_reaches_the_output(tmp_path):
         "doctor",
         "history",
         "report",
+        "why --task 1.1",
         "metrics",
         "release --yes",
     ):

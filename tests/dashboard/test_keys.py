@@ -1,8 +1,6 @@
 """Drives each key through the real app, monitor and files."""
 
-import asyncio
 import contextlib
-import functools
 import shutil
 import threading
 
@@ -15,39 +13,9 @@ from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command
 from reviewtop_tui.state.session import Session
 from tests.scenario import STARTER_CHAT, Scenario, at, entries_of
-from tests.stage import demo_app, play, screen_text, sees, settled, until
+from tests.stage import drives, in_the_demo, play, screen_text, sees, settled, shows, until, watching
 
 MARKUP = "[VERIFY] [/bold] z [b +"
-
-
-def drives(test):
-    @functools.wraps(test)
-    def run(*arguments, **fixtures):
-        asyncio.run(test(*arguments, **fixtures))
-
-    return run
-
-
-@contextlib.asynccontextmanager
-async def watching(scenario, minute=0, size=(120, 36), read_only=False):
-    scenario.minute = minute
-    app = Reviewtop(Session(scenario.workspace(), scenario.clock, read_only))
-    async with app.run_test(size=size, notifications=True) as pilot:
-        await settled(pilot)
-        yield pilot
-
-
-@contextlib.asynccontextmanager
-async def in_the_demo(folder, minute, size=(120, 36)):
-    async with demo_app(folder, minute).run_test(size=size, notifications=True) as pilot:
-        await settled(pilot)
-        yield pilot
-
-
-async def shows(pilot, presses, *expected):
-    await play(pilot, *presses.split())
-    for words in expected:
-        await sees(pilot, words)
 
 
 async def move_clock(pilot, scenario, minute):
@@ -73,7 +41,19 @@ async def test_markup_and_escapes_show_as_text_everywhere(tmp_path):
     scenario.signal(2, reason=said, status="odd [/b]")
     async with watching(scenario, 3) as pilot:
         assert screen_text(pilot.app).count(MARKUP) >= 6
-        for opening in ("w", "b", "g", "d", "p", "2 enter", "5 enter", "5 enter enter", "6 home enter"):
+        for opening in (
+            "w",
+            "b",
+            "g",
+            "d",
+            "p",
+            "2 enter",
+            "5 enter",
+            "5 enter enter",
+            "v",
+            "r",
+            "6 home enter",
+        ):
             await shows(pilot, opening, MARKUP)
             assert "\x1b" not in screen_text(pilot.app)
             await play(pilot, "escape", "escape")
@@ -104,7 +84,7 @@ async def test_enter_opens_whatever_has_the_focus(tmp_path):
         "1 enter": "Why? auth-refresh",
         "2 enter": "**Do**: Rotate refresh tokens",
         "3 enter": "Why? auth-refresh",
-        "4 enter": "Reviews of 2.3",
+        "4 enter": "Task 2.3 Rotate refresh tokens: failed 4 times, still open",
         "5 down enter": "The Verify command exits 0.",
         "5 home enter": "Freeze the clock in the test, and compare in UTC.",
     }
@@ -113,9 +93,9 @@ async def test_enter_opens_whatever_has_the_focus(tmp_path):
             await shows(pilot, presses, words)
             await play(pilot, "escape")
         await pilot.press("6", "slash", *"kind:commit", "enter")
-        await shows(pilot, "enter", "src/auth/logout.py")
+        await shows(pilot, "enter", "src/auth/refresh.py")
         await pilot.press("escape", "escape", "slash", *"kind:chat", "enter")
-        await shows(pilot, "enter", "**Signal**: INTENT-FAIL", "only claimed by the agent")
+        await shows(pilot, "up enter", "**Signal**: INTENT-FAIL", "only claimed by the agent")
 
 
 @drives
@@ -230,10 +210,13 @@ async def test_a_hop_appears_by_itself_opens_and_compares(scenario):
     async with watching(scenario, 4) as pilot:
         chain.ask(at(3))
         await shows(pilot, "", "Hop 2  awaited", "Rework: 1 of 1")
-        await shows(pilot, "5 enter c", "+ Workgroup")
+        await shows(pilot, "5 enter end c", "+ Workgroup")
         await shows(pilot, "up c", "Name it better.", "MISSING")
         await shows(
-            pilot, "escape b g", "The bootstrap is for spec runs", "The heartbeat gate is for spec runs"
+            pilot,
+            "escape escape b g",
+            "The bootstrap is for spec runs",
+            "The heartbeat gate is for spec runs",
         )
         await shows(pilot, "w", "Why? node-1")
 
@@ -256,8 +239,8 @@ async def test_zoom_and_small_terminals(tmp_path):
 
 @drives
 async def test_help_and_palette_come_from_the_key_table_and_the_theme_is_remembered(scenario):
-    async with watching(scenario, size=(120, 70)) as pilot:
-        await shows(pilot, "question_mark", *(key.help for key in keys.KEYS))
+    async with watching(scenario, size=(120, 110)) as pilot:
+        await shows(pilot, "question_mark", "Glossary", *(key.help for key in keys.KEYS))
         await pilot.press("escape", "ctrl+p", *"problems")
         await sees(pilot, "List findings")
         await shows(pilot, "enter", "No findings in any run.")

@@ -4,6 +4,7 @@ from reviewtop.journal.store import Journal
 from reviewtop.live.history import HistoryQuery
 from reviewtop.live.recorder import Recorder
 from reviewtop.model.times import iso
+from reviewtop.model.verdict import Ref
 from tests.scenario import at
 
 
@@ -149,12 +150,12 @@ def test_a_released_hold_keeps_the_time_at_which_it_was_seen(scenario):
     assert (hold["time"], hold["basis"]) == (iso(at(5)), "seen")
 
 
-def test_times_rise_when_reviews_take_their_commits_time(scenario):
+def test_a_written_time_that_fits_before_its_commit_is_kept(scenario):
     scenario.commit(0)
     scenario.fail(2, 6)
     scenario.commit(30)
     events = timeline(scenario, "--filter", "kind:review,gate")
-    assert [moment["time"] for moment in events] == [iso(at(minute)) for minute in (2, 6, 30, 30)]
+    assert [moment["time"] for moment in events] == [iso(at(minute)) for minute in (2, 2, 6, 6)]
 
 
 def test_a_repeated_gate_is_not_marked_as_a_round(scenario):
@@ -169,3 +170,55 @@ def test_a_signals_task_index_names_its_task(scenario):
     assert [(e["task"], e["text"]) for e in timeline(scenario, "--filter", "task:1.2")] == [
         ("1.2", "HOLD 1.2 why")
     ]
+
+
+def test_a_written_time_that_cannot_be_true_falls_between_its_neighbours(scenario):
+    scenario.say(0, "OVER", text="first")
+    scenario.commit(10)
+    for text, minute in {"asked": 12, "invented": 500, "answered": 16, "too early": 1}.items():
+        scenario.say(minute, "OVER", text=text)
+    scenario.commit(30)
+    times = [event["time"] for event in timeline(scenario, "--filter", "kind:chat")]
+    assert times == [iso(at(minute)) for minute in (0, 12, 14, 16, 30)]
+
+
+@pytest.mark.parametrize(
+    ("signal", "body", "text"),
+    [
+        ("ACK", "**ACK**: looks right", "ACK looks right"),
+        ("DEADLOCK", "DEADLOCK again, and no answer", "DEADLOCK again, and no answer"),
+        ("OVER", "**TASK_COMPLETE**\n\n**What**:\n- parsed the feed", "OVER parsed the feed"),
+        ("OVER", "---\n\nACKNOWLEDGED", "OVER ACKNOWLEDGED"),
+        ("", "", "(no text)"),
+    ],
+)
+def test_a_message_reads_as_what_it_says(scenario, signal, body, text):
+    scenario.say(1, signal, text=body)
+    assert [event["text"] for event in timeline(scenario, "--filter", "kind:chat")] == [text]
+
+
+def test_routine_entries_fold_in_the_text_and_stay_whole_in_json(scenario):
+    for number in range(9):
+        scenario.spec.learn(at(0), f"lesson {number}")
+    printed = scenario.cli("history", 1).out
+    assert (printed.count("lesson"), "9 notes, the last: learned: lesson 8" in printed) == (1, True)
+    assert len(timeline(scenario, "--filter", "kind:note")) == 9
+
+
+@pytest.mark.parametrize(
+    ("rest", "task"),
+    [
+        ("Reviewer → Coordinator", "Reviewer → Coordinator"),
+        ("1.2 audit", "1.2"),
+        ("Audit\n- task: T1.3", "1.3"),
+    ],
+)
+def test_a_review_headed_by_its_time_does_not_take_that_for_its_task(scenario, rest, task):
+    scenario.write("task_review.md", f"### [2026-03-02 09:05:00] {rest}\n- status: PASS\n")
+    assert [(e["task"], e["time"]) for e in timeline(scenario, "--filter", "kind:review")] == [
+        (task, iso(at(5)))
+    ]
+
+
+def test_a_chains_job_is_cited_with_its_agent():
+    assert Ref("/p/.ccb/agents/coder/jobs.jsonl", 3).label == "coder/jobs.jsonl:3"

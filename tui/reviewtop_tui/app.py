@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
@@ -18,6 +19,7 @@ from reviewtop.model.verdict import Attention
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import in_thread
 from reviewtop_tui.dashboard import Dashboard
+from reviewtop_tui.dialogs.base import DisputeWanted
 from reviewtop_tui.state.session import Session
 
 _FIRST_LOOK_SECONDS = 0.5
@@ -85,6 +87,14 @@ class Reviewtop(App[None]):
         yield SystemCommand(
             "Choose a theme", "Pick from every theme; the choice is remembered", self.search_themes
         )
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown):
+            self.session.note_presence()
+        await super().on_event(event)
+
+    def on_dispute_wanted(self, message: DisputeWanted) -> None:
+        self.dashboard.open_dispute(message.task)
 
     def on_reviewtop_looked(self) -> None:
         if snapshot := self.session.monitor.latest:

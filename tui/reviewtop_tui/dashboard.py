@@ -15,14 +15,20 @@ from textual.screen import Screen
 
 from reviewtop.actions.jump import jump_to
 from reviewtop.live.acknowledgements import acknowledge, fingerprint
+from reviewtop.live.disputes import dispute_of
+from reviewtop.live.history import HistoryQuery
 from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.model.decisions import Decision
+from reviewtop.model.dispute import Dispute
 from reviewtop.model.events import Event, neighbour
 from reviewtop.model.times import parse_time
 from reviewtop.model.verdict import deciding_ref, ranked
+from reviewtop.spec.rules.dispute import subject_of
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.base import Dialog
+from reviewtop_tui.dialogs.digest import DigestView
+from reviewtop_tui.dialogs.dispute import DisputeView
 from reviewtop_tui.dialogs.help import help_sheet
 from reviewtop_tui.dialogs.interventions import Interventions
 from reviewtop_tui.dialogs.problems import problem_list
@@ -212,10 +218,38 @@ class Dashboard(Screen[None]):
         panel = self.board.focused_panel
         if panel is self.board.runs and self.board.runs.on_fold:
             self.action_fold()
+        elif panel.run and (task := panel.disputed(panel.run)):
+            self.open_dispute(task)
         elif panel.run and (dialog := panel.detail(panel.run)):
             self._open(dialog)
         else:
             self.action_why()
+
+    def action_dispute(self) -> None:
+        run, spec = self.board.run, self.board.spec_run
+        if task := subject_of(spec) if spec else run and run.name:
+            self.open_dispute(task)
+        else:
+            self.notify("No task is open or in dispute. Enter in panel 2 lists them all.")
+
+    def open_dispute(self, task: str) -> None:
+        if run := self.board.run:
+            now, history = self.board.now, self.board.history
+            query = HistoryQuery(now, replay=self.replay_at is not None, most_heartbeats=1)
+
+            def read() -> Dispute:
+                return dispute_of(
+                    history if history and history.run is run else self.session.history(run, query), task
+                )
+
+            may_signal = self.board.spec_run and not self.replay_at and not self.session.read_only
+            self._open(DisputeView(run, read, now, self.action_signal if may_signal else None))
+
+    def action_digest(self) -> None:
+        if (snapshot := self.snapshot) and snapshot.runs and not self._refused_in_replay():
+            self._open(
+                DigestView(partial(self.session.digest, snapshot), snapshot.now, self.session.away_since)
+            )
 
     def action_bootstrap(self) -> None:
         self._intervene("The bootstrap", Interventions.bootstrap)
@@ -226,8 +260,8 @@ class Dashboard(Screen[None]):
     def action_apply_gate(self) -> None:
         self._intervene("The heartbeat gate", Interventions.applied_gate, writes=True)
 
-    def action_signal(self) -> None:
-        self._intervene("A signal", Interventions.signal, writes=True)
+    def action_signal(self, task: str = "") -> None:
+        self._intervene("A signal", partial(Interventions.signal, task=task), writes=True)
 
     def _open(self, dialog: Dialog) -> None:
         self.app.push_screen(dialog, self._replay_from)
@@ -235,6 +269,7 @@ class Dashboard(Screen[None]):
     def _replay_from(self, moment: datetime | None) -> None:
         if moment:
             self.replay_at = min(moment, self.now)
+            self.pop_until_active()
 
     def _intervene(self, what: str, act: Callable[[Interventions], None], writes: bool = False) -> None:
         if self._refused_in_replay():

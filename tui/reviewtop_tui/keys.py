@@ -4,13 +4,14 @@ from typing import Literal, NamedTuple
 
 from textual.binding import Binding, BindingType
 
-Scope = Literal["main", "replay", "list", "reader", "form"]
+Scope = Literal["main", "replay", "list", "reader", "pager", "form"]
 
 SCOPE_TITLES: dict[Scope, str] = {
     "main": "Dashboard",
     "replay": "In replay",
     "list": "In any list",
     "reader": "In why, decisions, problems and other views",
+    "pager": "In a patch or the digest",
     "form": "In the signal form",
 }
 
@@ -32,8 +33,18 @@ def _panel(number: int, name: str) -> Key:
 
 KEYS = (
     Key("main", "w", "w", "why", "Why", "Explain the verdict, or the selected cycle, with its evidence", 1),
-    Key("main", "b", "b", "bootstrap", "Bootstrap", "Brief a reviewer, and rewind its place in the chat", 2),
-    Key("main", "g", "g", "gate", "Gate", "Say what a review cycle would do now; changes nothing", 2),
+    Key("main", "v", "v", "dispute", "Dispute", "View the dispute on the task that the verdict is about", 2),
+    Key("main", "r", "r", "digest", "Digest", "What happened since you last looked, or in the last hours", 2),
+    Key("main", "b", "b", "bootstrap", "Bootstrap", "Brief a reviewer, and rewind its place in the chat", 3),
+    Key(
+        "main",
+        "g",
+        "g",
+        "gate",
+        "Gate",
+        "Ask the heartbeat gate what a review now would lead to; changes nothing",
+        3,
+    ),
     Key(
         "main",
         "G",
@@ -54,9 +65,9 @@ KEYS = (
         3,
         writes=True,
     ),
-    Key("main", "j", "j", "go_to_agent", "Jump", "Jump to the agent's tmux pane; nothing is typed there", 3),
-    Key("main", "t", "t", "replay", "Replay", "Rewind the run, or return to live", 3),
-    Key("main", "d", "d", "decisions", "Decisions", "List past decisions, deferrals among them", 4),
+    Key("main", "j", "j", "go_to_agent", "Jump", "Jump to the agent's tmux pane; nothing is typed there", 4),
+    Key("main", "t", "t", "replay", "Replay", "Rewind the run, or return to live", 4),
+    Key("main", "d", "d", "decisions", "Decisions", "List past decisions, deferrals among them", 6),
     Key("main", "p", "p", "problems", "Problems", "List findings, with their evidence and fixes", 5),
     Key(
         "main",
@@ -89,12 +100,12 @@ KEYS = (
         "enter",
         "open",
         "Open",
-        "Open what is selected: the tasks, a review, a hop, a message",
+        "Open what is selected: a task's dispute, a commit's patch, a message",
     ),
     Key("main", "escape", "esc", "back", "Back", "Leave the filter, the zoom or replay"),
     Key("main", "T", "T", "toggle_theme", "Theme", "Switch between light and dark; the choice is remembered"),
     Key("main", "ctrl+p", "^p", "app.command_palette", "Commands", "Search the commands and themes"),
-    Key("main", "question_mark", "?", "help", "Help", "List every key", 1),
+    Key("main", "question_mark", "?", "help", "Help", "List every key, and explain the words", 1),
     Key("main", "q,ctrl+c", "q", "app.quit", "Quit", "Quit; the agents are not affected", 1),
     Key("replay", "left", "←", "step(-1)", "Previous", "Step back one event", 1),
     Key("replay", "right", "→", "step(1)", "Next", "Step forward one event", 1),
@@ -122,9 +133,12 @@ KEYS = (
     Key("list", "pagedown", "pgdn", "page(1)", "Page down", "Move down a page"),
     Key("list", "home", "home", "edge(-1)", "First", "Go to the first row"),
     Key("list", "end", "end", "edge(1)", "Last", "Go to the last row; the timeline then follows new entries"),
+    Key("pager", "left", "←", "turn(-1)", "Previous", "Show the previous file, or a shorter period", 1),
+    Key("pager", "right", "→", "turn(1)", "Next", "Show the next file, or a longer period", 1),
     Key(
         "reader", "enter", "enter", "confirm", "Open", "Go ahead with what is shown, or open the selection", 1
     ),
+    Key("reader", "s", "s", "signal", "Say or release", "In a dispute: say something, hold or release", 1),
     Key("reader", "y", "y", "copy", "Copy", "Copy the text to the clipboard", 2),
     Key("reader", "e", "e", "edit", "Edit", "Open the evidence in $EDITOR, at its line", 2),
     Key("reader", "t", "t", "replay", "Replay from here", "Replay the run from the selected moment", 3),
@@ -151,6 +165,8 @@ def bindings(*scopes: Scope) -> list[BindingType]:
 def for_footer(replaying: bool) -> list[Key]:
     if not replaying:
         return in_scope("main")
-    still_on = [key for key in in_scope("main") if key.action in ("why", "decisions", "help", "app.quit")]
+    still_on = [
+        key for key in in_scope("main") if key.action in ("why", "dispute", "decisions", "help", "app.quit")
+    ]
     back = next(key for key in in_scope("main") if key.action == "back")
     return [*in_scope("replay"), back._replace(label="Live", rank=1), *still_on]

@@ -9,10 +9,13 @@ from msgspec import Struct
 from reviewtop.actions.plan import Operator, Plan
 from reviewtop.actions.state_edit import read_state, rewritten
 from reviewtop.actions.writes import Replace
+from reviewtop.io.files import read_optional
 from reviewtop.io.git import NO_REPOSITORY, Branch, GitUnavailable, find_repository
+from reviewtop.live.excerpts import SourceFiles
 from reviewtop.model.decisions import Decision
 from reviewtop.model.errors import WriteError
 from reviewtop.spec.parse.files import STATE
+from reviewtop.spec.parse.progress import parse_progress
 from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.blockers import Blocker
 from reviewtop.spec.rules.briefing import briefing, mental_model
@@ -45,7 +48,8 @@ def prepare_bootstrap(operator: Operator, run: SpecRun, base: str | None = None)
         except GitUnavailable as error:
             git_note = f"git unavailable: {error}"
     model = mental_model(run, branch, git_note)
-    text, reset = briefing(run, model, branch, git_note), _reset(folder)
+    task_body = SourceFiles().body(run.current.ref) if run.current else ""
+    text, reset = briefing(run, model, branch, git_note, _goal(run), task_body), _reset(folder)
     return Bootstrap(run, model, text, run.blockers, branch, git_note, reset.description)
 
 
@@ -63,6 +67,16 @@ def apply_bootstrap(operator: Operator, bootstrap: Bootstrap) -> tuple[bool, str
     # The harness replaces the state without a lock, so this relies on noticing a change and retrying.
     plan, warnings = operator.apply(bootstrap.run, planner, locks=())
     return plan.entry.outcome == "reset", plan.entry.summary, warnings
+
+
+def _goal(run: SpecRun) -> str:
+    """The fullest section of that name, since the progress notes often give only a title."""
+    planned = (
+        parse_progress(read_optional(run.path / name), name) for name in ("requirements.md", "spec.md")
+    )
+    return max(
+        (" ".join(note.text for note in notes.goal) for notes in (run.files.progress, *planned)), key=len
+    )
 
 
 def _reset(folder: Path) -> _Reset:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from reviewtop.agents.model import Agent
 from reviewtop.model.decisions import Decision
 from reviewtop.model.text import plural
+from reviewtop.model.times import span
 from reviewtop.model.verdict import Finding, Ref, Verdict
 
 
@@ -112,6 +113,10 @@ class Hop(Struct, frozen=True, kw_only=True):
     @property
     def duration(self) -> timedelta | None:
         return self.answered_at - self.asked_at if self.answered_at and self.asked_at else None
+
+    @property
+    def outcome(self) -> str:
+        return (self.verdict or "awaited") + (f" after {span(self.duration)}" if self.duration else "")
 
     @property
     def fault(self) -> Fault | None:

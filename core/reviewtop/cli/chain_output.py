@@ -1,6 +1,5 @@
 """What the commands print of a review chain alone."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,10 +7,7 @@ import msgspec
 
 from reviewtop.chain.model import ChainRun, Fault, Hop
 from reviewtop.cli.documents import Json, ref_json, time_json
-from reviewtop.cli.markdown import cited, code
 from reviewtop.cli.prose import Sections
-from reviewtop.live.history import History
-from reviewtop.model.times import span
 
 
 class ChainOutput(NamedTuple):
@@ -61,16 +57,6 @@ class ChainOutput(NamedTuple):
     def metrics(self) -> dict[str, float | None]:
         return {"chain_hops": len(self.run.hops), "chain_rework_rounds": self.run.rework_rounds}
 
-    def outcome(self, history: History, start: datetime | None) -> Iterator[str]:
-        if self.run.ruling:
-            yield f"- CCB's own ruling: {code(self.run.ruling.summary)}"
-
-    def blockers(self) -> Iterator[str]:
-        yield from ()
-
-    def story(self, history: History, start: datetime | None) -> Sections:
-        return {"Hops": _hops(self.run, start)}
-
 
 def _hop_json(hop: Hop) -> Json:
     return {
@@ -92,13 +78,3 @@ def _hop_json(hop: Hop) -> Json:
 
 def fault_json(fault: Fault | None) -> Json | None:
     return msgspec.structs.asdict(fault) if fault else None
-
-
-def _hops(run: ChainRun, start: datetime | None) -> Iterator[str]:
-    for hop in run.hops:
-        if not (start and hop.answered_at and hop.answered_at < start):
-            took = f" after {span(hop.duration)}" if hop.duration else ""
-            verdict = hop.verdict or "awaited"
-            yield f"- Hop {hop.number}, to {code(hop.reviewer)}: **{verdict}**{took}{cited(hop.ref)}"
-            said = [f"The reply {hop.fault.reason}"] if hop.fault else hop.findings[:3]
-            yield from (f"  - {code(line)}" for line in said)

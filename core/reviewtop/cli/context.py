@@ -73,11 +73,9 @@ class Context:
             snapshot = self.snapshot(with_history)
         return snapshot.pick(self.run_name), snapshot.now
 
-    def history(self) -> History:
-        run, now = self.one_run(with_history=True)
-        return self.workspace.history_reader(run.id)(
-            HistoryQuery(now, since=self.since, progress=SlowProgress())
-        )
+    def history_of(self, run: Run, now: datetime) -> History:
+        query = HistoryQuery(now, replay=self.at is not None, since=self.since, progress=SlowProgress())
+        return self.workspace.history_reader(run.id)(query)
 
     def _past_time(self, option: str, written: str | None) -> datetime | None:
         """An option that takes a time, or a length of time before now."""

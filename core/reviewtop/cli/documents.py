@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 
 from reviewtop.agents.model import Agent
+from reviewtop.model.events import Event
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Finding, Ref, Step
 from reviewtop.spec.rules.blockers import Blocker
@@ -55,6 +56,19 @@ def blocker_json(blocker: Blocker) -> Json:
         "inferred": blocker.inferred,
         "since": time_json(blocker.since),
         "ref": ref_json(blocker.ref),
+    }
+
+
+def event_json(event: Event) -> Json:
+    return {
+        "time": time_json(event.time),
+        "basis": event.basis.value,
+        "kind": event.kind.value,
+        "agent": event.agent or None,
+        "task": event.task or None,
+        "text": event.text,
+        "mark": event.mark and event.mark.value,
+        "ref": ref_json(event.ref),
     }
 
 

@@ -1,16 +1,14 @@
 """`history`: one run's timeline and decisions."""
 
-from datetime import datetime
-
 import click
 
 from reviewtop.cli.context import Context, with_context
-from reviewtop.cli.documents import Json, print_document, ref_json, step_json, time_json
+from reviewtop.cli.documents import Json, event_json, print_document, step_json, time_json
 from reviewtop.cli.options import ONE_RUN, SINCE, command, together
-from reviewtop.cli.prose import table
+from reviewtop.cli.prose import table, when
 from reviewtop.live.search import SEARCH_HELP, select, since, unknown_kinds
 from reviewtop.model.errors import UsageError
-from reviewtop.model.events import Basis, Event, Kind
+from reviewtop.model.events import Kind, folded
 from reviewtop.model.text import one_line
 from reviewtop.model.times import iso
 from reviewtop.spec.rules.overview import Figures
@@ -23,7 +21,7 @@ from reviewtop.spec.rules.overview import Figures
 def history(context: Context, as_json: bool, query: str) -> int:
     if unknown := unknown_kinds(query):
         raise UsageError(f"There is no kind {one_line(unknown[0], 40)}; choose from {', '.join(Kind)}.")
-    timeline, start = context.history(), context.since
+    timeline, start = context.history_of(*context.one_run(with_history=True)), context.since
     events = select(since(timeline.events, start), query)
     figures = timeline.overview.figures if timeline.overview else None
     if as_json:
@@ -43,7 +41,7 @@ def history(context: Context, as_json: bool, query: str) -> int:
             {
                 "now": iso(timeline.time),
                 "name": timeline.run.name,
-                "timeline": list(map(_event_json, events)),
+                "timeline": list(map(event_json, events)),
                 "decisions": decisions,
                 "figures": figures and _figures_json(figures),
             }
@@ -51,12 +49,12 @@ def history(context: Context, as_json: bool, query: str) -> int:
         return 0
     rows = [
         (
-            _when(m.time, m.basis),
+            when(m),
             m.kind.value,
             one_line(m.agent, 20),
             m.text + (f"  ({m.ref.label})" if m.ref else ""),
         )
-        for m in events
+        for m in (events if query else folded(events))
     ]
     nothing = "No entry matches." if query else "Nothing is recorded for this run and period."
     print("\n".join(table(rows)) or nothing)
@@ -65,23 +63,6 @@ def history(context: Context, as_json: bool, query: str) -> int:
     if figures and figures.rows():
         print("", *table(figures.rows()), sep="\n")
     return 0
-
-
-def _when(time: datetime | None, basis: Basis) -> str:
-    return f"{'~' if basis.unsure else ' '}{iso(time) if time else 'undated'}"
-
-
-def _event_json(event: Event) -> Json:
-    return {
-        "time": time_json(event.time),
-        "basis": event.basis.value,
-        "kind": event.kind.value,
-        "agent": event.agent or None,
-        "task": event.task or None,
-        "text": event.text,
-        "mark": event.mark and event.mark.value,
-        "ref": ref_json(event.ref),
-    }
 
 
 def _figures_json(figures: Figures) -> Json:

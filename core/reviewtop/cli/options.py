@@ -127,14 +127,13 @@ def _complete_run(ctx: click.Context, param: click.Parameter, incomplete: str) -
     return []
 
 
+def run_option(explanation: str) -> Callable[[Any], Any]:
+    return click.option("--run", metavar="NAME", shell_complete=_complete_run, help=explanation)
+
+
 PATHS = click.argument("paths", nargs=-1, metavar="[PATH...]", shell_complete=complete_folder)
 PATH = click.argument("path", required=False, shell_complete=complete_folder)
-RUN = click.option(
-    "--run",
-    metavar="NAME",
-    shell_complete=_complete_run,
-    help="which run (default: the current spec, or the only run)",
-)
+RUN = run_option("which run (default: the current spec, or the only run)")
 JSON = flag("--json", "print JSON and nothing else", "as_json")
 NOW = click.option("--now", metavar="TIME", help="fix the clock, for example at 2026-01-31T09:00:00Z")
 AT = click.option(

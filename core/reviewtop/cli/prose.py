@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
+from reviewtop.model.events import Event
+from reviewtop.model.times import iso
 from reviewtop.model.verdict import Finding, Step
 
 Sections = dict[str, Iterable[str]]  # lines, by title
@@ -43,3 +45,7 @@ def finding_lines(finding: Finding) -> Iterator[str]:
     if finding.ref and finding.ref.line:
         yield f"      {finding.ref.label}  {finding.ref.excerpt[:160]}".rstrip()
     yield f"      Fix: {finding.fix}"
+
+
+def when(event: Event) -> str:
+    return f"{'~' if event.basis.unsure else ' '}{iso(event.time) if event.time else 'undated'}"

@@ -1,36 +1,63 @@
-"""`report`: a Markdown account of a run, fit to paste into a pull request."""
+"""`report`: a digest of runs, as Markdown fit for a pull request or as JSON."""
+
+from datetime import UTC
+from functools import partial
+
+from msgspec.structs import replace
 
 from reviewtop.cli.context import Context, with_context
-from reviewtop.cli.markdown import cited, code
-from reviewtop.cli.options import JUDGING, NOW, PATH, RUN, SINCE, command, together
-from reviewtop.cli.output import output_of
-from reviewtop.cli.prose import Sections
+from reviewtop.cli.dispute import dispute_json
+from reviewtop.cli.documents import Json, event_json, print_document, ref_json, time_json
+from reviewtop.cli.markdown import section_lines
+from reviewtop.cli.options import JSON, JUDGING, NOW, PATHS, SINCE, command, run_option, together
+from reviewtop.cli.output import run_json
+from reviewtop.cli.prose import warn
+from reviewtop.live.digest import Account, make_digest
+from reviewtop.live.digest_text import DigestText
 from reviewtop.model.times import iso
 
 
-@command("report", "a Markdown account, for a pull request")
-@together(PATH, RUN, NOW, SINCE, JUDGING)
+@command("report", "a digest of what happened, for a pull request")
+@together(PATHS, JSON, NOW, SINCE, JUDGING, run_option("only this run (default: all of them)"))
 @with_context
-def report(context: Context) -> int:
-    history, start = context.history(), context.since
-    run, verdict, output = history.run, history.run.verdict, output_of(history.run)
-    next_step = [f"- Next: {code(verdict.next_step)}"] if verdict.calls_for_action else []
-    sections: Sections = {
-        "Outcome": [
-            f"**{verdict.attention.label}**: {code(verdict.headline)}\n",
-            f"- Progress: {run.extent or 'no tasks'}",
-            *output.outcome(history, start),
-        ],
-        "What needs a person": [*next_step, *output.blockers()],
-        **output.story(history, start),
-        "Findings": [
-            f"- **{f.severity}** `{f.code}`: {code(f.message)}{cited(f.ref)}\n  - Fix: {code(f.fix)}"
-            for f in run.findings
-        ],
-    }
-    period = f"from {iso(start)} to {iso(history.time)}" if start else f"up to {iso(history.time)}"
-    print(f"# Run report: {code(run.name)}\n")
-    print(f"Covers the run {period}. Rounds and deferrals are derived from the files.")
-    for title, lines in sections.items():
-        print(f"\n## {title}\n", "\n".join(lines) or "None.", sep="\n")
+def report(context: Context, as_json: bool) -> int:
+    snapshot = context.snapshot(with_history=True)
+    if context.run_name is not None or not snapshot.runs:
+        snapshot = replace(snapshot, runs=(snapshot.pick(context.run_name),))
+    digest = make_digest(snapshot, context.since, partial(context.history_of, now=snapshot.now))
+    warn(problem.message for problem in snapshot.problems)
+    if as_json:
+        print_document(
+            {
+                "now": iso(digest.now),
+                "since": time_json(digest.since),
+                "runs": [
+                    run_json(account.run, digest.now, account.run.id in snapshot.acknowledged)
+                    | _account_json(account)
+                    for account in digest.accounts
+                ],
+                "quiet": [
+                    {"name": run.name, "id": run.id, "attention": run.verdict.attention.value}
+                    for _, run in digest.quiet
+                ],
+            }
+        )
+        return 0
+    text = DigestText(digest, UTC)
+    print(f"# Run report, {text.period}")
+    for section in text.sections():
+        print(*section_lines(section), sep="\n")
     return 0
+
+
+def _account_json(account: Account) -> Json:
+    return {
+        "finished": [event_json(tick) for tick in account.finished],
+        "commits": [event_json(commit) | {"commit": commit.body} for commit in account.commits],
+        "disputes": [dispute_json(dispute) for dispute in account.disputes],
+        "standstills": [
+            {"start": iso(stop.start), "end": time_json(stop.end), "cause": stop.cause, "why": stop.why}
+            for stop in account.standstills
+        ],
+        "left": [{"id": task.id, "title": task.title, "ref": ref_json(task.ref)} for task in account.left],
+    }

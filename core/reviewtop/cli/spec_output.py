@@ -1,7 +1,6 @@
 """What the commands print of a spec run alone."""
 
 from collections import Counter
-from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -14,14 +13,8 @@ from reviewtop.cli.documents import (
     step_json,
     time_json,
 )
-from reviewtop.cli.markdown import cited, code
 from reviewtop.cli.prose import Sections, step_lines, table
-from reviewtop.live.history import History
-from reviewtop.live.search import since
-from reviewtop.model.events import Basis, Box, Event, Mark
 from reviewtop.model.settings import ROUND_LIMIT
-from reviewtop.model.text import plural
-from reviewtop.model.times import iso
 from reviewtop.spec.rules.convergence import Cycle
 from reviewtop.spec.rules.reasoning import cycle_reason
 from reviewtop.spec.rules.run import SpecRun
@@ -128,69 +121,6 @@ class SpecOutput(NamedTuple):
             "quiet_limit_seconds": self.run.standing.quiet_limit.total_seconds(),
         }
 
-    def outcome(self, history: History, start: datetime | None) -> Iterator[str]:
-        if start:
-            ticks = sum(event.label is Box.CHECKED for event in since(history.events, start))
-            yield f"- Seen checked in this period: {plural(ticks, 'task')}"
-        evidence = self.run.evidence
-        yield f"- Branch: {code(evidence.branch.summary if evidence.branch else evidence.git_note)}"
-        for name, value in history.overview.figures.rows() if history.overview else ():
-            yield f"- {name}: {value}"
-
-    def blockers(self) -> Iterator[str]:
-        for blocker in self.run.blockers:
-            name = code(blocker.label) + (" (inferred)" if blocker.inferred else "")
-            yield f"- {name}: {code(blocker.reason)}{cited(blocker.ref)}"
-
-    def story(self, history: History, start: datetime | None) -> Sections:
-        return {
-            "Deferrals": _deferrals(history, start),
-            "Escalations": _escalations(history, start),
-            "Tasks that took the most rounds": _hardest_tasks(self.run, start),
-        }
-
     def _cycles(self) -> list[tuple[Cycle, str]]:
         issue, settings = self.run.analysis.convergence.issue, self.run.analysis.settings
         return [(cycle, cycle_reason(cycle, settings)) for cycle in (issue.open_cycles if issue else ())]
-
-
-def _deferrals(history: History, start: datetime | None) -> Iterator[str]:
-    for entry in since(history.decisions, start):
-        if entry.is_deferral:
-            yield f"- {iso(entry.time) if entry.time else 'Undated'}: {code(entry.summary)}"
-            yield from (
-                f"  - {code(ref.label)}: {code(ref.excerpt)}"
-                for step in entry.steps
-                for ref in step.refs
-                if ref.line
-            )
-
-
-def _escalations(history: History, start: datetime | None) -> Iterator[str]:
-    first: Event | None = None
-    for event in since(history.events, start):
-        if event.mark is Mark.ESCALATION:
-            when = (
-                iso(event.time) + (" (claimed)" if event.basis is Basis.CLAIMED else "")
-                if event.time
-                else "Undated"
-            )
-            # One escalation is usually written to both the log and the chat.
-            twin = first is not None and first.kind is not event.kind and first.task == event.task
-            first = None if twin else event
-            indent = "  " if twin else ""
-            yield f"{indent}- {when}, by {code(event.agent)}: {code(event.text)}{cited(event.ref)}"
-
-
-def _hardest_tasks(run: SpecRun, start: datetime | None) -> Iterator[str]:
-    tried = [
-        (cycles, history)
-        for history in run.analysis.convergence.histories.values()
-        if (cycles := [c for c in history.cycles if not (start and c.time and c.time < start)])
-    ]
-    tried.sort(key=lambda pair: (-sum(not cycle.deferred for cycle in pair[0]), -len(pair[0])))
-    for cycles, history in tried[:10]:
-        deferred = sum(cycle.deferred for cycle in cycles)
-        name = history.task.label if history.task else history.task_id
-        rounds = plural(len(cycles) - deferred, "round")
-        yield f"- {code(name)}: {rounds}, {deferred} deferred, now {history.reviews[-1].status}"

@@ -27,6 +27,15 @@ _AUTH_TASKS = {
 }
 
 
+_REFRESH = """from datetime import datetime
+
+
+def rotate(store, token):
+    if token.expires_at < datetime.now():
+        raise Expired(token.id)
+    store.revoke(token)
+    return store.issue(token.user)
+"""
 _SEARCH_TASKS = {
     "1.1": "Tokenise product names",
     "1.2": "Fold accents and case",
@@ -65,7 +74,11 @@ def _auth_refresh(root: Path) -> list[Scene]:
     def finish(task: str, module: str, lines: int, at: datetime) -> None:
         spec.check(at, task)
         spec.say(at, _EXECUTOR, _REVIEWER, task, "OVER", f"{_AUTH_TASKS[task]}: done, and the tests pass.")
-        repository.commit(at, _AUTH_TASKS[task], {f"src/auth/{module}.py": "pass\n" * lines})
+        repository.commit(
+            at,
+            _AUTH_TASKS[task],
+            {f"src/auth/{module}.py": _REFRESH if module == "refresh" else "pass\n" * lines},
+        )
 
     def beat(task: str, reason: str, name: str = "ALIVE") -> Callable[[datetime], None]:
         return partial(spec.heartbeat, task=task, reason=reason, name=name)
@@ -126,6 +139,29 @@ def _auth_refresh(root: Path) -> list[Scene]:
                 task="2.3",
                 signal="INTENT-FAIL",
                 text="An old token still works after rotation.",
+            ),
+        ),
+        (
+            7.7,
+            partial(
+                repository.commit,
+                subject="Compare expiry times in UTC (task 2.3)",
+                files={
+                    "src/auth/refresh.py": _REFRESH.replace("now()", "now(UTC)").replace(
+                        "import datetime", "import UTC, datetime"
+                    )
+                },
+            ),
+        ),
+        (
+            7.8,
+            partial(
+                spec.say,
+                writer=_EXECUTOR,
+                addressee=_REVIEWER,
+                task="2.3",
+                signal="OVER",
+                text="The check depended on the time zone. It now compares in UTC.",
             ),
         ),
         (8, beat("2.3", "step 3/5: reading design.md", "STILL")),

@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from reviewtop.io.files import MAX_FILE_BYTES, Stamp, decode, read_optional, stamp
-from reviewtop.model.errors import UsageError
+from reviewtop.model.errors import ReviewtopError, UsageError
 from reviewtop.model.text import clean, one_line, plural
 from reviewtop.model.times import from_epoch
 
@@ -30,13 +30,15 @@ _SETTINGS = (
     "diff.autoRefreshIndex=false",
     "log.showSignature=false",
     "color.ui=false",
+    "core.bigFileThreshold=8m",  # a larger file is not compared line by line
 )
 _NO_PROGRAMS = ("--no-ext-diff", "--no-textconv")
+_ONE_DIFF = ("-m", "--first-parent", "--no-renames", *_NO_PROGRAMS)
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
 _FORMAT = "--format=%x01%H%x02%ct%x02%an%x02%s"
 
 
-class GitUnavailable(Exception):
+class GitUnavailable(ReviewtopError):
     """The message says why, in a few words."""
 
 
@@ -61,9 +63,18 @@ class FileVersion(Struct, frozen=True, gc=False):
 
 
 class FileChange(Struct, frozen=True, gc=False):
-    path: str
+    path: str  # as git has it, so not fit to show
     added: int
     removed: int
+
+    @property
+    def label(self) -> str:
+        return f"{one_line(self.path)} +{self.added} -{self.removed}"
+
+
+def diff_summary(changes: Sequence[FileChange]) -> str:
+    added, removed = sum(c.added for c in changes), sum(c.removed for c in changes)
+    return f"{plural(len(changes), 'file')}, +{added:,} -{removed:,}"
 
 
 class Branch(Struct, frozen=True):
@@ -80,11 +91,6 @@ class Branch(Struct, frozen=True):
         if self.base is None:
             return f"{self.name}, {self.note}"
         return f"{self.name}, {plural(len(self.commits), 'commit')} since {self.base}"
-
-    @property
-    def diff_summary(self) -> str:
-        added, removed = sum(c.added for c in self.changes), sum(c.removed for c in self.changes)
-        return f"{plural(len(self.changes), 'file')}, +{added:,} -{removed:,}"
 
 
 class Repository(Struct, frozen=True):
@@ -171,11 +177,21 @@ class Repository(Struct, frozen=True):
                     position = begin + sizes[blob] + 1
                 yield output[begin : position - 1] if blob in sizes else b""
 
-    def diff_stat(self, sha: str) -> str:
-        try:
-            return clean(decode(self._run("show", "--stat=100", "--format=%B", *_NO_PROGRAMS, sha, "--")))
-        except GitUnavailable as error:
-            return f"git unavailable: {error}"
+    def changes(self, shas: Sequence[str]) -> dict[str, tuple[FileChange, ...]]:
+        """The files that each commit changed; for a merge, against its first parent."""
+        output = (
+            self._run("show", "--format=%x01%H", "--numstat", "-z", *_ONE_DIFF, *shas, "--") if shas else b""
+        )
+        records = (record.partition(b"\0") for record in (b"\0" + output).split(b"\0\x01")[1:])
+        return {sha.decode(): _numstat(rows.lstrip(b"\n")) for sha, _, rows in records}
+
+    def message(self, sha: str) -> str:
+        return clean(decode(self._run("log", "-1", "--format=%B", sha, "--"))).strip()
+
+    def patch(self, sha: str, path: str) -> str:
+        """Of one file, from its first hunk on."""
+        text = decode(self._run("show", "--format=", "--no-color", *_ONE_DIFF, sha, "--", path))
+        return clean(text[max(0, text.find("\n@@")) :]).strip("\n")
 
     def branch(self, base: str | None = None) -> Branch:
         """The current branch, measured from its merge base with `base` or else the default branch."""
@@ -193,14 +209,8 @@ class Repository(Struct, frozen=True):
         if not point:
             why = "shallow clone" if (self.common_dir / "shallow").exists() else "no shared history"
             return Branch(name, note=f"no branch point with {against}: {why}")
-        rows = decode(
-            self._run("diff", "--numstat", "-z", "--no-renames", *_NO_PROGRAMS, point, "HEAD", "--")
-        )
-        changes = [
-            FileChange(one_line(path), int(added.replace("-", "0")), int(removed.replace("-", "0")))
-            for added, removed, path in (row.split("\t", 2) for row in rows.split("\0") if row)
-        ]
-        return Branch(name, one_line(against), "", tuple(self.commits(f"{point}..HEAD")), tuple(changes))
+        rows = self._run("diff", "--numstat", "-z", "--no-renames", *_NO_PROGRAMS, point, "HEAD", "--")
+        return Branch(name, one_line(against), "", tuple(self.commits(f"{point}..HEAD")), _numstat(rows))
 
     def _default_branch(self) -> str | None:
         remote = self._ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
@@ -266,6 +276,13 @@ def find_repository(folder: Path) -> Repository | None:
             common_dir = git_dir / read_optional(git_dir / "commondir").strip()
             return Repository(root, git_dir, Path(os.path.realpath(common_dir)))
     return None
+
+
+def _numstat(rows: bytes) -> tuple[FileChange, ...]:
+    return tuple(
+        FileChange(path, int(added.replace("-", "0")), int(removed.replace("-", "0")))
+        for added, removed, path in (os.fsdecode(row).split("\t", 2) for row in rows.split(b"\0") if row)
+    )
 
 
 def _commit(record: str) -> Commit:

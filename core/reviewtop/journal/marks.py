@@ -20,6 +20,7 @@ class Marks:
         self._journal = journal
         self._stored: dict[tuple[str, str], str] = {}
         self._unwritten: dict[tuple[str, str], str] = {}
+        self._written: set[tuple[tuple[str, str], str]] = set()
         self.refresh()
 
     def _if_possible(self, write: Callable[[Journal], None]) -> None:
@@ -28,12 +29,15 @@ class Marks:
 
     def refresh(self) -> None:
         """Another reviewtop may have set some."""
+        written = self._written.copy()  # before the read, which is then sure to come after those writes
         with suppress(JournalError):
             if (stored := read(self._journal)) != self._stored:
                 self._stored, self.revision = stored, self.revision + 1
-            for name, value in list(self._unwritten.items()):
-                if stored.get(name, "") == value:
-                    self._unwritten.pop(name, None)
+            for name, value in written:
+                if self._unwritten.get(name) == value:
+                    del self._unwritten[name]
+                    self.revision += stored.get(name, "") != value
+                self._written.discard((name, value))
 
     def get(self, run: str, name: MarkName) -> str:
         return self._unwritten.get((key(run), name), self._stored.get((key(run), name), ""))
@@ -47,7 +51,11 @@ class Marks:
         if self.get(run, name) != value:
             self._unwritten[key(run), name] = value
             self.revision += 1
-            self.later(partial(write, run=run, name=name, value=value))
+            self.later(partial(self._write, run=run, name=name, value=value))
+
+    def _write(self, journal: Journal, run: str, name: MarkName, value: str) -> None:
+        write(journal, run, name, value)
+        self._written.add(((key(run), name), value))
 
 
 def read(journal: Journal) -> dict[tuple[str, str], str]:

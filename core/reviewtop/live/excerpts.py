@@ -26,27 +26,41 @@ class Excerpt(Struct, frozen=True):
     note: str = ""
 
 
-def source_of(ref: Ref, past_contents: Mapping[str, bytes] | None = None, context: int = 1) -> Excerpt:
-    """Read from the file, or in replay from `past_contents`. If the line is no longer what it was when
-    the reference was made, the excerpt taken then stands in for it."""
-    if not ref.line:
-        return Excerpt(ref, ())
-    try:
-        data = read_bytes(ref.file) if past_contents is None else past_contents.get(Path(ref.file).name)
-    except Unreadable:
-        data = None
-    lines = (markdown_lines if ref.file.endswith(".md") else split_lines)(decode(data)) if data else []
-    if ref.line > len(lines) or ref.excerpt.strip().rstrip("…")[:100] not in clean(
-        lines[ref.line - 1][:_LONGEST_LINE]
-    ):
-        note = "as read then; the file has changed since" if past_contents is None else "as read then"
-        return Excerpt(ref, (SourceLine(ref.line, ref.excerpt, True),), note)
-    last = min(ref.last_line or ref.line, ref.line + _MOST_LINES, len(lines))
-    shown = [
-        SourceLine(number, clean(lines[number - 1][:_LONGEST_LINE]).rstrip(), number >= ref.line)
-        for number in range(max(1, ref.line - context), last + 1)
-        if number >= ref.line or lines[number - 1].strip()
-    ]
-    return Excerpt(
-        ref, tuple(shown), f"the first {_MOST_LINES:,} lines" if last - ref.line >= _MOST_LINES else ""
-    )
+class SourceFiles:
+    """Reads each file once: from disk or, in replay, from `past_contents`."""
+
+    def __init__(self, past_contents: Mapping[str, bytes] | None = None) -> None:
+        self._past = past_contents
+        self._lines: dict[str, list[str]] = {}
+
+    def excerpt(self, ref: Ref, context: int = 1) -> Excerpt:
+        """If the line is no longer what it was when the reference was made, the excerpt taken then stands
+        in for it."""
+        if not ref.line:
+            return Excerpt(ref, ())
+        lines, opening = self._read(ref.file), ref.excerpt.strip().rstrip("…")[:100]
+        if ref.line > len(lines) or opening not in clean(lines[ref.line - 1][:_LONGEST_LINE]):
+            note = "as read then; the file has changed since" if self._past is None else "as read then"
+            return Excerpt(ref, (SourceLine(ref.line, ref.excerpt, True),), note)
+        last = min(ref.last_line or ref.line, ref.line + _MOST_LINES, len(lines))
+        shown = [
+            SourceLine(number, clean(lines[number - 1][:_LONGEST_LINE]).rstrip(), number >= ref.line)
+            for number in range(max(1, ref.line - context), last + 1)
+            if number >= ref.line or lines[number - 1].strip()
+        ]
+        return Excerpt(
+            ref, tuple(shown), f"the first {_MOST_LINES:,} lines" if last - ref.line >= _MOST_LINES else ""
+        )
+
+    def body(self, ref: Ref) -> str:
+        """A record's text below its first line."""
+        return "\n".join(line.text for line in self.excerpt(ref, context=0).lines[1:])
+
+    def _read(self, file: str) -> list[str]:
+        if file not in self._lines:
+            try:
+                data = read_bytes(file) if self._past is None else self._past.get(Path(file).name)
+            except Unreadable:
+                data = None
+            self._lines[file] = (markdown_lines if file.endswith(".md") else split_lines)(decode(data or b""))
+        return self._lines[file]

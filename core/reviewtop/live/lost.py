@@ -102,4 +102,4 @@ class LostRuns:
 
 def _unknown(cause: str, headline: str, advice: str) -> Verdict:
     step = Step("Can it be seen?", False, headline, rule=_RULE, deciding=True)
-    return Verdict(Attention.UNKNOWN, cause, headline.rstrip("."), advice, (step,))
+    return Verdict(Attention.UNKNOWN, cause, headline.rstrip("."), advice, steps=(step,))

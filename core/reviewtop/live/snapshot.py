@@ -10,7 +10,9 @@ from msgspec import Struct
 
 from reviewtop.chain.model import ChainRun
 from reviewtop.model.errors import UsageError
+from reviewtop.model.settings import AT_REST_AFTER
 from reviewtop.model.text import one_line, some
+from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Attention, Finding
 from reviewtop.spec.rules.conclusions import READING_GIT
 from reviewtop.spec.rules.run import SpecRun
@@ -103,15 +105,16 @@ class Snapshot(Struct, frozen=True):
         raise UsageError(f"Choose a run with --run: {choices}.")
 
 
-def by_urgency(runs: Iterable[Run]) -> tuple[Run, ...]:
+def by_urgency(runs: Iterable[Run], now: datetime) -> tuple[Run, ...]:
     """Live runs keep a steady order; those at rest go by when they last moved."""
 
-    def key(run: Run) -> tuple[bool, int, float, str, str]:
+    def key(run: Run) -> tuple[bool, int, bool, float, str, str]:
         attention = run.verdict.attention
         # A loop's chains stay in the order of their names.
         at_rest = attention in (Attention.IDLE, Attention.DONE) and run.kind == "spec"
         recency = -run.active_at.timestamp() if at_rest and run.active_at else 0
-        return is_abandoned(run), _URGENCY[attention], recency, run.name, run.id
+        old = run.kind == "spec" and now - (run.active_at or EARLIEST) >= AT_REST_AFTER
+        return is_abandoned(run), _URGENCY[attention], old, recency, run.name, run.id
 
     return tuple(sorted(runs, key=key))
 

@@ -175,7 +175,7 @@ class Workspace:
         self._lost.note(self._seen, {*self._trackers, *map(str, self._specs)})
         self._seen, self._marks_revision = [run for run, _ in found], self.marks.revision
         stand_ins = self._lost.stand_ins(self._is_watched, self._project_problems(), now)
-        self._runs = by_urgency((*self._seen, *stand_ins))
+        self._runs = by_urgency((*self._seen, *stand_ins), now)
         self._acknowledged = acknowledged(self.marks, self._runs)
 
     def _project_problems(self) -> list[Finding]:
@@ -186,7 +186,7 @@ class Workspace:
         return any(map(path.is_relative_to, places)) and not os.path.lexists(path)
 
     def replayed(self, live: Snapshot, moment: datetime) -> Snapshot:
-        runs = by_urgency(run for tracked in self._shown for run in tracked.runs_at(moment))
+        runs = by_urgency((run for tracked in self._shown for run in tracked.runs_at(moment)), moment)
         return Snapshot(moment, runs, live.searched, live.problems)
 
     def history_reader(self, run_id: str) -> HistoryReader:

@@ -4,13 +4,17 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewtop.model.decisions import Decision
 from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Ref
+
+LEARNED = "learned:"  # the label of a note among the learnings
+_FEWEST_FOLDED = 3
 
 
 class Basis(StrEnum):
@@ -72,6 +76,11 @@ class Event(Struct, frozen=True, gc=False):
     label: str = ""  # the status or signal that `text` opens with
     decision: Decision | None = None  # the journal entry or review cycle that it stands for
     agent_state: str = ""
+    resolves: bool = False  # it ends the signal that it is labelled with
+
+    @property
+    def tasks(self) -> list[str]:
+        return self.task.split(",")
 
     @property
     def routine(self) -> bool:
@@ -90,26 +99,49 @@ def merge(streams: list[list[Event]], now: datetime) -> list[Event]:
 
 
 def _places(stream: list[Event], now: datetime) -> list[datetime]:
-    """Believes the longest run of times that never goes backwards; the rest stay by their neighbours."""
-    times = [event.time for event in stream if event.time]
-    if len(times) == len(stream) and all(earlier <= later for earlier, later in pairwise([*times, now])):
+    """An event whose time is not believed stays by its neighbours."""
+    times = believed([event.time and min(event.time, now) for event in stream])
+    place = next(filter(None, times), EARLIEST)
+    return [place := time or place for time in times]
+
+
+def believed(times: list[datetime | None]) -> list[datetime | None]:
+    """The longest run of them that never goes backwards, with None for the rest."""
+    if all(earlier <= later for earlier, later in pairwise(filter(None, times))):
         return times
     tails: list[datetime] = []
     tail_positions: list[int] = []
-    before = [-1] * len(stream)
-    for position, event in enumerate(stream):
-        if event.time is not None:
-            time = min(event.time, now)
-            length = len(tails) if tails and tails[-1] <= time else bisect_right(tails, time)
+    before = [-1] * len(times)
+    for position, time in enumerate(times):
+        if time is not None:
+            length = bisect_right(tails, time)
             before[position] = tail_positions[length - 1] if length else -1
             tails[length : length + 1], tail_positions[length : length + 1] = [time], [position]
-    believed: list[datetime | None] = [None] * len(stream)
-    position = tail_positions[-1] if tails else -1
+    kept: list[datetime | None] = [None] * len(times)
+    position = tail_positions[-1]
     while position >= 0:
-        believed[position] = min(stream[position].time or now, now)
+        kept[position] = times[position]
         position = before[position]
-    place = next(filter(None, believed), EARLIEST)
-    return [place := time or place for time in believed]
+    return kept
+
+
+def folded(events: Iterable[Event]) -> list[Event]:
+    """Each run of routine entries of one kind becomes its newest, which holds them all as its body."""
+    rows: list[Event] = []
+    for noun, group in groupby(events, _routine_noun):
+        alike = list(group)
+        if not noun or len(alike) < _FEWEST_FOLDED:
+            rows += alike
+        else:
+            last, body = alike[-1], "\n".join(event.text for event in alike)
+            rows.append(
+                replace(last, text=f"{len(alike):,} {noun}, the last: {last.text}", body=body, label="")
+            )
+    return rows
+
+
+def _routine_noun(event: Event) -> str:
+    return "heartbeats" if event.kind is Kind.HEARTBEAT else "notes" if event.label == LEARNED else ""
 
 
 def neighbour(events: Iterable[Event], here: datetime, direction: int) -> datetime | None:

@@ -32,3 +32,7 @@ def some(names: list[str], most: int = 5) -> str:
 def capitalised(sentence: str) -> str:
     """Unlike `str.capitalize`, it leaves the rest as it is."""
     return sentence[:1].upper() + sentence[1:]
+
+
+def how_often(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

@@ -16,6 +16,7 @@ EARLIEST = datetime(1970, 1, 2, tzinfo=UTC)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 _DATES = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     r"(?:[a-z]{3,9},? )?(?P<day>\d\d?)[ -](?P<month>[a-z]{3,9})\.?,?[ -](?P<year>\d{4})",
@@ -68,6 +69,12 @@ def parse_time(written: object) -> datetime | None:
     if time.tzinfo is None:
         time = time.replace(tzinfo=UTC)
     return time if EARLIEST <= time < LATEST else None
+
+
+def time_in(text: str) -> datetime | None:
+    """The first ISO time with a zone that is written anywhere in it."""
+    written = _ISO_TIME.search(text)
+    return parse_time(written[0]) if written else None
 
 
 def _parse_spelled(written: str) -> datetime | None:

@@ -46,7 +46,9 @@ class Ref(Struct, frozen=True, gc=False):
 
     @property
     def label(self) -> str:
-        name = one_line(os.path.basename(self.file))
+        folder, name = os.path.split(self.file)
+        # CCB has one of these for each agent.
+        name = one_line(f"{os.path.basename(folder)}/{name}" if name == "jobs.jsonl" else name)
         return f"{name}:{self.line}" if self.line else name
 
     def includes(self, other: "Ref") -> bool:
@@ -76,6 +78,7 @@ class Conclusion(Struct, frozen=True):
     cause: str
     headline: str
     advice: str = ""  # empty if there is nothing to do
+    task: str = ""  # whose dispute it is about
 
     @property
     def next_step(self) -> str:

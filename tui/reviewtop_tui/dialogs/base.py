@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
@@ -28,6 +29,15 @@ class Item(NamedTuple):
     ref: Ref | None = None
     time: datetime | None = None
     comparison: Callable[[], Content] | None = None
+    task: str = ""  # whose dispute Enter opens
+
+
+class DisputeWanted(Message):
+    """Only the dashboard has the history that a dispute is made from."""
+
+    def __init__(self, task: str) -> None:
+        super().__init__()
+        self.task = task
 
 
 class Dialog(ModalScreen[datetime | None]):
@@ -44,8 +54,11 @@ class Dialog(ModalScreen[datetime | None]):
         """Show the keys of these actions, under their own labels or the ones given."""
         offered = [
             key._replace(label=label) if isinstance(label, str) else key
-            for key in keys.in_scope("form", "reader")
-            if (label := labels.get(key.action.partition("(")[0], key.action == "back"))
+            for key in keys.in_scope("form", "pager", "reader")
+            if (
+                label := labels.get(key.action)
+                or labels.get(key.action.partition("(")[0], key.action == "back")
+            )
         ]
         self.frame.border_subtitle = key_hints(offered, self.app.size.width - 8)
 
@@ -117,7 +130,9 @@ class Sheet(Dialog):
 class Browser(Dialog):
     """A list, over the detail of its selected row."""
 
-    def __init__(self, heading: str, intro: Content, items: Sequence[Item], selected: int = 0) -> None:
+    def __init__(
+        self, heading: str, intro: Content, items: Sequence[Item], selected: int = 0, comparing: bool = False
+    ) -> None:
         super().__init__(heading)
         self.list = RowList[Item](
             lambda item, _: item.label, lambda item: item.detail is not None, id="items"
@@ -125,7 +140,7 @@ class Browser(Dialog):
         self.detail = Static()
         self._intro, self._items, self._selected = intro, items, selected
         self._detail_text = Content()
-        self._comparing = False
+        self._comparing = comparing
         self._wanted: object = None
 
     def compose(self) -> ComposeResult:
@@ -145,13 +160,21 @@ class Browser(Dialog):
         item = self.list.current or Item(Content())
         comparing = self._comparing and item.comparison
         compare = "Whole hop" if comparing else bool(item.comparison)
-        self.offer(confirm="Whole", copy=True, edit=bool(item.ref), replay=bool(item.time), compare=compare)
+        self.offer(
+            confirm="Dispute" if item.task else "Whole",
+            copy=True,
+            edit=bool(item.ref),
+            replay=bool(item.time),
+            compare=compare,
+        )
         if load := item.comparison if comparing else item.detail:
             self._wanted = load
             in_background(self, load, lambda content: self._show(load, content))
 
     def action_confirm(self) -> None:
-        if item := self.list.current:
+        if (item := self.list.current) and item.task:
+            self.post_message(DisputeWanted(item.task))
+        elif item:
             self.app.push_screen(Sheet(" ".join(item.label.plain.split()), self._detail_text, ref=item.ref))
 
     def action_copy(self) -> None:

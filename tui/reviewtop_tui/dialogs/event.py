@@ -8,7 +8,8 @@ from reviewtop.io.git import find_repository
 from reviewtop.live.snapshot import Run
 from reviewtop.model.events import Basis, Event, Kind
 from reviewtop_tui.dialogs.base import Dialog, Sheet
-from reviewtop_tui.dialogs.evidence import sources
+from reviewtop_tui.dialogs.evidence import sources, steps_in_full
+from reviewtop_tui.dialogs.patch import PatchView
 from reviewtop_tui.widgets.style import muted, stack
 
 _BASES = {
@@ -21,7 +22,9 @@ _BASES = {
 }
 
 
-def event_sheet(run: Run, event: Event) -> Dialog:
+def event_view(run: Run, event: Event) -> Dialog:
+    if event.kind is Kind.COMMIT and (repository := find_repository(run.path)):
+        return PatchView(repository, event.body, event.text, run.path)
     heading = f"{event.kind.capitalize()}: {event.agent or event.task}"
     return Sheet(heading, partial(_in_full, run, event), ref=event.ref, time=event.time)
 
@@ -29,8 +32,15 @@ def event_sheet(run: Run, event: Event) -> Dialog:
 def _in_full(run: Run, event: Event) -> Content:
     when = f"{event.time.astimezone():%Y-%m-%d %H:%M:%S}, " if event.time else ""
     dated = muted(f"{when}{_BASES[event.basis]}")
-    if event.kind is Kind.COMMIT and (repository := find_repository(run.path)):
-        return stack((dated, "", repository.diff_stat(event.body)))
+    if event.decision and event.kind is not Kind.REVIEW:
+        decision = event.decision
+        return stack(
+            (
+                dated,
+                (decision.summary, "bold"),
+                steps_in_full(decision.steps, decision.detail, run.past_contents),
+            )
+        )
     if event.body:
         return stack((dated, "", event.body[:50_000]))
     return stack((dated, *sources([event.ref] if event.ref else [], run.past_contents, context=0)))

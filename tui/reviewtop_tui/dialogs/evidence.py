@@ -5,7 +5,7 @@ from datetime import datetime
 
 from textual.content import Content
 
-from reviewtop.live.excerpts import source_of
+from reviewtop.live.excerpts import SourceFiles
 from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import Finding, Ref, Step
 from reviewtop_tui.widgets.style import ACCENT, BAD, MUTED, SEVERITY, Part, column, muted, stack, text
@@ -84,9 +84,9 @@ def finding_in_full(finding: Finding, past: PastContents) -> Content:
 
 
 def sources(refs: Iterable[Ref], past: PastContents, context: int = 1) -> list[Content]:
-    lines = []
+    lines, files = [], SourceFiles(past)
     for ref in refs:
-        source = source_of(ref, past, context)
+        source = files.excerpt(ref, context)
         if source.lines:
             lines += [Content(), text((ref.label, ACCENT), muted(f"  {source.note}"))]
             width = len(str(source.lines[-1].number))

@@ -1,16 +1,42 @@
-"""The list of keys."""
+"""The list of keys, and a glossary."""
 
 from reviewtop_tui import keys
 from reviewtop_tui.dialogs.base import Dialog, Sheet
-from reviewtop_tui.widgets.style import ACCENT, Part, muted, stack, text
+from reviewtop_tui.widgets.style import ACCENT, Part, stack, text
+
+_GLOSSARY = {
+    "executor": "The agent that works through a spec's tasks. In a CCB chain it is the coder.",
+    "reviewer": "A second agent that checks each task, and writes PASS or FAIL. Most runs have none.",
+    "harness": "The plugin whose loop sends the executor on to its next task, or stops it.",
+    "tick": "A task's box being checked in tasks.md.",
+    "quiet limit": (
+        "How long a silence is normal for this run. Past it, it is overdue; past twice it, stopped."
+    ),
+    "heartbeat": (
+        "An ALIVE or STILL line that the executor adds to signals.jsonl. It is fresh for 10 minutes."
+    ),
+    "gate": "The reviewer's rule: while the heartbeat is fresh, a failed review is deferred, not counted.",
+    "round": "A failed review that was counted. The third on one task means DEADLOCK.",
+    "DEADLOCK": "The agents cannot settle a task, and ask a person to decide.",
+    "hold": "A request that the loop stop at its next pause. A release lifts it.",
+    "bootstrap": "A briefing for a reviewer that starts cold.",
+    "hop": "In a chain, one request for review and its reply.",
+    "dormant": "Untouched for two weeks, so folded away and never alerting.",
+    "~": "Marks what was inferred, derived or only claimed.",
+}
 
 
 def help_sheet() -> Dialog:
+    keyed = [
+        (name, {key.shown: key.help for key in keys.in_scope(scope)})
+        for scope, name in keys.SCOPE_TITLES.items()
+    ]
     lines: list[Part] = []
-    for scope, name in keys.SCOPE_TITLES.items():
+    for title, meanings in (keyed[0], ("Glossary", _GLOSSARY), *keyed[1:]):
+        width = max(7, *(len(word) + 2 for word in meanings))
         lines += [
-            (name, "bold"),
-            *(text((f"  {k.shown:<7}", f"bold {ACCENT}"), k.help) for k in keys.in_scope(scope)),
+            (title, "bold"),
+            *(text((f"  {w:<{width}}", f"bold {ACCENT}"), said) for w, said in meanings.items()),
             "",
         ]
-    return Sheet("Keys", stack((*lines, muted("A ~ marks what was inferred, derived or only claimed."))))
+    return Sheet("Keys and words", stack(lines[:-1]))

@@ -70,7 +70,7 @@ def _reply(reply: Reply | None, reviewer: str) -> list[Part]:
     return [*lines, reply.text[:50_000]]
 
 
-def hop_list(run: ChainRun, selected: Hop, now: datetime) -> Dialog:
+def hop_list(run: ChainRun, selected: Hop, now: datetime, comparing: bool = False) -> Dialog:
     def compare(before: Hop, after: Hop) -> Content:
         return comparison(compare_hops(before, after))
 
@@ -85,4 +85,4 @@ def hop_list(run: ChainRun, selected: Hop, now: datetime) -> Dialog:
         )
         for before, hop in zip((None, *run.hops), run.hops, strict=False)
     ]
-    return Browser(f"Hops: {run.name}", Content(), items, selected.number - 1)
+    return Browser(f"Hops: {run.name}", Content(), items, selected.number - 1, comparing)

@@ -71,12 +71,12 @@ class Interventions:
     def applied_gate(self) -> None:
         self._work(partial(preview_gate, self._operator, self._run), self._offer_gate)
 
-    def signal(self) -> None:
+    def signal(self, task: str = "") -> None:
         analysis = self._run.analysis
         releases = [_RELEASE, _RELEASE_ONLY] if analysis.loop_gate.markers else [_RELEASE]
         blocked = analysis.loop_gate.closed or any(b.signal in BLOCKING for b in self._run.blockers)
         choices = [*releases, _HOLD, _SAY] if blocked else [_HOLD, _SAY, *releases]
-        self._app.push_screen(SignalForm(self._run, choices, self._plan))
+        self._app.push_screen(SignalForm(self._run, choices, self._plan, task))
 
     def _work(self, work: Callable[[], Result], then: Callable[[Result], object]) -> None:
         def finish(result: Result) -> None:
@@ -161,7 +161,11 @@ class SignalForm(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("form")
 
     def __init__(
-        self, run: SpecRun, choices: list[Choice], submit: Callable[["SignalForm", Choice, str, str], None]
+        self,
+        run: SpecRun,
+        choices: list[Choice],
+        submit: Callable[["SignalForm", Choice, str, str], None],
+        task: str,
     ) -> None:
         super().__init__(f"Signal {run.name}")
         self._choices, self._submit = choices, submit
@@ -170,7 +174,7 @@ class SignalForm(Dialog):
         )
         self._list.can_focus = False  # or words typed straight away would be lost, or taken for keys
         self._words = Input(placeholder="the agents will read this")
-        self._task_id = Input(placeholder="the current task; for a release, all")
+        self._task_id = Input(task, placeholder="the current task; for a release, all")
 
     def compose(self) -> ComposeResult:
         with self.frame:

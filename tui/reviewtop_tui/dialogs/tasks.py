@@ -1,26 +1,21 @@
-"""A spec's tasks, and one task's reviews."""
+"""A spec's tasks."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from functools import partial
 
 from textual.content import Content
 
 from reviewtop.spec.parse.files import TASKS
-from reviewtop.spec.parse.reviews import Review
 from reviewtop.spec.parse.tasks import Task
 from reviewtop.spec.rules.convergence import TaskHistory
 from reviewtop.spec.rules.run import SpecRun
-from reviewtop.spec.rules.timeline import cycle_decision
 from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
-from reviewtop_tui.dialogs.evidence import PastContents, sources, step_table, time_column
+from reviewtop_tui.dialogs.evidence import sources
 from reviewtop_tui.widgets.style import (
     ACCENT,
     GOOD,
     MUTED,
     WARN,
-    Part,
-    colour,
     coloured,
     column,
     muted,
@@ -32,7 +27,7 @@ LONGEST_CHAIN = 7
 _WIDEST_ID = 9
 
 
-def task_list(run: SpecRun, chosen: Task | None = None) -> Dialog:
+def task_list(run: SpecRun) -> Dialog:
     listed, histories = run.files.tasks, run.analysis.convergence.histories
     if not listed.total:
         return Sheet(
@@ -49,32 +44,11 @@ def task_list(run: SpecRun, chosen: Task | None = None) -> Dialog:
     for task in listed.tasks:
         if task.phase != phase:
             items.append(Item(muted(phase := task.phase)))
-        selected = len(items) if task is (chosen or current) else selected
+        selected = len(items) if task is current else selected
         state = coloured(history.reviews[-1].status) if (history := histories.get(task.id)) else Content()
         label = text(column(state, 8 if histories else 0), task_row(task, run, width))
-        items.append(Item(label, partial(detail, task), task.ref))
+        items.append(Item(label, partial(detail, task), task.ref, task=task.name))
     return Browser(f"Tasks: {run.name}, {listed.done}/{listed.total} checked", Content(), items, selected)
-
-
-def task_reviews(run: SpecRun, history: TaskHistory, now: datetime) -> Dialog:
-    def detail(review: Review, gate: Part) -> Content:
-        return stack((review_in_full(review, run.past_contents), gate))
-
-    cycles = {cycle.source: cycle for cycle in history.cycles}
-    items = []
-    for review, time in zip(
-        history.reviews, time_column([r.time for r in history.reviews], now), strict=True
-    ):
-        cycle, when = cycles.get(review), muted(time)
-        outcome = (
-            text((cycle.outcome, colour("deferred" if cycle.deferred else "counted"))) if cycle else Content()
-        )
-        label = text(when, column(coloured(review.status), 9), column(outcome, 10), review.summary)
-        entry = cycle_decision(run, cycle) if cycle else None
-        gate = stack(("", *step_table(entry.steps), (entry.detail, ACCENT))) if entry else ""
-        items.append(Item(label, partial(detail, review, gate), review.ref, review.time))
-    name = history.task.label if history.task else history.task_id
-    return Browser(f"Reviews of {name}", Content(), items, len(items) - 1)
 
 
 def id_width(ids: Iterable[str]) -> int:
@@ -106,12 +80,3 @@ def verdicts(history: TaskHistory, most: int = LONGEST_CHAIN) -> Content:
     return text(
         muted("… › " if len(history.reviews) > most else ""), chain, muted(" resolved" if resolved else "")
     )
-
-
-def review_in_full(review: Review, past: PastContents) -> Content:
-    """May read the file."""
-    if not review.is_cycle:
-        return stack(sources([review.ref], past, context=0)[1:])
-    parts = {"Failed": review.criterion, "Evidence": review.evidence, "Fix hint": review.fix_hint}
-    lines: list[Part] = [line for name, said in parts.items() if said for line in ((name, "bold"), said, "")]
-    return stack([*(lines or [muted("The entry gives no evidence.")]), muted(review.ref.label)])

@@ -101,7 +101,9 @@ def _entry_item(entry: Decision, past: PastContents, label: Content) -> Item:
     def detail() -> Content:
         return stack(((entry.summary, "bold"), steps_in_full(entry.steps, entry.detail, past)))
 
-    return Item(label, detail, deciding_ref(entry.steps), entry.time)
+    return Item(
+        label, detail, deciding_ref(entry.steps), entry.time, task=entry.task if entry.kind == "cycle" else ""
+    )
 
 
 def cycle_row(cycle: Cycle, now: datetime) -> Content:

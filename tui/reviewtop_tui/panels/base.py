@@ -41,8 +41,12 @@ class Panel(Widget, Generic[Shown], can_focus=True):
         """What `e` opens. With None, whatever decided the verdict."""
         return None
 
+    def disputed(self, run: Shown) -> str | None:
+        """The task whose dispute Enter opens."""
+        return None
+
     def detail(self, run: Shown) -> Dialog | None:
-        """What Enter opens. With None, the why view."""
+        """What Enter opens otherwise. With None, the why view."""
         return None
 
     def decision(self) -> Decision | None:

@@ -7,8 +7,6 @@ from textual.content import Content
 from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.text import plural
 from reviewtop.spec.rules.run import SpecRun
-from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.dialogs.tasks import task_reviews
 from reviewtop_tui.dialogs.why import cycle_row
 from reviewtop_tui.panels.base import PanelView, TextPanel
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, muted, pips, text
@@ -17,9 +15,9 @@ from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, muted, pips, tex
 class ConvergencePanel(TextPanel[SpecRun]):
     number, label = 4, "Convergence"
 
-    def detail(self, run: SpecRun) -> Dialog | None:
+    def disputed(self, run: SpecRun) -> str | None:
         issue = run.analysis.convergence.issue
-        return task_reviews(run, issue, self.now) if issue else None
+        return issue.task_id if issue else None
 
     def view(self, run: SpecRun, now: datetime, width: int, height: int) -> PanelView:
         convergence = run.analysis.convergence
@@ -44,7 +42,7 @@ class ConvergencePanel(TextPanel[SpecRun]):
         ahead = (
             ("DEADLOCK due", BAD)
             if left <= 0
-            else (f"{left} before DEADLOCK", MUTED)
+            else (f"round {ROUND_LIMIT} calls you in", MUTED)
             if issue.rounds
             else ("no round counted", MUTED)
         )

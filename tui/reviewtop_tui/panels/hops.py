@@ -6,8 +6,7 @@ from textual.content import Content
 
 from reviewtop.chain.model import ChainRun, Hop
 from reviewtop.model.verdict import Ref
-from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.dialogs.hops import hop_line, hop_list
+from reviewtop_tui.dialogs.hops import hop_line
 from reviewtop_tui.dialogs.tasks import LONGEST_CHAIN
 from reviewtop_tui.panels.base import ListPanel
 from reviewtop_tui.widgets.style import MUTED, WARN, Part, coloured, muted, text
@@ -42,5 +41,5 @@ class HopsPanel(ListPanel[ChainRun, Hop | Content]):
     def evidence(self) -> Ref | None:
         return self.current.ref if isinstance(self.current, Hop) else None
 
-    def detail(self, run: ChainRun) -> Dialog | None:
-        return hop_list(run, self.current, self.now) if isinstance(self.current, Hop) else None
+    def disputed(self, run: ChainRun) -> str:
+        return run.name

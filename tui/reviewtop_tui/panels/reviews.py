@@ -4,40 +4,39 @@ from textual.content import Content
 
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse.files import REVIEWS, SpecFiles
+from reviewtop.spec.rules.blockers import Blocker
 from reviewtop.spec.rules.convergence import TaskHistory
 from reviewtop.spec.rules.run import SpecRun
-from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.dialogs.tasks import LONGEST_CHAIN, id_width, task_reviews, verdicts
+from reviewtop_tui.dialogs.tasks import LONGEST_CHAIN, id_width, verdicts
 from reviewtop_tui.panels.base import ListPanel
-from reviewtop_tui.widgets.style import BAD, column, muted, text
+from reviewtop_tui.widgets.style import BAD, column, muted, spread, text
 
 _SHORTEST_LABEL = 20
 
-Row = TaskHistory | Content  # the latter is a line of detail
+Row = TaskHistory | Blocker | Content  # a task with reviews, one that has only a hold, or a line of detail
 
 
 class ReviewsPanel(ListPanel[SpecRun, Row]):
     number, label, short_label = 5, "Review history", "Reviews"
-    _drawn: SpecFiles | None = None
+    _drawn: SpecRun | None = None
     _id_width = 0
 
     def draw(self, run: SpecRun) -> None:
-        before, files, self._drawn = self._drawn, run.files, run.files
-        same_run = before is not None and before.folder == files.folder
-        if before and same_run and _listed(before) == _listed(files):
+        before, self._drawn = self._drawn, run
+        same_run = before is not None and before.id == run.id
+        if before and same_run and _listed(before) == _listed(run):
             return
-        rows, chosen = self._reviews(run), self.current if same_run and self.has_focus else None
-        ids = [row.task_id if isinstance(row, TaskHistory) else None for row in rows]
+        rows, chosen = self._reviews(run), _task_of(self.current) if same_run and self.has_focus else None
+        ids = list(map(_task_of, rows))
         self._id_width = id_width(filter(None, ids))
-        self.show(
-            rows,
-            ids.index(chosen.task_id) if isinstance(chosen, TaskHistory) and chosen.task_id in ids else 0,
-        )
+        self.show(rows, ids.index(chosen) if chosen and chosen in ids else 0)
 
     def draw_row(self, row: Row, width: int) -> Content:
         if isinstance(row, Content):
             return row
+        if isinstance(row, Blocker):
+            held = text((f"! {row.signal}", f"bold {BAD}"))
+            return spread(text((f"{row.task:<{self._id_width}}", "bold"), f"  {row.reason}"), held, width)
         label = text(
             (f"{row.task_id:<{self._id_width}}", "bold"),
             f"  {row.task.title if row.task else row.reviews[-1].title}",
@@ -54,15 +53,24 @@ class ReviewsPanel(ListPanel[SpecRun, Row]):
         return not isinstance(row, Content)
 
     def evidence(self) -> Ref | None:
-        return self.current.reviews[-1].ref if isinstance(self.current, TaskHistory) else None
+        row = self.current
+        return (
+            row.reviews[-1].ref
+            if isinstance(row, TaskHistory)
+            else row.ref
+            if isinstance(row, Blocker)
+            else None
+        )
 
-    def detail(self, run: SpecRun) -> Dialog | None:
-        return task_reviews(run, self.current, self.now) if isinstance(self.current, TaskHistory) else None
+    def disputed(self, run: SpecRun) -> str | None:
+        return _task_of(self.current)
 
     def _reviews(self, run: SpecRun) -> list[Row]:
         files, convergence = run.files, run.analysis.convergence
         histories = sorted(convergence.histories.values(), key=lambda history: not history.active)
-        rows: list[Row] = []
+        holds = [b for b in (*run.blockers, *run.analysis.left_in_chat) if b.task in run.analysis.names]
+        unreviewed = {b.task: b for b in reversed(holds) if b.task not in convergence.histories}
+        rows: list[Row] = list(reversed(unreviewed.values()))
         for history in histories:
             rows.append(history)
             if history.active:
@@ -81,5 +89,9 @@ class ReviewsPanel(ListPanel[SpecRun, Row]):
         return rows
 
 
-def _listed(files: SpecFiles) -> tuple[object, ...]:
-    return files.reviews, files.tasks, files.absence(REVIEWS)
+def _task_of(row: Row | None) -> str | None:
+    return row.task_id if isinstance(row, TaskHistory) else row.task if isinstance(row, Blocker) else None
+
+
+def _listed(run: SpecRun) -> tuple[object, ...]:
+    return run.files.reviews, run.files.tasks, run.blockers, run.analysis.left_in_chat

@@ -5,8 +5,6 @@ from datetime import datetime
 from reviewtop.chain.model import ChainRun, Terminal
 from reviewtop.model.text import plural
 from reviewtop.model.verdict import Attention
-from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.dialogs.hops import hop_list
 from reviewtop_tui.panels.base import PanelView, TextPanel
 from reviewtop_tui.widgets.style import BAD, WARN, coloured, field, muted, pips, text
 
@@ -14,8 +12,8 @@ from reviewtop_tui.widgets.style import BAD, WARN, coloured, field, muted, pips,
 class ReworkPanel(TextPanel[ChainRun]):
     number, label = 4, "Rework"
 
-    def detail(self, run: ChainRun) -> Dialog | None:
-        return hop_list(run, run.hops[-1], self.now) if run.hops else None
+    def disputed(self, run: ChainRun) -> str:
+        return run.name
 
     def view(self, run: ChainRun, now: datetime, width: int, height: int) -> PanelView:
         used, limit = run.rework_rounds, run.max_rework_rounds

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from textual.content import Content
 
+from reviewtop.io.git import diff_summary
 from reviewtop.model.text import some
 from reviewtop.spec.parse.files import SIGNALS, TASKS
 from reviewtop.spec.rules.limits import MOST_REPAIRS
@@ -101,4 +102,4 @@ def _particulars(run: SpecRun) -> Iterator[Content]:
         yield field("Needs", some(list(place.waits_for)))
     yield field("Branch", branch.summary if branch else muted(run.evidence.git_note))
     if branch and branch.base:
-        yield field("Changes", branch.diff_summary)
+        yield field("Changes", diff_summary(branch.changes))

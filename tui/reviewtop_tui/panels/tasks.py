@@ -6,8 +6,7 @@ from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.files import TASKS
 from reviewtop.spec.parse.tasks import Task
 from reviewtop.spec.rules.run import SpecRun
-from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.dialogs.tasks import id_width, task_list, task_row
+from reviewtop_tui.dialogs.tasks import id_width, task_row
 from reviewtop_tui.panels.base import ListPanel
 from reviewtop_tui.widgets.style import muted, text
 
@@ -58,5 +57,5 @@ class TasksPanel(ListPanel[SpecRun, Task | Content]):
     def evidence(self) -> Ref | None:
         return self.current.ref if isinstance(self.current, Task) else None
 
-    def detail(self, run: SpecRun) -> Dialog | None:
-        return task_list(run, self.current) if isinstance(self.current, Task) else None
+    def disputed(self, run: SpecRun) -> str | None:
+        return self.current.name if isinstance(self.current, Task) else None

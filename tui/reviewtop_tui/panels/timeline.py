@@ -10,17 +10,17 @@ from reviewtop.live.history import History
 from reviewtop.live.search import select
 from reviewtop.live.snapshot import Run
 from reviewtop.model.decisions import Decision
-from reviewtop.model.events import Event, Kind
-from reviewtop.model.text import one_line
+from reviewtop.model.events import Event, Kind, folded
 from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import Ref
 from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.dialogs.event import event_sheet
+from reviewtop_tui.dialogs.event import event_view
 from reviewtop_tui.panels.base import Panel
+from reviewtop_tui.widgets.events import agent_label, event_words
 from reviewtop_tui.widgets.lines import Lines
-from reviewtop_tui.widgets.overview import MARKS, overview_lines
+from reviewtop_tui.widgets.overview import overview_lines
 from reviewtop_tui.widgets.rows import RowList
-from reviewtop_tui.widgets.style import ACCENT, colour, column, muted, spread, text
+from reviewtop_tui.widgets.style import ACCENT, column, muted, spread, text
 
 _ROOM_FOR_OVERVIEW = 11
 _ROOM_FOR_FIGURES = 18
@@ -64,12 +64,17 @@ class TimelinePanel(Panel[Run], can_focus=False):
     def evidence(self) -> Ref | None:
         return self.list.current.ref if self.list.current else None
 
+    def disputed(self, run: Run) -> str | None:
+        event = self.list.current
+        opens = event and (event.kind in (Kind.REVIEW, Kind.TASK) or (event.kind is Kind.GATE and event.mark))
+        return event.tasks[0] if event and opens else None
+
     def decision(self) -> Decision | None:
         return self.list.current.decision if self.list.current else None
 
     def detail(self, run: Run) -> Dialog | None:
         event = self.list.current
-        return event_sheet(run, event) if event and event.kind not in (Kind.GATE, Kind.ACTION) else None
+        return event_view(run, event) if event and event.kind not in (Kind.GATE, Kind.ACTION) else None
 
     def reset(self, looked_at: datetime | None, now: datetime) -> None:
         """Another run is selected."""
@@ -90,7 +95,8 @@ class TimelinePanel(Panel[Run], can_focus=False):
         self._fill(follow=True)
 
     def _fill(self, follow: bool) -> None:
-        rows = select(self.history.events if self.history else (), self.search)
+        events = self.history.events if self.history else []
+        rows = select(events, self.search) if self.search else folded(events)
         if follow:
             self._length_when_left = len(rows)
         self.list.show(rows, len(rows) if follow else None)
@@ -126,18 +132,10 @@ class TimelinePanel(Panel[Run], can_focus=False):
 
     def _draw_event(self, event: Event, width: int) -> Content:
         when = wall_time(event.time, self.now) if event.time else "undated"
-        if event.mark:
-            glyph, style = MARKS[event.mark]
-            said = text((f"{glyph} {event.text}", style))
-        elif event.routine:
-            said = muted(event.text)
-        else:
-            said = text((event.label, colour(event.label)), event.text[len(event.label) :])
-        who = "coord." if event.agent == "coordinator" else one_line(event.agent or event.kind, 9)
         line = text(
             ("•" if self._is_unseen(event) else "", ACCENT),
             muted(f"{when:>{12 if self._spans_days else 8}}{'~' if event.basis.unsure else ' '} "),
-            column(muted(who), 10),
-            said,
+            column(muted(agent_label(event)), 10),
+            event_words(event),
         )
         return spread(line, muted(event.ref.label), width) if event.ref and width >= 96 else line

@@ -1,17 +1,22 @@
 """The dashboard's ties to the core: the monitor, the operator, alerts and remembered marks."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
 
 from reviewtop.actions.beat import Beater
 from reviewtop.actions.plan import Operator
 from reviewtop.journal.store import Journal
 from reviewtop.live.alerts import Change, ChangeDetector
+from reviewtop.live.digest import RunDigest, make_digest
+from reviewtop.live.history import History, HistoryQuery
 from reviewtop.live.monitor import Monitor
 from reviewtop.live.notifier import Notifier
-from reviewtop.live.snapshot import Snapshot
+from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.live.workspace import Workspace
-from reviewtop.model.times import Clock, is_pretend
+from reviewtop.model.times import Clock, is_pretend, parse_time
+
+_AWAY_AFTER = timedelta(minutes=15)
 
 
 class Session:
@@ -35,6 +40,10 @@ class Session:
         self.operator = Operator(Journal(workspace.journal.path.parent), clock, workspace.settings, read_only)
         self._notifier = notifier or Notifier()
         self.marks = workspace.marks
+        self.away_since = max(
+            filter(None, map(parse_time, self.marks.named("looked").values())), default=None
+        )
+        self._present_at = clock()
 
     def start(
         self,
@@ -62,6 +71,20 @@ class Session:
     def stop(self) -> None:
         self.monitor.stop()
         self._notifier.close()
+
+    def note_presence(self) -> None:
+        """A dashboard that was left open overnight was last looked at when a key was last pressed."""
+        before, self._present_at = self._present_at, self.clock()
+        if self._present_at - before > _AWAY_AFTER:
+            self.away_since = before
+
+    def history(self, run: Run, query: HistoryQuery) -> History:
+        return self.monitor.workspace.history_reader(run.id)(query)
+
+    def digest(self, snapshot: Snapshot, start: datetime | None) -> RunDigest:
+        return make_digest(
+            snapshot, start, partial(self.history, query=HistoryQuery(snapshot.now, since=start))
+        )
 
     def remember_looking(self, run_id: str, now: datetime) -> None:
         if not is_pretend(self.clock):

@@ -10,7 +10,7 @@ from textual.visual import RenderOptions, Visual
 
 from reviewtop_tui.widgets.style import muted
 
-_MARGIN = re.compile(r" *(?:\d+ (?P<rule>[┃│]) )?")
+_MARGIN = re.compile(r" *(?:\d+ (?P<rule>[┃│]) |• )?")
 _NARROWEST = 12
 
 
@@ -32,16 +32,20 @@ class Hanging(Visual):
 
     def _wrapped(self, width: int) -> Content:
         if width not in self._by_width:
-            lines = self._content.split(allow_blank=True)
-            self._by_width[width] = Content("\n").join(part for line in lines for part in _hang(line, width))
+            self._by_width[width] = Content("\n").join(wrapped(self._content, width))
         return self._by_width[width]
+
+
+def wrapped(content: Content, width: int) -> list[Content]:
+    return [part for line in content.split(allow_blank=True) for part in _hang(line, width)]
 
 
 def _hang(line: Content, width: int) -> list[Content]:
     margin = _MARGIN.match(line.plain)
-    if not margin or not 0 < margin.end() <= width - _NARROWEST or line.cell_length <= width:
+    if not margin or line.cell_length <= width:
         return [line]
-    indent = margin.end()
+    if not 0 < (indent := margin.end()) <= width - _NARROWEST:
+        return list(line.wrap(max(1, width)))
     first, *rest = line[indent:].wrap(width - indent) or [Content()]
     hang = muted((f"{margin['rule']} " if margin["rule"] else "").rjust(indent))
     return [line[:indent] + first, *(hang + part for part in rest)]

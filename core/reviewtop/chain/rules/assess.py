@@ -84,7 +84,7 @@ def _path(project: Path, chain: Chain) -> Path:
 def _unreadable(problem: Finding) -> Verdict:
     refs = (problem.ref,) if problem.ref else ()
     step = Step("Can CCB's logs be read?", False, problem.message, refs, deciding=True)
-    return Verdict(Attention.UNKNOWN, "unreadable", problem.message, problem.fix, (step,))
+    return Verdict(Attention.UNKNOWN, "unreadable", problem.message, problem.fix, steps=(step,))
 
 
 def _verdict(chain: Chain, daemon: Daemon, now: datetime) -> Verdict:

@@ -13,6 +13,7 @@ from reviewtop.model.times import MINUTE, span
 from reviewtop.model.verdict import Attention, Conclusion, Ref, Severity, Step
 
 HANDOVER_WITHIN = MINUTE  # CCB takes well under a second
+_THREAD = "(v, or `reviewtop why --task all`)"
 _START_CCB = "Start CCB in the project (`ccb`), then check that the chain moves on."
 
 
@@ -54,7 +55,10 @@ def _boundaries(chain: Chain) -> Question:
     step = Step(question, True, detail, _refs(*(finding.ref for finding in shown)))
     more = f" (and {len(broken) - 1} more)" if broken[1:] else ""
     return step, Conclusion(
-        Attention.NEEDS_YOU, "boundary_broken", f"{RULES[first.code][1]}{more}.", first.fix
+        Attention.NEEDS_YOU,
+        "boundary_broken",
+        f"{RULES[first.code][1]}{more}.",
+        f"{first.fix} Read its hops {_THREAD}.",
     )
 
 
@@ -79,7 +83,7 @@ def _ending(chain: Chain) -> Question:
     if chain.waiting:
         return Step(question, False, "It has given no final reply.", _refs(chain.ref)), None
     step = Step(question, None, f"The loop names job {chain.root_job_id}, but no log does.", _refs(chain.ref))
-    next_step = "If CCB's state was wiped, only its ruling on the node is left."
+    next_step = "If CCB's state was wiped, only its ruling on the node is left: see w, or `reviewtop why`."
     return step, Conclusion(
         Attention.UNKNOWN, "no_records", "CCB's logs hold nothing of this chain.", next_step
     )
@@ -92,10 +96,15 @@ def _outcome(chain: Chain) -> Conclusion:
         chain.terminal is Terminal.DONE and last and verdict_is_lost(last)
     ):
         headline = f"Finished, but the {'coder' if fault else 'reviewer'}'s reply is not on record."
-        return Conclusion(Attention.UNKNOWN, "reply_lost", headline, "Check the work before relying on it.")
+        return Conclusion(
+            Attention.UNKNOWN,
+            "reply_lost",
+            headline,
+            "Check the work in the coder's worktree before relying on it.",
+        )
     if chain.terminal is Terminal.DONE:
         if chain.ruling and chain.ruling.failed:
-            next_step = f"CCB ruled {chain.ruling.summary}. Run the node again to have it integrated."
+            next_step = f"CCB ruled {chain.ruling.summary}. Run the node again in CCB to have it integrated."
             return Conclusion(
                 Attention.DONE, "passed_but_rejected", "Passed, but CCB failed the node.", next_step
             )
@@ -109,15 +118,21 @@ def _outcome(chain: Chain) -> Conclusion:
     verdict = last.verdict if last else None
     if chain.terminal is Terminal.MALFORMED:
         cause, headline = "coder_failed", "The coder's job ended without a result."
-        next_step = "Find out why the coder stopped, then give it the task again."
+        next_step = f"See why in {one_line(chain.coder, 60)}'s pane of CCB, then give it the task again."
     elif chain.terminal is Terminal.BLOCKED:
-        cause, next_step = "blocked", "Read the last reply, clear what blocks the work, and run it again."
+        cause, next_step = (
+            "blocked",
+            f"Read the last reply {_THREAD}, clear what blocks it, and run it again.",
+        )
         headline = {
             HopVerdict.BLOCKED: "The reviewer blocked the work.",
             HopVerdict.NO_VERDICT: "Blocked: the review ended without a verdict.",
         }.get(verdict or HopVerdict.PASS, "The coder reports that it is blocked.")
     else:
-        cause, next_step = "needs_rework", "Read the last findings, then narrow the task or settle the point."
+        cause, next_step = (
+            "needs_rework",
+            f"Read the findings {_THREAD}, then narrow the task or settle the point.",
+        )
         headline = "Ended with rework still to do."
         if verdict is HopVerdict.NON_CONVERGED:
             headline = f"The review did not converge in {plural(len(chain.hops), 'hop')}."
@@ -142,13 +157,18 @@ def _daemon(daemon: Daemon, now: datetime) -> Question:
     headline = f"CCB has been silent for {span(age)}."
     if age >= QUIET_AFTER:
         return step, Conclusion(Attention.NEEDS_YOU, "daemon_dead", headline, _START_CCB)
-    return step, Conclusion(Attention.AT_RISK, "daemon_silent", headline, "Check that CCB is still running.")
+    return step, Conclusion(
+        Attention.AT_RISK,
+        "daemon_silent",
+        headline,
+        "Check that CCB is still running; `ccb` in the project starts it.",
+    )
 
 
 def _handover(chain: Chain, wait: Wait, waited: timedelta) -> Question:
     question, hop = "Did the review reach the coder?", chain.hops[-1]
     rule = f"CCB should hand the coder a continuation within {span(HANDOVER_WITHIN)} of the reply."
-    next_step = "Pass the review to the coder yourself, or run the task again."
+    next_step = f"Copy the review {_THREAD} to the coder's pane, or run the task again."
     if hop.edge_failure:
         step = Step(question, False, f"CCB gave up on hop {hop.number}: {hop.edge_failure}.", (hop.ref,))
         headline = f"CCB gave up on hop {hop.number}; the coder will not hear back."
@@ -175,13 +195,15 @@ def _convergence(chain: Chain, waited: timedelta) -> Question:
     risk = None
     if hop and hop.repeats_findings:
         detail = f"Hop {hop.number} repeats the findings of hop {hop.number - 1}."
-        next_step = "Compare the last two replies: the coder may not understand the finding."
+        next_step = f"Compare the replies {_THREAD}: the coder may not understand the finding."
         risk = Conclusion(
             Attention.AT_RISK, "repeated_findings", "The reviewer is repeating itself.", next_step
         )
     elif hop is chain.hops[-1] and hop.verdict is HopVerdict.NO_VERDICT:
         detail = f"Hop {hop.number} ended without a verdict."
-        risk = Conclusion(Attention.AT_RISK, "no_verdict", detail, "Check that the reviewer is working.")
+        risk = Conclusion(
+            Attention.AT_RISK, "no_verdict", detail, f"Look in on {one_line(hop.reviewer, 60)}'s pane of CCB."
+        )
     if hop is None or hop.reply is None or risk is None:
         return Step(question, True if hop else None, rounds, (chain.hops[-1].ref,)), None
     step = Step(question, False, f"{detail} {rounds}", (hop.reply.ref,), inferred=hop.repeats_findings)
@@ -213,4 +235,6 @@ def _turn(chain: Chain, wait: Wait, waited: timedelta) -> Question:
         next_step = "CCB will not integrate this node. Run it again in a new loop."
         return step, Conclusion(attention, "loop_ended", "The loop ended before this chain did.", next_step)
     cause = "dormant" if attention is Attention.IDLE else "long_wait"
-    return step, Conclusion(attention, cause, headline, f"Look in on {one_line(wait.agent, 60)}.")
+    return step, Conclusion(
+        attention, cause, headline, f"Look in on {one_line(wait.agent, 60)}'s pane of CCB."
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 
 from msgspec import Struct
 
@@ -24,6 +25,7 @@ _BLOCKING = "HOLD|PENDING|URGENT|DEADLOCK"
 _MARKER = re.compile(rf"\[(?:{_BLOCKING})\]")
 _BRACKETED = re.compile(r"#{2,4}\s*\[([^\]]+)\]\s*(.*)")
 _DATED = re.compile(r"#{2,4}\s+(\d{4}-\d\d-\d\d[ T][\d:]{5,8}(?:Z| UTC|[+-]\d\d:\d\d)?)\s*(.*)")
+_ROUTED = re.compile(r"#{2,4}\s+(([\w-]+) ?(?:→|->) ?([\w-]+))(?::|$)\s*(.*)")
 _GLUED = re.compile(r"(?<![\s`#\"'])### \[\d{4}-\d\d-\d\d")
 _LOOKS_LIKE_TIME = re.compile(r"~?(?:\d{1,4}[-/]\d\d?[-/]\d|\d\d?:[\dX]{2}|YYYY-|HH:)")
 _ARROW = re.compile(r"→|->|=>|⟶| to ")
@@ -41,6 +43,9 @@ _LIFTED = re.compile(
 )
 _CONDITIONAL = re.compile(r"\b(?:until|once|when|if|before|after|unless|no)\b", re.I)
 _TASK_LIST = re.compile(rf"(?<![\w.])(?:task[- ]|T(?=\d+\.|V))?(?!T\d+\b(?!\.))({TASK_ID})(?!\w)")
+_OPENING = re.compile(r"([\w-]+)(?: ?[:—–]| -|\.?$)\s*")
+_MERE_LABELS = ("WHAT", "SUMMARY", "ISSUE", "VIOLATION")
+_MOST_HEADINGS = 6
 _TASK_INDEX = re.compile(r"(?:task-|T)?\d+\b|all\b", re.I)
 
 
@@ -118,6 +123,8 @@ def _header(line: str) -> _Header | None:
             return None
         line = line[glued.start() :]
     line = line[:HEAD_WIDTH].strip()
+    if (routed := _ROUTED.match(line)) and role(routed[2]) in _ROLES and role(routed[3]) in _ROLES:
+        return _Header("", routed[1], [routed[4]])
     if "<writer>" in line or not (match := _BRACKETED.match(line) or _DATED.match(line)):
         return None
     inside, parts = match[1].strip(), [part.strip() for part in match[2].split("|")]
@@ -136,7 +143,7 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
         writer, asides = "", [header.route]
     signals: list[str] = []
     lifts: list[str] = []
-    task = summary = ""
+    task, prose = "", list[str]()
     for part in header.parts:
         if (field := _FIELD.match(part)) and field[1].lower() == "signal":
             signals += _leading_names(field[2], lifts)
@@ -163,7 +170,7 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
         elif "[" in line[:9] and (lone := _LONE.match(line)):
             signals.append(lone[1])
         else:
-            summary = summary or line.lstrip("#> ").replace("**", "")
+            prose.append(line)
             if line[0] != ">" and ("HOLD" in line or "DEADLOCK" in line or "PENDING" in line):
                 _read_prose(line, signals, lifts)
     return Message(
@@ -173,9 +180,23 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
         task=task,
         signals=tuple(dict.fromkeys(signals)),
         lifts=tuple(lifts),
-        summary=one_line(summary or " ".join(asides).rstrip(")"), 160),
+        summary=one_line(_gist(prose, signals) or " ".join(asides).rstrip(")"), 160),
         ref=ref,
     )
+
+
+def _gist(prose: list[str], signals: list[str]) -> str:
+    """The first line that is more than a heading, less any word that only repeats the signal."""
+    heading = ""
+    for line in islice(prose, _MOST_HEADINGS + 1):
+        words = line.lstrip("#> ").replace("**", "").removeprefix("- ")
+        if (opening := _OPENING.match(words)) and opening[1].upper() in (*signals, *_MERE_LABELS):
+            words = words[opening.end() :]
+        if any(map(str.isalnum, words)):
+            if not (line.startswith("#") or (len(words) < 60 and (words.endswith(":") or words.isupper()))):
+                return words
+            heading = heading or words
+    return heading
 
 
 def _fields(line: str) -> Iterator[tuple[str, str]]:

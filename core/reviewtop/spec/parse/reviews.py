@@ -11,9 +11,12 @@ from reviewtop.model.text import clean, one_line
 from reviewtop.model.times import parse_time
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.lines import HEAD_WIDTH, markdown_lines, ref_to
+from reviewtop.spec.parse.names import TASK_ID
 
 _STATUSES = "PASS|FAIL|WARNING|PENDING|RESOLVED|INFO|DEADLOCK|BUG_DISCOVERY"
-_KEYS = "status|severity|reviewed.at|criterion.failed|evidence|fix.hint|resolved.at|review.submode"
+_KEYS = (
+    "status|severity|reviewed.at|criterion.failed|evidence|fix.hint|resolved.at|review.submode|task(?:.id)?"
+)
 _COLUMNS = ("status", "severity", "reviewed_at", "task", "criterion_failed", "evidence", "fix_hint")
 _OBJECTIONS = ("FAIL", "WARNING")
 _LONGEST_FIELD = 4000
@@ -25,6 +28,8 @@ _STATUS = re.compile(rf"\W*({_STATUSES})(?:ED)?\b(?! \| (?:{_STATUSES})\b)", re.
 _HEADING_STATUS = re.compile(r"^\W*(PASS|FAIL|WARNING)\b|[—–:-] \W*(PASS|FAIL|WARNING)(?: \([^)]*\))?\W*$")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)?)?")
+_TASK_IN_TITLE = re.compile(rf"(?:^(?:T(?=\d+\.))?|\b[Tt]ask[- ])({TASK_ID})(?!\w)")
+_NONE_BUT = re.compile(r"^none [—–-] ", re.I)
 _NOT_A_LETTER = re.compile(r"\W")
 _FILLER = ("", "-", "none", "n/a")
 
@@ -62,10 +67,10 @@ def parse_reviews(text: str, file: str) -> tuple[Review, ...]:
     def close(end: int) -> None:
         fields = {key: "\n".join(parts) for key, parts in block.items()}
         block.clear()
-        if "status" not in fields and fields.get("task"):
+        if "status" not in fields and fields.get("heading"):
             verdict = _HEADING_STATUS.search(fields["title"])
             fields["status"] = verdict[1] or verdict[2] if verdict else ""
-        if fields and (review := _review(fields, ref_to(file, lines, start, end))):
+        if fields and (review := _review(fields | _subject(fields), ref_to(file, lines, start, end))):
             reviews.append(review)
 
     for index, line in enumerate(lines):
@@ -75,7 +80,7 @@ def parse_reviews(text: str, file: str) -> tuple[Review, ...]:
             task = heading[2] or heading[3] or ""
             if task or len(heading[1]) < 4:
                 close(index)
-                block.update(task=[task], title=[heading[4]])
+                block.update(heading=[task], title=[heading[4]])
                 start, value = index, []
         elif line.startswith("|"):
             cells = [cell.strip() for cell in _CELL_BORDER.split(line.strip().removesuffix("|"))[1:]]
@@ -96,6 +101,15 @@ def parse_reviews(text: str, file: str) -> tuple[Review, ...]:
             value = []
     close(len(lines))
     return _without_repeats(reviews, gate_rows)
+
+
+def _subject(fields: dict[str, str]) -> dict[str, str]:
+    """A block's task. Some are headed by their time instead, and name the task later or not at all."""
+    heading, stated = fields["heading"], fields.get("task_id") or fields.get("task", "")
+    if heading and not _TIME.match(heading):
+        return {"task": heading}
+    named = _TASK_IN_TITLE.search(stated) or _TASK_IN_TITLE.search(fields["title"])
+    return {"task": named[1] if named else "", "reviewed_at": fields.get("reviewed_at") or heading}
 
 
 def _table_kind(cells: list[str]) -> str:
@@ -129,13 +143,13 @@ def _review(fields: dict[str, str], ref: Ref) -> Review | None:
     resolved_at = one_line(fields.get("resolved_at", ""), 64)
     resolved_time = _leading_time(resolved_at)
     return Review(
-        task=one_line(fields["task"] or fields["title"], 80),
+        task=one_line(fields["task"] or fields.get("title") or "no task", 80),
         title=one_line(fields.get("title", "")),
         status=verdict,
         severity=sys.intern(_NOT_A_LETTER.split(one_line(fields.get("severity", "")).strip("*`").lower())[0]),
         reviewed_at=reviewed_at,
         time=_leading_time(reviewed_at),
-        criterion=_prose(fields.get("criterion_failed", "")),
+        criterion=_NONE_BUT.sub("", _prose(fields.get("criterion_failed", ""))),
         # Only an objection's evidence is kept whole. The rest is most of the file, and is seldom opened.
         evidence=_prose(fields.get("evidence", "")[: _LONGEST_FIELD if verdict in _OBJECTIONS else _GIST]),
         fix_hint=_prose(fields.get("fix_hint", "")),

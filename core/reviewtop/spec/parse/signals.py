@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from reviewtop.io.jsonl import JsonFault, ValueStream, decode_object
 from reviewtop.model.text import one_line
-from reviewtop.model.times import LATEST, parse_time
+from reviewtop.model.times import LATEST, parse_time, time_in
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.lines import excerpt, split_lines
 
@@ -26,7 +26,6 @@ _NAMES_BLOCKER = re.compile(rf"(?:signal|type|op)\W{{1,8}}({'|'.join(BLOCKING)})
 _SHOUTS_BLOCKER = re.compile(rf"\b({'|'.join(BLOCKING)})\b")
 _OTHER_SIGNAL = re.compile(r"signal\W{1,8}\w")
 _SETTLED = re.compile(r"status\W{1,8}(?:resolved|superseded)", re.IGNORECASE)
-_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 HEARTBEATS = ("ALIVE", "STILL")
 
 LIMIT_CODES = {
@@ -182,8 +181,7 @@ def _bad_line(fault: JsonFault, file: str, number: int, source: str) -> BadLine:
     ref = Ref(file, number, excerpt(source))
     if not named or _SETTLED.search(head):
         return BadLine(fault, ref)
-    written = _TIME.search(head)
-    return BadLine(fault, ref, named[1].upper(), parse_time(written[0]) if written else None)
+    return BadLine(fault, ref, named[1].upper(), time_in(head))
 
 
 def _with_raisings_restored(events: list[Signal]) -> tuple[Signal, ...]:

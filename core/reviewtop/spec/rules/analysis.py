@@ -10,6 +10,7 @@ from reviewtop.spec.parse.chat import Message
 from reviewtop.spec.parse.files import SpecFiles
 from reviewtop.spec.parse.names import TaskNames
 from reviewtop.spec.parse.signals import Signal
+from reviewtop.spec.parse.tasks import Task
 from reviewtop.spec.rules.blockers import (
     Blocker,
     Hold,
@@ -66,3 +67,10 @@ def analyse(files: SpecFiles, actions: Sequence[RoundAction], settings: Settings
         last_from_executor=last_from_executor(beats),
         same_step_since=same_step_since(beats),
     )
+
+
+def unreviewed(analysis: Analysis) -> list[Task]:
+    """The checked tasks with no verdict."""
+    histories = analysis.convergence.histories
+    reviewed = {name for name, history in histories.items() if history.reviews[-1].status != "PENDING"}
+    return [task for task in analysis.files.tasks.tasks if task.done and task.id and task.id not in reviewed]

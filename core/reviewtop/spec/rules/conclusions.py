@@ -1,6 +1,5 @@
 """The rules that decide a spec run's attention, in order of precedence."""
 
-import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -23,7 +22,6 @@ NEEDS_YOU, AT_RISK, WORKING = Attention.NEEDS_YOU, Attention.AT_RISK, Attention.
 IDLE, DONE, UNKNOWN = Attention.IDLE, Attention.DONE, Attention.UNKNOWN
 READING_GIT = "reading_git"
 _CHECK_EXECUTOR = "Check that the executor's session is still running."
-_RELEASE = "release it (s, or `reviewtop release`)"
 _STATE_FIXES = {
     "APPROVAL": "Read what the phase produced, then approve it in the executor's session.",
     "INPUT": "Answer the question in the executor's session.",
@@ -61,7 +59,12 @@ def _before_git_answers(case: Case) -> Conclusion:
             return _blocked(case, blocker, "open_signal")
     if case.files.complete and not case.standing.executing and not case.blockers:
         return _done(case)
-    return Conclusion(UNKNOWN, READING_GIT, "Reading git, to tell work from a checkout…", "Wait a moment.")
+    return Conclusion(
+        UNKNOWN,
+        READING_GIT,
+        "Reading git, to tell work from a checkout…",
+        "Wait for git; p lists any trouble with it.",
+    )
 
 
 def _conclusions(case: Case) -> Iterator[Conclusion]:
@@ -110,13 +113,19 @@ def _done(case: Case) -> Conclusion:
         issue.task_id for issue in case.analysis.convergence.issues if issue.reviews[-1].status == "FAIL"
     ]
     advice = (
-        f"The FAIL on {failed[0]} still stands: {_read_dispute(failed[0])} before merging." if failed else ""
+        f"The FAIL on {failed[0]} still stands: {_read_dispute(case, failed[0])} before merging."
+        if failed
+        else ""
     )
-    return Conclusion(DONE, "all_tasks_checked", headline, advice)
+    return Conclusion(DONE, "all_tasks_checked", headline, advice, next(iter(failed), ""))
 
 
-def _read_dispute(task: str) -> str:
-    return f"read its dispute (Enter on it in panel 5, or `reviewtop why --task {shlex.quote(task)}`)"
+def _read_dispute(case: Case, task: str) -> str:
+    return f"read its dispute (v, or {case.command('why', '--task', task)})"
+
+
+def _release(case: Case) -> str:
+    return f"release it (s, or {case.command('release')})"
 
 
 def _blocked(case: Case, blocker: Blocker, cause: str) -> Conclusion:
@@ -128,17 +137,19 @@ def _blocked(case: Case, blocker: Blocker, cause: str) -> Conclusion:
         lasted += " has not taken effect yet" if ours else ", ignored (the run went on past it)"
     headline = f"{blocker.label}{where}{lasted}: {one_line(blocker.reason, 120) or 'no reason given'}"
     look = (
-        _read_dispute(blocker.task)
+        _read_dispute(case, blocker.task)
         if blocker.task in case.analysis.names
         else f"read {blocker.ref.label} (e)"
     )
     if blocker.signal == DEFICIENCY:
-        advice = f"{capitalised(look)}, answer with s or `reviewtop say`, and resume the run."
+        advice = f"{capitalised(look)}, answer it (s, or {case.command('say')}), and resume the run."
     elif role(blocker.sender) == "human" and blocker.signal != "DEADLOCK":
-        advice = f"When you are ready, {_RELEASE} and resume the run {case.harness.resume}."
+        advice = f"When you are ready, {_release(case)} and resume the run {case.harness.resume}."
     else:
-        advice = f"{capitalised(look)}, then {_RELEASE}."
-    return Conclusion(NEEDS_YOU, cause, headline, advice)
+        advice = f"{capitalised(look)}, then {_release(case)}."
+    return Conclusion(
+        NEEDS_YOU, cause, headline, advice, blocker.task if blocker.task in case.analysis.names else ""
+    )
 
 
 def _needs_you(case: Case) -> Iterator[Conclusion]:
@@ -155,11 +166,11 @@ def _needs_you(case: Case) -> Iterator[Conclusion]:
     issue = case.analysis.convergence.issue
     if issue and issue.rounds >= ROUND_LIMIT and not case.life.heartbeat.fresh and not case.files.complete:
         headline = f"DEADLOCK is due: {issue.rounds} rounds on task {issue.task_id} with no fresh heartbeat"
-        advice = f"{capitalised(_read_dispute(issue.task_id))}. G raises the DEADLOCK."
+        advice = f"{capitalised(_read_dispute(case, issue.task_id))}. G raises the DEADLOCK."
         yield Conclusion(NEEDS_YOU, "deadlock_due", headline, advice)
     if case.gate_stops_loop and case.life.quiet:
         headline = f"The loop cannot go on: {case.analysis.loop_gate.summary}"
-        advice = f"{capitalised(_RELEASE)}, then resume the run {case.harness.resume}."
+        advice = f"{capitalised(_release(case))}, then resume the run {case.harness.resume}."
         yield Conclusion(NEEDS_YOU, "loop_gate_closed", headline, advice)
 
 
@@ -174,7 +185,9 @@ def _blind(case: Case) -> Iterator[Conclusion]:
                 continue  # it ticks on regardless, and can be judged by that
             yield Conclusion(UNKNOWN, "unreadable", problem.message.rstrip("."), problem.fix)
     if files.signals.is_garbage:
-        yield Conclusion(UNKNOWN, "unreadable", f"No line of {SIGNALS} can be read", f"Repair {SIGNALS}.")
+        yield Conclusion(
+            UNKNOWN, "unreadable", f"No line of {SIGNALS} can be read", f"Open {SIGNALS} (e), and repair it."
+        )
     bad = case.standing.hidden_blocker
     if bad and (
         bad is not files.signals.cut_off or case.now - case.evidence.modified.get(SIGNALS, EARLIEST) >= MINUTE
@@ -230,18 +243,21 @@ def _at_risk(case: Case) -> Iterator[Conclusion]:
         yield Conclusion(AT_RISK, "heartbeat_stale", headline, advice)
     if issue and issue.rounds >= ROUND_LIMIT - 1:
         outlook = "a fresh heartbeat defers DEADLOCK" if life.heartbeat.fresh else "one more means DEADLOCK"
-        advice = f"{capitalised(_read_dispute(issue.task_id))}, and see whether the executor is acting on it."
+        advice = (
+            f"{capitalised(_read_dispute(case, issue.task_id))}, "
+            "and see whether the executor is acting on it."
+        )
         yield Conclusion(AT_RISK, "rounds_counted", f"{capitalised(rounds)}; {outlook}", advice)
     if ignored := ignored_review(case):
         headline = f"Went on past a critical FAIL on task {ignored.task_id}: {ignored.reviews[-1].summary}"
-        advice = f"{capitalised(_read_dispute(ignored.task_id))}; s holds the run."
-        yield Conclusion(AT_RISK, "review_ignored", headline, advice)
+        advice = f"{capitalised(_read_dispute(case, ignored.task_id))}; s holds the run."
+        yield Conclusion(AT_RISK, "review_ignored", headline, advice, ignored.task_id)
     if (unseen := ticked_past_the_reviewer(case)) and life.reviewer:
         headline = (
             f"Reviewer silent for {case.ago(life.reviewer.time)}, "
             f"with {plural(len(unseen), 'task')} ticked since"
         )
-        advice = "Check the reviewer's session. b, or `reviewtop bootstrap`, briefs a new one."
+        advice = f"Check the reviewer's session, or brief a new one (b, or {case.command('bootstrap')})."
         yield Conclusion(AT_RISK, "reviewer_silent", headline, advice)
 
 
@@ -259,10 +275,10 @@ def _calm(case: Case) -> Conclusion:
     if case.gate_stops_loop:
         advice = (
             "The loop will stop at its next pause: "
-            f"{case.analysis.loop_gate.summary}. {capitalised(_RELEASE)}."
+            f"{case.analysis.loop_gate.summary}. {capitalised(_release(case))}."
         )
     elif held := next((blocker for blocker in case.blockers if blocker.source == "chat"), None):
-        advice = f"A {held.label} seems unreleased: see at {held.ref.label} whether it still stands."
+        advice = f"A {held.label} seems unreleased: see at {held.ref.label} whether it still stands (w)."
     active = not life.quiet or (life.live and life.silence is not None)
     doing = doing_now(case)
     if life.heartbeat.fresh and beat and beat.time and (active or life.latest is None):

@@ -11,7 +11,7 @@ from reviewtop.spec.parse.files import TASKS, SpecFiles
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.signals import HEARTBEATS
 from reviewtop.spec.rules.agents import is_really_working
-from reviewtop.spec.rules.analysis import Analysis
+from reviewtop.spec.rules.analysis import Analysis, unreviewed
 from reviewtop.spec.rules.harness import HarnessGuess
 from reviewtop.spec.rules.liveness import CLOCK_SKEW
 from reviewtop.spec.rules.run import Case
@@ -66,7 +66,7 @@ def _heartbeat(case: Case) -> Iterator[Finding]:
         return
     ignored = next((e for e in reversed(analysis.files.signals.events) if e.name in HEARTBEATS), None)
     if ignored and (not beat or (ignored.ref.line or 0) > (beat.ref.line or 0)):
-        message = f"The gate ignores the {ignored.name} at {ignored.ref.label}, which is off format."
+        message = f"The reviewer ignores the {ignored.name} at {ignored.ref.label}, which is off format."
         fix = 'Have the executor send "type":"control" with "signal":"ALIVE" or "STILL".'
         yield Finding("heartbeat_off_format", WARNING, message, fix, ignored.ref)
     issue = analysis.convergence.issue
@@ -178,11 +178,8 @@ def _reviews(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("checked_but_failed", WARNING, message, fix, failed[0].reviews[-1].ref)
     if not files.reviews and not any(role(message.writer) == "reviewer" for message in files.chat.messages):
         return
-    reviewed = {h.task_id for h in convergence.histories.values() if h.reviews[-1].status != "PENDING"}
-    if unreviewed := [
-        task for task in files.tasks.tasks if task.done and task.id and task.id not in reviewed
-    ]:
-        listed = some([task.id for task in unreviewed])
-        message = f"{plural(len(unreviewed), 'checked task')} with no verdict in task_review.md: {listed}."
+    if waiting := unreviewed(analysis):
+        listed = some([task.id for task in waiting])
+        message = f"{plural(len(waiting), 'checked task')} with no verdict in task_review.md: {listed}."
         fix = "Check that the reviewer is still running, or ask it to catch up."
-        yield Finding("unreviewed_tasks", NOTE, message, fix, unreviewed[0].ref)
+        yield Finding("unreviewed_tasks", NOTE, message, fix, waiting[0].ref)

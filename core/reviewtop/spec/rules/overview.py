@@ -49,6 +49,7 @@ class Figures(Struct, frozen=True):
         if self.reviewed:
             share = self.passed_first_time / self.reviewed
             rows.append(("Passed first review", f"{self.passed_first_time} of {self.reviewed} ({share:.0%})"))
+        if self.deferrals:
             rows.append(("Deferred", plural(self.deferrals, "escalation")))
         if self.blocked:
             rows.append(("Blocked", span(self.blocked)))

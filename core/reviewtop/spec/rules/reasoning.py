@@ -183,6 +183,8 @@ def cycle_steps(files: SpecFiles, cycle: Cycle, settings: Settings) -> tuple[Ste
 def cycle_reason(cycle: Cycle, settings: Settings) -> str:
     if isinstance(cycle.source, RoundAction):
         return f"heartbeat: {cycle.source.reason}"
+    if cycle.heartbeat and cycle.heartbeat.state == "absent":
+        return "the executor had sent no heartbeat"
     if cycle.heartbeat and cycle.time:
         return f"heartbeat: {cycle.heartbeat.explain(cycle.time, settings)}"
     return "its time is unusable"

@@ -1,6 +1,7 @@
 """A spec run as judged at one moment."""
 
 import os
+import shlex
 from datetime import datetime
 from pathlib import Path
 from typing import ClassVar
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from reviewtop.agents.model import Agent
 from reviewtop.model.decisions import Decision
+from reviewtop.model.text import one_line
 from reviewtop.model.times import iso, rough_span
 from reviewtop.model.verdict import Attention, Finding, Verdict
 from reviewtop.spec.evidence import Evidence
@@ -67,6 +69,11 @@ class Case(Struct, frozen=True):
         if not heartbeat.time or not sign:
             return heartbeat.event is not None
         return sign.time - heartbeat.time <= self.standing.quiet_limit
+
+    def command(self, name: str, *options: str) -> str:
+        """As a person would type it, in the project, for this run."""
+        run = () if self.evidence.place.is_current else ("--run", one_line(self.files.folder.name))
+        return f"`{shlex.join(('reviewtop', name, *run, *options))}`"
 
     def ago(self, time: datetime) -> str:
         return rough_span(self.now - time)

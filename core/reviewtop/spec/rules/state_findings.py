@@ -100,7 +100,7 @@ def _limits(case: Case, state: State) -> Iterator[Finding]:
         if limit.counter == "attempts" and limit.used >= HIGH_ATTEMPTS:
             message = f"Task {limit.task} is on attempt {limit.used}, counting the times it was unchecked."
             fix = (
-                f"Read why with `reviewtop why --task {limit.task}`: "
+                f"Read why with {case.command('why', '--task', limit.task)}: "
                 "the task or its Verify command may be wrong."
             )
             yield Finding("attempts_high", WARNING, message, fix, limit.ref)

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from reviewtop.agents.model import Agent, AgentState
 from reviewtop.io.git import Commit
 from reviewtop.model.decisions import Decision
-from reviewtop.model.events import Basis, Event, Kind, Mark
+from reviewtop.model.events import LEARNED, Basis, Event, Kind, Mark
 from reviewtop.model.settings import ROUND_LIMIT
+from reviewtop.model.times import time_in
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.reviews import Review
@@ -41,9 +42,9 @@ def _claim(
     escalates: bool = False,
 ) -> Event:
     basis, mark = Basis.CLAIMED if time else Basis.UNKNOWN, Mark.ESCALATION if escalates else None
-    return Event(
-        time, basis, kind, role(agent), task, f"{label} {words}".strip(), ref, mark=mark, label=label
-    )
+    repeats = f"{words} ".startswith(f"{label} ")
+    text = (words if repeats else f"{label} {words}").strip() or "(no text)"
+    return Event(time, basis, kind, role(agent), task, text, ref, mark=mark, label=label)
 
 
 def _task(run: SpecRun, written: str) -> str:
@@ -59,16 +60,9 @@ def signal_events(run: SpecRun, most_heartbeats: int | None) -> Iterator[Event]:
         status = signal.status if signal.status in ("resolved", "superseded") else ""
         words = " ".join(filter(None, (status, task if kind is Kind.SIGNAL else "", signal.reason)))
         escalates = signal.name == "DEADLOCK" and not is_resolution(signal)
-        yield _claim(
-            signal.time,
-            kind,
-            "reviewtop" if signal.on_behalf else signal.sender,
-            task,
-            signal.name,
-            words,
-            signal.ref,
-            escalates,
-        )
+        sender = "reviewtop" if signal.on_behalf else signal.sender
+        event = _claim(signal.time, kind, sender, task, signal.name, words, signal.ref, escalates)
+        yield replace(event, resolves=True) if is_resolution(signal) else event
 
 
 def chat_events(run: SpecRun) -> Iterator[Event]:
@@ -83,53 +77,49 @@ def review_events(run: SpecRun) -> Iterator[Event]:
     for review in run.files.reviews:
         task = _task(run, review.task)
         yield _claim(
-            review.time, Kind.REVIEW, "reviewer", task, review.status, f"{task} {review.summary}", review.ref
+            review.time,
+            Kind.REVIEW,
+            "reviewer",
+            task,
+            review.status,
+            review.summary if review.summary == task else f"{task} {review.summary}",
+            review.ref,
         )
 
 
 def note_events(run: SpecRun) -> Iterator[list[Event]]:
     """A stream for each section of the progress file, since they grow side by side."""
     progress = run.files.progress
-    for prefix, notes in (("learned:", progress.learnings), ("", progress.notices)):
-        yield [_claim(None, Kind.NOTE, "", "", prefix, note.text, note.ref) for note in notes]
+    for label, notes in ((LEARNED, progress.learnings), ("", progress.notices)):
+        yield [
+            _claim(None if label else time_in(note.text), Kind.NOTE, "", "", label, note.text, note.ref)
+            for note in notes
+            if note.text
+        ]
 
 
-def with_cycles(reviews: list[Event], run: SpecRun) -> list[list[Event]]:
-    """Each review, followed by what the gate made of it. A commit comes later than the cycles in it, so
-    those make a stream of their own."""
-    together: list[Event] = []
-    apart: list[Event] = []
+def with_cycles(reviews: list[Event], run: SpecRun) -> Iterator[Event]:
+    """Each review, followed by what the gate made of it."""
     by_line: dict[int | None, list[Cycle]] = {}
     for cycle in run.analysis.convergence.cycles:
         if isinstance(cycle.source, Review):
             by_line.setdefault(cycle.source.ref.line, []).append(cycle)
     for review in reviews:
         its_cycles = by_line.get(review.ref.line if review.ref else None, [])
-        together.append(
-            replace(review, decision=cycle_decision(run, its_cycles[0])) if its_cycles else review
-        )
+        yield replace(review, decision=cycle_decision(run, its_cycles[0])) if its_cycles else review
         for cycle in its_cycles:
             outcome = "escalation deferred" if cycle.deferred else f"round {cycle.rounds} of {ROUND_LIMIT}"
-            text = f"{outcome} on {cycle.task}; {cycle_reason(cycle, run.analysis.settings)}"
-            mark = Mark.DEFERRAL if cycle.deferred else Mark.ROUND
-            # Replay holds the entry from when it was seen, or else from the time it claims.
-            time = review.time if review.basis is Basis.SEEN else cycle.time or review.time
-            basis = Basis.SEEN if review.basis is Basis.SEEN else Basis.DERIVED
-            stream = apart if review.basis is Basis.COMMIT and time != review.time else together
-            stream.append(
-                Event(
-                    time,
-                    basis,
-                    Kind.GATE,
-                    "gate",
-                    cycle.task,
-                    text,
-                    review.ref,
-                    mark=mark,
-                    decision=cycle_decision(run, cycle),
-                )
+            yield Event(
+                review.time,
+                Basis.DERIVED if review.basis is Basis.CLAIMED else review.basis,
+                Kind.GATE,
+                "gate",
+                cycle.task,
+                f"{outcome} on {cycle.task}; {cycle_reason(cycle, run.analysis.settings)}",
+                review.ref,
+                mark=Mark.DEFERRAL if cycle.deferred else Mark.ROUND,
+                decision=cycle_decision(run, cycle),
             )
-    return [together, apart]
 
 
 def silences(run: SpecRun, now: datetime) -> Iterator[Event]:

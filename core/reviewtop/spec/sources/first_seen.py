@@ -1,7 +1,8 @@
 """When each record first appeared in its file, as a watcher saw it or as git has it."""
 
-from collections import Counter
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 
@@ -10,12 +11,14 @@ from msgspec.structs import replace
 from reviewtop.io.files import decode, digest
 from reviewtop.journal import versions
 from reviewtop.journal.store import JournalError
-from reviewtop.model.events import Basis, Event
+from reviewtop.model.events import Basis, Event, believed
+from reviewtop.model.times import DAY, MINUTE
 from reviewtop.spec.parse.files import PROGRESS
 from reviewtop.spec.parse.lines import EXCERPT_WIDTH, excerpt, markdown_lines
 from reviewtop.spec.sources.versions import FileHistory, OnProgress
 
 _SLACK = 2000
+_CLOCK_SLACK = MINUTE  # agents round their times
 
 
 def _identity(first_line: str) -> int:
@@ -57,6 +60,7 @@ class FirstSeen:
         self._watched, self._committed = _Sightings(name), _Sightings(name)
         self._last_version = 0
         self._blobs: list[str | None] = []
+        self._commit_times: list[datetime] = []
 
     def refresh(self, progress: OnProgress) -> None:
         journal, path = self._history.journal, self._history.folder / self._name
@@ -81,12 +85,13 @@ class FirstSeen:
             )
             previous = digest(data)
             progress(done + 1, len(blobs))
-        self._blobs = blobs
+        self._blobs, self._commit_times = blobs, sorted(version.commit.time for version in committed)
 
     def date(self, claims: Iterable[Event], now: datetime) -> list[Event]:
         """Each record with the best time known by `now`."""
         events, counts = [], Counter[int]()
-        for claim in claims:
+        by_commit: dict[datetime, list[int]] = defaultdict(list)
+        for position, claim in enumerate(claims):
             text = _identity(claim.ref.excerpt if claim.ref else "")
             key = hash((text, counts[text]))
             counts[text] += 1
@@ -94,6 +99,35 @@ class FirstSeen:
             if seen and seen <= now:
                 claim = replace(claim, time=seen, basis=Basis.SEEN)
             elif committed and committed <= now:
-                claim = replace(claim, time=committed, basis=Basis.COMMIT)
+                by_commit[committed].append(position)
             events.append(claim)
+        for committed, positions in by_commit.items():
+            earlier = bisect_left(self._commit_times, committed)
+            after = self._commit_times[earlier - 1] if earlier else committed - DAY
+            dated = _dated_between([events[position] for position in positions], after, committed)
+            for position, event in zip(positions, dated, strict=True):
+                events[position] = event
         return events
+
+
+def _dated_between(records: list[Event], after: datetime, committed: datetime) -> Iterator[Event]:
+    """One commit's records were written since the commit before. A time that one claims is kept if it fits
+    there and in the file's order; the others fall between their neighbours, or else at the commit."""
+    fitting = [
+        min(max(time, after), committed)
+        if (time := record.time) and after - _CLOCK_SLACK <= time <= committed + _CLOCK_SLACK
+        else None
+        for record in records
+    ]
+    times = believed(fitting)
+    later: datetime | None = None
+    upcoming = [later := time or later for time in reversed(times)][::-1]
+    for record, time, following in zip(records, times, upcoming, strict=True):
+        if time:
+            yield replace(
+                record, time=(after := time), basis=Basis.COMMIT if time == committed else Basis.CLAIMED
+            )
+        elif following:
+            yield replace(record, time=after + (following - after) / 2, basis=Basis.DERIVED)
+        else:
+            yield replace(record, time=committed, basis=Basis.COMMIT)

@@ -41,7 +41,7 @@ class Ticks:
                     ref = Ref(task.ref.file, task.ref.line, task.ref.excerpt)
                     self.events.append(
                         Event(
-                            version.time, version.basis, Kind.TASK, "", task.id, text, ref, text, label=tick
+                            version.time, version.basis, Kind.TASK, "", task.name, text, ref, text, label=tick
                         )
                     )
             self.tallies.append(Tally(version.time, tasks.done, tasks.total))

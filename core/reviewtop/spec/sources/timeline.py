@@ -40,7 +40,7 @@ class SpecTimeline:
         return [
             dated[SIGNALS].date(signal_events(run, most_heartbeats), now),
             dated[CHAT].date(chat_events(run), now),
-            *with_cycles(dated[REVIEWS].date(review_events(run), now), run),
+            list(with_cycles(dated[REVIEWS].date(review_events(run), now), run)),
             *(dated[PROGRESS].date(notes, now) for notes in note_events(run)),
             [event for event in self._ticks.events if event.time and event.time <= now],
             commit_events(run, commits, self._history.own_commits()),

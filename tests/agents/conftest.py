@@ -1,0 +1,42 @@
+import subprocess
+
+import pytest
+
+from reviewtop.demo.claude import ClaudeWriter
+from tests.scenario import at
+
+
+@pytest.fixture
+def spawn():
+    """Starts real processes for the records to name, and ends them afterwards."""
+    started = []
+
+    def start(*command, **options):
+        started.append(subprocess.Popen(command or ["sleep", "600"], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def session(scenario, spawn, config_dir):
+    """Makes a Claude Code session in the scenario's project, over a process of its own."""
+
+    def begin(name="session-1"):
+        process = spawn()
+        writer = ClaudeWriter(config_dir / "claude", scenario.root, process.pid, name)
+        writer.process, writer.kill = process, lambda: (process.kill(), process.wait())
+        return writer
+
+    return begin
+
+
+@pytest.fixture
+def executor(session):
+    writer = session()
+    writer.command(at(0), "ralphharness:implement", "feed")
+    writer.call(at(1), "Bash", command="pytest")
+    return writer
