@@ -228,3 +228,11 @@ def test_what_an_agent_left_inside_a_spec_does_not_hide_it(scenario, stray):
     (scenario.folder / stray).parent.mkdir(parents=True, exist_ok=True)
     (scenario.folder / stray).write_text("feed")
     assert scenario.status(1)["tasks"]["total"] == 3
+
+
+def test_a_commit_that_only_tidies_its_files_away_does_not_wake_a_run(scenario):
+    Scenario(scenario.root, "other")
+    scenario.commit(0)
+    scenario.drop_state()
+    scenario.commit(30 * DAY)
+    assert verdict(scenario, 30 * DAY + 1) == "idle dormant"

@@ -100,6 +100,9 @@ def _particulars(run: SpecRun) -> Iterator[Content]:
         yield field("Skipped", (some([task.id for task in run.skipped]), WARN))
     if place.waits_for and not run.life.finished:
         yield field("Needs", some(list(place.waits_for)))
-    yield field("Branch", branch.summary if branch else muted(run.evidence.git_note))
-    if branch and branch.base:
+    if branch and branch.base and not branch.commits:
+        yield field("Branch", branch.name, muted(f", as {branch.base}"))
+    else:
+        yield field("Branch", branch.summary if branch else muted(run.evidence.git_note))
+    if branch and branch.changes:
         yield field("Changes", diff_summary(branch.changes))

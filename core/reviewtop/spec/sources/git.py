@@ -123,7 +123,9 @@ class GitSource:
         for name in written.keys() & committed.keys():
             if version := self._committed_as(committed[name], files.past_contents):
                 written[name] = min(written[name], version.commit.time)
-        own = max((found[-1].commit for found in committed.values()), key=lambda c: c.time, default=None)
+        # Deleting a run's files is tidying up, often of many runs at once, and no sign of its executor.
+        kept = (found[-1].commit for found in committed.values() if found[-1].blob)
+        own = max(kept, key=lambda commit: commit.time, default=None)
         head = next((commit for commit in log.commits if moment.has_seen(commit.time)), None)
         activity = (*evidence.activity, *([commit_activity(own)] if own else []))
         evidence = replace(evidence, written=written, activity=activity, head=head, awaiting_git=log.awaited)
