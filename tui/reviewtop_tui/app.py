@@ -46,6 +46,7 @@ class Reviewtop(App[None]):
         self.dashboard = Dashboard(session)
         self._quit_on = quit_on
         self._window_title = ""
+        self._titled: object = None
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         remembered = os.environ.get("TEXTUAL_THEME") or session.marks.get(EVERY_RUN, "theme")
@@ -99,6 +100,9 @@ class Reviewtop(App[None]):
     def on_reviewtop_looked(self) -> None:
         if snapshot := self.session.monitor.latest:
             self.dashboard.snapshot = snapshot
+            if snapshot.runs is self._titled:
+                return
+            self._titled = snapshot.runs
             if (title := window_title(snapshot)) != self._window_title:
                 self._window_title = title
                 self._write_to_terminal(title)

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 
 ALL_TASKS = "all"
 
@@ -21,6 +22,7 @@ _ROLES = {
 }
 
 
+@lru_cache(maxsize=256)
 def role(name: str) -> str:
     """executor, reviewer, human or coordinator, if the name is one of those; else the name in lower case."""
     folded = name.casefold()

@@ -5,8 +5,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
@@ -70,16 +69,15 @@ class Heartbeats:
         self.lines = array("L")
         self.sources: list[str] = []
         self.timestamps: list[object] = []
+        # A log that only grew takes these over, and works out only what is new.
         self._times: list[datetime | None] = []
+        self._stretches: dict[timedelta, tuple[int, list[tuple[datetime, datetime]]]] = {}
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, index: int) -> Signal:
-        source = self.sources[index]
-        event = decode_object(source)
-        event.pop("ts", None)  # the gate reads only `timestamp`
-        return _signal(event, _ref(self._file, self.lines[index], source))
+        return _heartbeat(self._file, self.lines[index], self.sources[index])
 
     def __reversed__(self) -> Iterator[Signal]:
         return (self[index] for index in reversed(range(len(self))))
@@ -90,12 +88,11 @@ class Heartbeats:
     def copy(self) -> "Heartbeats":
         twin = Heartbeats(self._file)
         twin.lines, twin.sources, twin.timestamps = self.lines[:], self.sources[:], self.timestamps[:]
-        twin._times = self._times
+        twin._times, twin._stretches = self._times, self._stretches
         return twin
 
     @cached_property
     def times(self) -> list[datetime | None]:
-        # A log that only grew takes over the times that were already worked out.
         self._times = self._times + [parse_time(written) for written in self.timestamps[len(self._times) :]]
         return self._times
 
@@ -111,10 +108,15 @@ class Heartbeats:
 
     def fresh_stretches(self, limit: timedelta) -> list[tuple[datetime, datetime]]:
         """From the first heartbeat of each unbroken series until its last one turns stale."""
-        times = sorted(filter(None, self.times))
-        gaps = [(last, following) for last, following in pairwise(times) if following - last >= limit]
-        starts, ends = times[:1] + [gap[1] for gap in gaps], [gap[0] for gap in gaps] + times[-1:]
-        return [(start, end + limit) for start, end in zip(starts, ends, strict=True)]
+        count, known = self._stretches.get(limit, (0, []))
+        stretches: list[tuple[datetime, datetime]] = []
+        for start, end in sorted([*known, *((time, time + limit) for time in self.times[count:] if time)]):
+            if stretches and start < stretches[-1][1]:
+                stretches[-1] = stretches[-1][0], max(end, stretches[-1][1])
+            else:
+                stretches.append((start, end))
+        self._stretches = {limit: (len(self), stretches)}
+        return stretches
 
     def last_by(self, time: datetime) -> Signal | None:
         """The last in file order among those dated no later than `time`."""
@@ -197,6 +199,13 @@ def _with_raisings_restored(events: list[Signal]) -> tuple[Signal, ...]:
         elif (event.name, event.task, event.timestamp) in referred_to:
             events[index] = replace(event, status="released")
     return tuple(events)
+
+
+@lru_cache(maxsize=2048)  # the newest are asked for again after every change
+def _heartbeat(file: str, number: int, source: str) -> Signal:
+    event = decode_object(source)
+    event.pop("ts", None)  # the gate reads only `timestamp`
+    return _signal(event, _ref(file, number, source))
 
 
 def _ref(file: str, number: int, source: str) -> Ref:

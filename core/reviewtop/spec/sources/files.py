@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from reviewtop.spec.parse.files import (
 from reviewtop.spec.sources.past import with_past_files
 from reviewtop.spec.sources.versions import FileHistory
 
+_COARSEST_SECONDS = 3
 _PARALLEL_NOTES = ".progress-task-*.md"
 
 
@@ -47,6 +49,7 @@ class SpecReader:
         self._parsed: dict[str, Parsed] = {}
         self._shrunk: dict[str, Stamp | None] = {}
         self._had_open_tasks = False
+        self._folder_stamp: Stamp | None = None
 
     @property
     def unsettled(self) -> bool:
@@ -57,8 +60,10 @@ class SpecReader:
         only when a later call with `settle` finds it unchanged."""
         revisions = []
         changed = False
+        names_may_differ = self._listing_may_differ()
         for name, path in self._paths.items():
-            before, now = self.stamps.get(name), stamp(path)
+            before = self.stamps.get(name)
+            now = stamp(path) if before or names_may_differ else None
             if now != before and self._may_be_half_written(name, before, now, settle):
                 continue
             self._shrunk.pop(name, None)
@@ -78,13 +83,21 @@ class SpecReader:
             )
             if TASKS in self._parsed:
                 self._had_open_tasks = not self.files.complete
-        self._note_parallel_tasks()
+        self._note_parallel_tasks(names_may_differ)
         return revisions
 
-    def _note_parallel_tasks(self) -> None:
+    def _listing_may_differ(self) -> bool:
+        """An unchanged folder has gained no file. Its time is coarse, so a recent one is no proof."""
+        before, found = self._folder_stamp, stamp(self.folder)
+        self._folder_stamp = (
+            found if found and time.time() - found.changed_ns / 1e9 > _COARSEST_SECONDS else None
+        )
+        return before is None or found != before
+
+    def _note_parallel_tasks(self, look_for_new: bool) -> None:
         """Each writes notes of its own, and nothing else until it is done."""
         names = {name for name in self.stamps if name not in self._paths}
-        if self.files.state:
+        if self.files.state and look_for_new:
             with suppress(OSError):
                 names.update(fnmatch.filter(os.listdir(self.folder), _PARALLEL_NOTES))
         for name in names:

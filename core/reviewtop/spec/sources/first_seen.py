@@ -87,6 +87,10 @@ class FirstSeen:
             progress(done + 1, len(blobs))
         self._blobs, self._commit_times = blobs, sorted(version.commit.time for version in committed)
 
+    @property
+    def revision(self) -> object:
+        return self._last_version, self._blobs
+
     def date(self, claims: Iterable[Event], now: datetime) -> list[Event]:
         """Each record with the best time known by `now`."""
         events, counts = [], Counter[int]()

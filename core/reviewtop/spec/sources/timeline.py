@@ -27,6 +27,7 @@ class SpecTimeline:
         self._history = history
         self._first_seen = {name: FirstSeen(history, name) for name in (SIGNALS, CHAT, REVIEWS, PROGRESS)}
         self._ticks = Ticks(history)
+        self._chat: tuple[object, list[Event]] = None, []
 
     def read(self, progress: OnProgress) -> None:
         for first_seen in self._first_seen.values():
@@ -39,7 +40,7 @@ class SpecTimeline:
         commits = [commit for commit in reversed(self._history.git.log.commits) if commit.time <= now]
         return [
             dated[SIGNALS].date(signal_events(run, most_heartbeats), now),
-            dated[CHAT].date(chat_events(run), now),
+            self._chat_events(run, now),
             list(with_cycles(dated[REVIEWS].date(review_events(run), now), run)),
             *(dated[PROGRESS].date(notes, now) for notes in note_events(run)),
             [event for event in self._ticks.events if event.time and event.time <= now],
@@ -47,6 +48,18 @@ class SpecTimeline:
             list(silences(run, now)),
             [agent_event(*change) for change in agent_states.changes(self._history.journal, run.id, now)],
         ]
+
+    def _chat_events(self, run: SpecRun, now: datetime) -> list[Event]:
+        """The longest stream, which most changes leave as it was."""
+        inputs = (
+            run.files.chat,
+            run.files.tasks,
+            self._first_seen[CHAT].revision,
+            now.timestamp() // 60 if run.past_contents is None else now,
+        )
+        if inputs != self._chat[0]:
+            self._chat = inputs, self._first_seen[CHAT].date(chat_events(run), now)
+        return self._chat[1]
 
     def tallies(self, now: datetime) -> list[Tally]:
         return [tally for tally in self._ticks.tallies if tally.time <= now]
