@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint screenshots bench
+.PHONY: demo test test-lowest lint screenshots bench
 
 demo: .venv/installed
 	$(BIN)/reviewtop demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
+
+test-lowest: .venv-lowest/installed
+	.venv-lowest/bin/pytest -n auto --ignore tests/dashboard/test_snapshots.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -22,12 +26,20 @@ bench:
 	$(PYTHON) benchmarks/run.py $(ARGS)
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	@echo "Creating a virtual environment in .venv"
+	@$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
-	touch $@
+	@echo "Installing reviewtop and its dependencies into .venv. This happens once, and can take a minute."
+	@$(BIN)/$(INSTALL) --editable .
+	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/installed
+
+.venv-lowest/installed: pyproject.toml tests/lowest_versions.py
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) tests/lowest_versions.py > .venv-lowest/requirements.txt
+	.venv-lowest/bin/$(INSTALL) --requirement .venv-lowest/requirements.txt --editable .
+	touch $@

@@ -18,6 +18,10 @@ from tests.stage import demo_app, play, steady_pid  # noqa: E402
 # name: (the demo's minute, terminal size, keys)
 PICTURES = {
     "dashboard": (24, (120, 36), []),
+    "common": (24, (120, 36), ["home"]),
+    "dispute": (31, (120, 36), ["v"]),
+    "patch": (31, (100, 30), ["v", "down", "down", "down", "enter"]),
+    "digest": (50, (100, 40), ["r"]),
     "deferred": (13, (120, 36), ["T"]),
     "why": (24, (100, 30), ["w"]),
     "chain": (34, (120, 36), ["home", "down", "down"]),
@@ -37,4 +41,6 @@ async def draw(name: str, folder: Path, pid: int) -> None:
 if __name__ == "__main__":
     for picture in PICTURES:
         with tempfile.TemporaryDirectory() as scratch, steady_pid() as pid:
+            for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "REVIEWTOP_CONFIG_DIR", "REVIEWTOP_STATE_DIR"):
+                os.environ[name] = os.path.join(scratch, name)
             asyncio.run(draw(picture, Path(scratch), pid))

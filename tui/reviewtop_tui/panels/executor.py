@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from textual.content import Content
 
 from reviewtop.agents.model import AgentState
-from reviewtop.model.activity import Role
+from reviewtop.model.activity import ActivityKind, Role
 from reviewtop.model.settings import QUIET_AFTER
 from reviewtop.model.text import capitalised, one_line
 from reviewtop.model.times import exact_span, rough_span, span
@@ -34,7 +34,8 @@ class ExecutorPanel(TextPanel[SpecRun]):
             said = muted("Reading git…" if run.evidence.awaiting_git else "No sign of it is on record.")
             return PanelView(word, style, [said], said)
         age, limit = max(now - sign.time, timedelta()), run.standing.quiet_limit
-        seen = text((f"{exact_span(age)} ago", f"bold {style}"), muted(f" · {sign.what}"))
+        what = "its records" if sign.kind is ActivityKind.RECORD else sign.what
+        seen = text((f"{exact_span(age)} ago", f"bold {style}"), muted(f" · {what}"))
         lines = [process_line(agent)] if agent else []
         lines += [agent_line(each, now) for each in run.evidence.agents[:2]]
         lines += [field("Seen", seen)] if agent else [muted("Last sign of life"), seen]

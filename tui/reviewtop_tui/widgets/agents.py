@@ -4,7 +4,7 @@ from datetime import datetime
 
 from textual.content import Content
 
-from reviewtop.agents.model import Agent, AgentState
+from reviewtop.agents.model import Agent, AgentState, Reason
 from reviewtop.model.times import exact_span
 from reviewtop.spec.rules.agents import describe_agent
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, muted, text
@@ -25,7 +25,10 @@ def agent_style(agent: Agent) -> str:
 def agent_line(agent: Agent, now: datetime) -> Content:
     lasted = f", {exact_span(now - agent.since)}" if agent.since else ""
     name = ("~" if agent.inferred else "") + (agent.role or "session").capitalize()
-    return text(muted(f"{name:<8} "), (describe_agent(agent, now), agent_style(agent)), muted(lasted))
+    # The full sentence would lose the tool's name to the panel's edge.
+    asks = agent.reason is Reason.PERMISSION and agent.tool
+    doing = f"asks to run {agent.tool}" if asks else describe_agent(agent, now)
+    return text(muted(f"{name:<8} "), (doing, agent_style(agent)), muted(lasted))
 
 
 def process_line(agent: Agent) -> Content:
