@@ -51,7 +51,7 @@ def decode_object(text: str, longest: int = MAX_RECORD_BYTES) -> Record:
     try:
         try:
             value = _decode_line(text)
-        except ValueError:
+        except (msgspec.DecodeError, ValueError):  # before msgspec 0.21, the first is not the second
             value = json.loads(text)  # Python writes what msgspec refuses: NaN and lone surrogates
     except RecursionError:
         raise BadJson(JsonFault.TOO_DEEP) from None

@@ -28,7 +28,9 @@ class HeartbeatPanel(TextPanel[SpecRun]):
         word = "FRESH" if heartbeat.fresh else "STALE"
         style = MUTED if run.life.finished and not heartbeat.fresh else colour(word)
         own = run.analysis.last_from_executor
-        words = text((f"“{own.reason}”", "italic")) if own and own.reason else muted("none from the executor")
+        words = (
+            text((f"“{own.reason}”", "italic")) if own and own.reason else muted("No words from the executor")
+        )
         if age is None or not beat.time:
             summary = text(("unusable timestamp ", WARN), beat.timestamp)
             lines = [summary, muted("The reviewer tries no earlier one.")]

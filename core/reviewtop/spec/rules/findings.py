@@ -71,11 +71,8 @@ def _heartbeat(case: Case) -> Iterator[Finding]:
         yield Finding("heartbeat_off_format", WARNING, message, fix, ignored.ref)
     issue = analysis.convergence.issue
     if issue and not heartbeat.fresh and case.harness.may_read_signals and is_really_working(case):
-        message = (
-            "The executor is working, but with no fresh heartbeat the reviewer counts rounds on "
-            f"{issue.task_id} as if it were stuck."
-        )
-        fix = "Start reviewtop with --beat, which sends heartbeats for it while it works."
+        message = f"With no heartbeat, task {issue.task_id} risks a false DEADLOCK."
+        fix = "Start reviewtop with --beat to send them while the executor works."
         yield Finding("false_deadlock_risk", WARNING, message, fix, issue.reviews[-1].ref)
     if not beat:
         return
