@@ -78,7 +78,7 @@ def test_it_says_what_the_executor_does_or_waits_for_and_where(scenario, executo
     found = scenario.run(7).verdict
     assert (found.headline, found.next_step) == (
         "The executor has waited 6m for your permission to run Bash",
-        "Answer it in tmux pane shop:@0.%3 (j).",
+        "Answer it in tmux pane shop:@0.%3.",
     )
     assert "tied by the command that started it" in scenario.cli("why", 7).out
 

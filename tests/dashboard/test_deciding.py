@@ -57,3 +57,17 @@ async def test_the_digest_starts_where_i_last_looked(scenario):
         await shows(pilot, "right", "Finished: 2 tasks")
     async with watching(scenario, 210) as pilot:
         await shows(pilot, "r", "since you last looked", "Nothing happened in feed")
+
+
+@drives
+async def test_v_takes_the_selected_task_and_the_task_list_can_be_searched(tmp_path):
+    async with in_the_demo(tmp_path, 31, size=(80, 24)) as pilot:
+        await shows(pilot, "", "Read its dispute (press v), then release it (press s).")
+        await shows(pilot, "4", "DEADLOCK raised")
+        await shows(pilot, "5 down v", "Task 2.2 Revoke tokens at logout: passed")
+        await shows(
+            pilot, "escape 2 enter slash t a b l e enter enter", "Task 1.2 Add the refresh_tokens table"
+        )
+        await shows(
+            pilot, "escape slash z z enter enter slash escape enter", "Task 2.3 Rotate refresh tokens"
+        )

@@ -40,11 +40,11 @@ class Reviewtop(App[None]):
             super().__init__()
             self.change = change
 
-    def __init__(self, session: Session, quit_on: tuple[int, ...] = ()) -> None:
+    def __init__(self, session: Session, quit_on: tuple[int, ...] = (), greeting: str = "") -> None:
         super().__init__()
         self.session = session
         self.dashboard = Dashboard(session)
-        self._quit_on = quit_on
+        self._quit_on, self._greeting = quit_on, greeting
         self._window_title = ""
         self._titled: object = None
         self.register_theme(themes.DARK)
@@ -64,6 +64,8 @@ class Reviewtop(App[None]):
 
     def on_mount(self) -> None:
         self.watch(self, "theme", partial(self.session.marks.set, EVERY_RUN, "theme"), init=False)
+        if self._greeting:
+            self.notify(self._greeting, timeout=10)
         self.dashboard.call_after_refresh(self.run_worker, self._start_watching)
 
     async def _start_watching(self) -> None:

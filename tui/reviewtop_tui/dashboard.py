@@ -21,7 +21,7 @@ from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.model.decisions import Decision
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.events import Event, neighbour
-from reviewtop.model.times import parse_time
+from reviewtop.model.times import is_pretend, parse_time
 from reviewtop.model.verdict import deciding_ref, ranked
 from reviewtop.spec.rules.dispute import subject_of
 from reviewtop_tui import keys, themes
@@ -143,7 +143,7 @@ class Dashboard(Screen[None]):
     def action_filter(self) -> None:
         panel = self.board.timeline if self.board.focused_panel is self.board.timeline else self.board.runs
         search, leave = partial(setattr, panel, "search"), partial(self.action_panel, panel.number)
-        self.mount(SearchBox(panel.search, panel is self.board.timeline, search, leave), before=self._footer)
+        self.mount(SearchBox(panel.search, panel.search_hint, search, leave), before=self._footer)
 
     def action_back(self) -> None:
         if self.board.timeline.search:
@@ -227,7 +227,9 @@ class Dashboard(Screen[None]):
 
     def action_dispute(self) -> None:
         run, spec = self.board.run, self.board.spec_run
-        if task := subject_of(spec) if spec else run and run.name:
+        panel = self.board.focused_panel
+        selected = panel.disputed(panel.run) if panel.run else None
+        if task := selected or (subject_of(spec) if spec else run and run.name):
             self.open_dispute(task)
         else:
             self.notify("No task is open or in dispute. Enter in panel 2 lists them all.")
@@ -326,7 +328,9 @@ class Dashboard(Screen[None]):
 
     def _draw_header(self, snapshot: Snapshot, now: datetime) -> None:
         session, width = self.session, self.app.size.width - 2
-        clock = clock_label(snapshot, now, session.demo_speed, self.replay_at, wide=width >= 100)
+        clock = clock_label(
+            snapshot, now, session.demo_speed, self.replay_at, width >= 100, is_pretend(session.clock)
+        )
         counts = Content() if self.board.runs.replayed else self._counts
         mode = "READ-ONLY" if session.read_only else "♥ BEAT ON" if session.beat else ""
         self._header.show(header_line(counts, self._place, clock, mode, width))

@@ -33,7 +33,15 @@ def _panel(number: int, name: str) -> Key:
 
 KEYS = (
     Key("main", "w", "w", "why", "Why", "Explain the verdict, or the selected cycle, with its evidence", 1),
-    Key("main", "v", "v", "dispute", "Dispute", "View the dispute on the task that the verdict is about", 2),
+    Key(
+        "main",
+        "v",
+        "v",
+        "dispute",
+        "Dispute",
+        "View the dispute on the selected task, or else the verdict's",
+        2,
+    ),
     Key("main", "r", "r", "digest", "Digest", "What happened since you last looked, or in the last hours", 2),
     Key("main", "b", "b", "bootstrap", "Bootstrap", "Brief a reviewer, and rewind its place in the chat", 3),
     Key(
@@ -42,7 +50,7 @@ KEYS = (
         "g",
         "gate",
         "Gate",
-        "Ask the heartbeat gate what a review now would lead to; changes nothing",
+        "Ask the heartbeat gate what a review now would lead to; only journalled",
         3,
     ),
     Key(
@@ -139,6 +147,7 @@ KEYS = (
         "reader", "enter", "enter", "confirm", "Open", "Go ahead with what is shown, or open the selection", 1
     ),
     Key("reader", "s", "s", "signal", "Say or release", "In a dispute: say something, hold or release", 1),
+    Key("reader", "slash", "/", "filter", "Find", "In a list: show only the rows with these words", 1),
     Key("reader", "y", "y", "copy", "Copy", "Copy the text to the clipboard", 2),
     Key("reader", "e", "e", "edit", "Edit", "Open the evidence in $EDITOR, at its line", 2),
     Key("reader", "t", "t", "replay", "Replay from here", "Replay the run from the selected moment", 3),

@@ -19,6 +19,11 @@ from reviewtop.live.workspace import Workspace
 from reviewtop.model.times import system_clock
 from reviewtop_tui.state.session import Session
 
+_DEMO_GREETING = (
+    "Five scripted runs. One will argue with its reviewer, and one will stop at a permission prompt. "
+    "↑ and ↓ choose a run, w says why, and ? explains the words."
+)
+
 
 def live(context: Context, read_only: bool, beat: bool) -> int:
     notifier = Notifier(context.settings.on_change, context.settings.desktop)
@@ -35,17 +40,16 @@ def demo(read_only: bool) -> int:
         player.play()
         cleanup.callback(player.loop.stop)
         workspace = Workspace(player.projects, player.settings, Journal(folder / "state"))
-        return _show(
-            Session(workspace, player.clock, read_only, demo_speed=SPEED, first_run=MAIN_RUN), cleanup
-        )
+        session = Session(workspace, player.clock, read_only, demo_speed=SPEED, first_run=MAIN_RUN)
+        return _show(session, cleanup, _DEMO_GREETING)
 
 
-def _show(session: Session, cleanup: ExitStack) -> int:
+def _show(session: Session, cleanup: ExitStack, greeting: str = "") -> int:
     from reviewtop_tui.app import Reviewtop  # Textual is slow to import, and no command needs it
 
     cleanup.callback(session.stop)
     start("Waiting for the terminal to close", partial(_end_with_the_terminal, cleanup))
-    app = Reviewtop(session, quit_on=(signal.SIGTERM, signal.SIGHUP))
+    app = Reviewtop(session, quit_on=(signal.SIGTERM, signal.SIGHUP), greeting=greeting)
     app.run()
     return app.return_code or 0
 

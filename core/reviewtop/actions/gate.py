@@ -64,10 +64,8 @@ def _plan(analysis: Analysis, result: GateResult, now: datetime) -> Plan:
 
 
 def _entry(result: GateResult, now: datetime, only_asked: bool = False, written: str = "") -> Decision:
-    summary, detail = (
-        f"Gate {'asked' if only_asked else 'applied'}. {result.summary}",
-        result.log or written.strip(),
-    )
+    summary = f"Gate {'asked; if applied:' if only_asked else 'applied.'} {result.summary}"
+    detail = result.log or written.strip()
     return Decision(
         "gate",
         now,

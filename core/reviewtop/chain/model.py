@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from reviewtop.agents.model import Agent
 from reviewtop.model.decisions import Decision
+from reviewtop.model.directions import Directions
 from reviewtop.model.text import plural
 from reviewtop.model.times import span
 from reviewtop.model.verdict import Finding, Ref, Verdict
@@ -196,6 +197,7 @@ class Ruling(Struct, frozen=True, kw_only=True):
 class Chain(Struct, frozen=True, kw_only=True):
     """The facts, which no passing of time changes."""
 
+    how: Directions = Directions()
     root_job_id: str = ""
     root_message_id: str | None = None
     loop: str | None = None

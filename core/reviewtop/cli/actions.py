@@ -20,6 +20,7 @@ from reviewtop.cli.options import DRY_RUN, ONE_RUN, command, flag, together
 from reviewtop.cli.prose import step_lines, warn
 from reviewtop.model.errors import UsageError, WriteError
 from reviewtop.model.settings import ROUND_LIMIT
+from reviewtop.model.text import some
 from reviewtop.model.times import iso
 from reviewtop.spec.parse.files import CHAT, SIGNALS
 from reviewtop.spec.rules.run import SpecRun
@@ -91,7 +92,7 @@ def gate(context: Context, as_json: bool, apply: bool) -> int:
 def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) -> int:
     operator, run = _target(context)
     prepared = prepare_bootstrap(operator, run, base)
-    was_reset, said = False, f"Dry run. {prepared.write}"
+    was_reset, said = False, f"Dry run, so this was not done: {prepared.write}"
     if not dry_run:
         was_reset, said, warnings = apply_bootstrap(operator, prepared)
         warn(warnings)
@@ -156,7 +157,8 @@ def release(
     operator, run = _target(context)
     markers = not keep_markers
     if markers and run.analysis.loop_gate.markers and not (yes or dry_run) and _can_ask():
-        markers = _ask("chat.md has lone markers that stop the loop. Change them to [RESOLVED] too?")
+        lines = some([f"{m.ref.excerpt} at {m.ref.label}" for m in run.analysis.loop_gate.markers], 3)
+        markers = _ask(f"The loop stops for these lone markers: {lines}. Change them to [RESOLVED] too?")
     planner = partial(plan_release, run=run, task=task, reason=reason, markers=markers)
     return _intervene(
         _Manner(as_json, dry_run, yes),

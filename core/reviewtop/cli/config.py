@@ -12,6 +12,17 @@ from reviewtop.io.files import Unreadable, decode, read_bytes
 from reviewtop.model.errors import UsageError
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line
+from reviewtop.spec.parse.harnesses import HARNESSES
+
+_TAKES = {
+    "paths": 'a list of folders, such as ["~/code/shop"]',
+    "stale_minutes": "a whole number from 1 to 100000",
+    "dormant_days": "a whole number from 1 to 10000",
+    "on_change": "a shell command in quotes",
+    "desktop": "true or false",
+    "harness": f"one of {', '.join(HARNESSES)}",
+    "agent_dirs": 'a list of folders, such as ["~/.claude"], or []',
+}
 
 
 def config_file() -> Path:
@@ -31,7 +42,7 @@ def load_settings() -> Settings:
         try:
             msgspec.convert({key: value}, Settings)
         except msgspec.ValidationError as error:
-            raise bad_setting(key, f"has a bad value: {str(error).partition(' - at')[0]}") from error
+            raise bad_setting(key, f"has a bad value: it takes {_TAKES[key]}") from error
     settings = msgspec.convert(written, Settings)
 
     def located(paths: tuple[str, ...]) -> tuple[str, ...]:

@@ -62,6 +62,9 @@ class Context:
 
     def one_run(self, with_history: bool = False) -> tuple[Run, datetime]:
         """The run that --run names, reading no other if it can, and the time that it was judged at."""
+        for path in self._paths:
+            if re.fullmatch(r"\w{1,3}(\.\d+)+", path) and not os.path.lexists(path):
+                raise UsageError(f"{path} is no folder; for a task, write --task {path}.")
         if not self._paths and any(
             project.specs or project.has_ccb for project in discover(starting_points(()))
         ):

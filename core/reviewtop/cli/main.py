@@ -57,8 +57,8 @@ COMMANDS = {str(command.name): command for command in _SINGLE_WORDS} | {
 }
 _HELP = """A live dashboard for RalphHarness, smart-ralph and CCB review runs.
 
-A PATH is a project, a folder of them, a specs folder or one spec. The default is the paths in config.toml,
-or else the project around here."""
+A PATH is a project, a folder of them, a specs folder or one spec. The default is the paths in config.toml
+(on Linux, in ~/.config/reviewtop), or else the project around here."""
 _LISTING = "\b\nCommands (reviewtop COMMAND --help):\n" + "\n".join(
     f"  {name:<15}{command.short_help}" for name, command in COMMANDS.items()
 )

@@ -45,6 +45,8 @@ def report(context: Context, as_json: bool) -> int:
         return 0
     text = DigestText(digest, UTC)
     print(f"# Run report, {text.period}")
+    if text.totals:
+        print(f"\n{text.totals}.")
     for section in text.sections():
         print(*section_lines(section), sep="\n")
     return 0

@@ -92,7 +92,7 @@ def _print_runs(snapshot: Snapshot, folds: bool) -> None:
     if folded:
         print(f"{put_away_label(folded)}: --all lists them")
     if count := sum(f.severity is not Severity.NOTE for run in listed for f in run.findings):
-        print(f"\n{plural(count, 'finding')}: see reviewtop doctor")
+        print(f"\n{plural(count, 'serious finding')} in these runs: see reviewtop doctor")
 
 
 def _status_line(snapshot: Snapshot) -> str:

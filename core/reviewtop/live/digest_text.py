@@ -14,7 +14,7 @@ from reviewtop.model.verdict import Finding, Ref, Severity, deciding_ref
 from reviewtop.spec.parse.tasks import Task
 from reviewtop.spec.rules.standstills import Standstill
 
-_MOST_TASKS, _MOST_COMMITS, _MOST_OF_THE_REST = 25, 15, 8
+_MOST_TASKS, _MOST_COMMITS, _MOST_BLOCKERS, _MOST_OF_THE_REST = 25, 15, 3, 8
 
 Listed = TypeVar("Listed")
 
@@ -42,6 +42,18 @@ class DigestText:
         start, now = self._digest.since, self._digest.now.astimezone(self._zone)
         opening = f"{start.astimezone(self._zone):%Y-%m-%d %H:%M} to" if start else "up to"
         return f"{opening} {now:%Y-%m-%d %H:%M %Z}"
+
+    @property
+    def totals(self) -> str:
+        """The period in a line; empty if nothing happened."""
+        accounts = self._digest.accounts
+        counts = {
+            "finished task": sum(len(account.finished) for account in accounts),
+            "commit": sum(len(account.commits) for account in accounts),
+            "dispute": sum(len(account.disputes) for account in accounts),
+            "standstill": sum(len(account.standstills) for account in accounts),
+        }
+        return ", ".join(plural(count, noun) for noun, count in counts.items() if count)
 
     def sections(self) -> list[Section]:
         """None of them is empty."""
@@ -125,9 +137,14 @@ def _needs(account: Account) -> Iterator[Line]:
         source if source and source.line else None,
     )
     yield Line("", f"Next: {verdict.next_step}", depth=2)
-    for blocker in [blocker for blocker in account.blockers if blocker.ref != source][:_MOST_OF_THE_REST]:
+    others = [
+        blocker for blocker in account.blockers if blocker.ref != source and blocker.source != "progress"
+    ]
+    for blocker in others[:_MOST_BLOCKERS]:
         name = blocker.label + (" (inferred)" if blocker.inferred else "")
         yield Line("", f"{name}: “{blocker.reason}”", blocker.ref, 2)
+    if len(others) > _MOST_BLOCKERS:
+        yield Line("", f"and {plural(len(others) - _MOST_BLOCKERS, 'more blocker')}", depth=2)
 
 
 def _open_task(task: Task) -> Iterator[Line]:

@@ -57,6 +57,20 @@ def starting_points(paths: Sequence[str | Path]) -> list[Path]:
     return [_widened(path) for path in resolved]
 
 
+def path_to(project: Path) -> tuple[str, ...]:
+    """The PATH that a command typed here needs, if it needs one."""
+    try:
+        if starting_points(()) == [project]:
+            return ()
+        relative = os.path.relpath(project)
+        shortest = min(
+            f"./{relative}" if relative.startswith(("-", "~")) else relative, str(project), key=len
+        )
+    except UsageError:
+        shortest = str(project)
+    return (one_line(shortest, 400),)
+
+
 def discover(points: Sequence[Path]) -> list[Project]:
     """What the starting points hold now. It is asked again and again, since specs come and go."""
     wanted: dict[Path, list[Path] | None] = {}  # None: all of that project

@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from reviewtop.chain.model import ChainRun, Daemon, DaemonState
 from reviewtop.journal.marks import Marks
 from reviewtop.live.snapshot import Run, is_put_away
+from reviewtop.model.directions import Directions
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import LATEST, system_clock
-from reviewtop.model.verdict import VANISHED_ADVICE, Attention, Finding, Step, Verdict
+from reviewtop.model.verdict import Attention, Finding, Step, Verdict, vanished_advice
 from reviewtop.spec.evidence import Evidence, Placement
 from reviewtop.spec.parse.files import SpecFiles
 from reviewtop.spec.rules.analysis import analyse
@@ -38,8 +39,8 @@ class _Loss(Struct, frozen=True):
 
 
 class LostRuns:
-    def __init__(self, marks: Marks, settings: Settings) -> None:
-        self._marks, self._settings = marks, settings
+    def __init__(self, marks: Marks, settings: Settings, directions_to: Callable[[Path], Directions]) -> None:
+        self._marks, self._settings, self._directions_to = marks, settings, directions_to
         self._last_seen: dict[str, Run] = {}
 
     def note(self, before: Iterable[Run], present: Collection[str]) -> None:
@@ -64,7 +65,8 @@ class LostRuns:
             if loss.id not in self._last_seen and not is_watched(path):
                 continue
             extent = f", at {loss.last_seen}" if loss.last_seen else ""
-            verdict = _unknown("vanished", f"It vanished while unfinished{extent}", VANISHED_ADVICE)
+            advice = vanished_advice(self._directions_to(Path(loss.project)).for_run(loss.name))
+            verdict = _unknown("vanished", f"It vanished while unfinished{extent}", advice)
             for folder in unlisted.keys() & path.parents:
                 verdict = _unknown("unreadable", unlisted[folder].message, unlisted[folder].fix)
                 explained.add(folder)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from reviewtop.chain.model import ChainRun
 from reviewtop.model.errors import UsageError
 from reviewtop.model.settings import AT_REST_AFTER
-from reviewtop.model.text import one_line, some
+from reviewtop.model.text import nearest, one_line, some
 from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Attention, Finding
 from reviewtop.spec.rules.conclusions import READING_GIT
@@ -99,7 +99,8 @@ class Snapshot(Struct, frozen=True):
         live = [run for run in matches if not run.moved_to] or matches
         if len(live) == 1:
             return live[0]
-        choices = some([titles[run.id] for run in live or self.runs], 20)
+        listed = [titles[run.id] for run in live or self.runs]
+        choices = some((not live and nearest(name or "", listed)) or listed, 20)
         if not live:
             raise UsageError(f"No run is called {one_line(name or '')}; choose from {choices}.")
         raise UsageError(f"Choose a run with --run: {choices}.")

@@ -13,6 +13,7 @@ from reviewtop.chain.sources.past import evidence_at
 from reviewtop.journal.events import JournalEvents
 from reviewtop.journal.store import Journal
 from reviewtop.live.history import History, HistoryQuery, HistoryReader
+from reviewtop.model.directions import Directions
 from reviewtop.model.events import merge
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line
@@ -21,12 +22,12 @@ from reviewtop.model.verdict import Finding, Ref, internal_error
 
 
 class TrackedChains:
-    def __init__(self, project: Path, journal: Journal, settings: Settings) -> None:
+    def __init__(self, project: Path, journal: Journal, settings: Settings, how: Directions) -> None:
         self.reader = ChainReader(project)
         self.folders: set[Path] = set()
         self.outdated = True
         self.problems: dict[str, Finding] = {}
-        self._journal, self._settings = journal, settings
+        self._journal, self._settings, self._how = journal, settings, how
         self._runs: tuple[ChainRun, ...] = ()
         self._assessed_at = LATEST
 
@@ -39,13 +40,13 @@ class TrackedChains:
         if self.outdated or now < self._assessed_at or any(now >= run.valid_until for run in self._runs):
             runs: tuple[ChainRun, ...] = ()
             with self._contained("judged"):
-                runs = assess_chains(self.reader.evidence, now, self._settings)
+                runs = assess_chains(self.reader.evidence, now, self._settings, self._how)
             self._runs, self._assessed_at, self.outdated = runs, now, False
         return self._runs
 
     def runs_at(self, moment: datetime) -> tuple[ChainRun, ...]:
         """Those that had begun by then."""
-        return assess_chains(evidence_at(self.reader.evidence, moment), moment, self._settings)
+        return assess_chains(evidence_at(self.reader.evidence, moment), moment, self._settings, self._how)
 
     def history_reader(self, run_id: str) -> HistoryReader:
         journalled = JournalEvents(self._journal, run_id)

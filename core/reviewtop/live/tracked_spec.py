@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from reviewtop.journal.events import JournalEvents
 from reviewtop.live.discovery import Project
 from reviewtop.live.history import History, HistoryQuery, HistoryReader
+from reviewtop.model.directions import Directions
 from reviewtop.model.events import Kind, merge
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line
@@ -39,8 +40,9 @@ class TrackedSpec:
         journal: JournalSource,
         agents: AgentSource,
         settings: Settings,
+        how: Directions,
     ) -> None:
-        self.folder, self.name = folder, one_line(folder.name)
+        self.folder, self.name, self._how = folder, one_line(folder.name), how
         self.move_into(project)
         self.place = self.home
         self.reader = SpecReader(folder)
@@ -66,7 +68,8 @@ class TrackedSpec:
         return self._run is not None and (self._run.life.finished or self._run.dormant)
 
     def move_into(self, project: Project) -> None:
-        self.project, self.home, self.outdated = project, project.placement(self.folder), True
+        self.project, self.outdated = project, True
+        self.home = replace(project.placement(self.folder), directions=self._how)
 
     def refresh(self, settle: bool) -> list[Revision]:
         stamps, revisions = dict(self.reader.stamps), []

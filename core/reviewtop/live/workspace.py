@@ -14,13 +14,14 @@ from reviewtop.journal.marks import Marks
 from reviewtop.journal.store import Journal
 from reviewtop.live.acknowledgements import acknowledged
 from reviewtop.live.copies import leading_copies
-from reviewtop.live.discovery import Project, discover, starting_points
+from reviewtop.live.discovery import Project, discover, path_to, starting_points
 from reviewtop.live.history import History, HistoryQuery, HistoryReader
 from reviewtop.live.lost import LostRuns
 from reviewtop.live.placing import placements, related_names
 from reviewtop.live.snapshot import Run, Snapshot, by_urgency
 from reviewtop.live.tracked_chains import TrackedChains
 from reviewtop.live.tracked_spec import TrackedSpec
+from reviewtop.model.directions import Directions
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST, system_clock
@@ -39,6 +40,7 @@ class Workspace:
         self.journal = journal
         self.marks = Marks(journal)
         self.waits_for_git = True
+        self.advises_by_keys = False
         self.git: dict[Path, GitSource] = {}  # by project
         self._only: Collection[str] | None = None
         self._points = starting_points(paths)
@@ -56,7 +58,7 @@ class Workspace:
         self._provisional = False
         self._acknowledged: frozenset[str] = frozenset()
         self._seen: list[Run] = []  # less the stand-ins
-        self._lost = LostRuns(self.marks, settings)
+        self._lost = LostRuns(self.marks, settings, self._directions_to)
         self._valid: tuple[datetime, datetime] | None = None
 
     def refresh(self, hints: Collection[Path] | None = None) -> list[tuple[Path, Revision]]:
@@ -178,6 +180,9 @@ class Workspace:
         self._runs = by_urgency((*self._seen, *stand_ins), now)
         self._acknowledged = acknowledged(self.marks, self._runs)
 
+    def _directions_to(self, project: Path) -> Directions:
+        return Directions(by_keys=True) if self.advises_by_keys else Directions(target=path_to(project))
+
     def _project_problems(self) -> list[Finding]:
         return [problem for project in self._projects for problem in project.problems]
 
@@ -242,19 +247,19 @@ class Workspace:
         self._agents = {p.root: self._agents.get(p.root) or AgentSource(self.journal) for p in projects}
         self._chains = {
             project.root: self._chains.get(project.root)
-            or TrackedChains(project.root, self.journal, self.settings)
+            or TrackedChains(project.root, self.journal, self.settings, self._directions_to(project.root))
             for project in projects
             if project.has_ccb
         }
         specs: dict[Path, TrackedSpec] = {}
         for project in projects:
-            git = self.git[project.root]
+            git, how = self.git[project.root], self._directions_to(project.root)
             git.follow(project.repository, project.specs)
             for folder in project.specs:
                 known = self._specs.get(folder)
                 if not known or known.project.root != project.root:
                     known = TrackedSpec(
-                        folder, project, git, self._actions, self._agents[project.root], self.settings
+                        folder, project, git, self._actions, self._agents[project.root], self.settings, how
                     )
                 known.move_into(project)
                 specs.setdefault(folder, known)
@@ -268,7 +273,7 @@ def run_names(projects: Iterable[Project]) -> set[str]:
     for project in projects:
         names |= {one_line(spec.name) for spec in project.specs}
         if project.has_ccb:
-            chains = TrackedChains(project.root, Journal(), Settings())
+            chains = TrackedChains(project.root, Journal(), Settings(), Directions())
             chains.refresh()
             names |= {run.name for run in chains.runs(system_clock())}
     return names

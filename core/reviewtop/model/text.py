@@ -1,6 +1,8 @@
 """Makes agent text safe to show, and short enough to read."""
 
 import re
+from collections.abc import Sequence
+from difflib import get_close_matches
 
 # C0 and C1 controls but tab and newline, bidi overrides, and the surrogates of undecodable file names.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -36,3 +38,9 @@ def capitalised(sentence: str) -> str:
 
 def how_often(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def nearest(written: str, names: Sequence[str]) -> list[str]:
+    """What a person who mistyped one of `names`, or typed part of one, may have meant."""
+    containing = [name for name in names if written and written in name]
+    return list(dict.fromkeys((*containing, *get_close_matches(written, names))))

@@ -8,6 +8,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from reviewtop.model.directions import Directions
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span
@@ -148,4 +149,5 @@ def dormant_rule(settings: Settings) -> str:
     )
 
 
-VANISHED_ADVICE = "If you cancelled it or switched branch, acknowledge it (a, or `reviewtop ack`)."
+def vanished_advice(how: Directions) -> str:
+    return f"If you cancelled it or switched branch, acknowledge it ({how.to('a', 'ack')})."

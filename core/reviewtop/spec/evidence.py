@@ -12,6 +12,7 @@ from reviewtop.io.files import Digest
 from reviewtop.io.git import Branch, Commit
 from reviewtop.model.activity import Activity, Role
 from reviewtop.model.decisions import FlagHold, RoundAction
+from reviewtop.model.directions import Directions
 from reviewtop.model.times import EARLIEST, Moment
 from reviewtop.model.verdict import Finding, Ref
 from reviewtop.spec.parse.files import SpecFiles
@@ -37,6 +38,7 @@ class Placement(Struct, frozen=True):
     epic: str | None = None
     waits_for: tuple[str, ...] = ()  # the unfinished specs that it depends on or, for an epic, consists of
     is_epic: bool = False
+    directions: Directions = Directions()  # to its project
 
 
 class Tick(Struct, frozen=True):

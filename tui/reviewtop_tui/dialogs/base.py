@@ -18,7 +18,10 @@ from reviewtop_tui.background import in_background
 from reviewtop_tui.editor import open_in_editor
 from reviewtop_tui.widgets.hanging import Hanging
 from reviewtop_tui.widgets.rows import RowList
+from reviewtop_tui.widgets.search import SearchBox
 from reviewtop_tui.widgets.style import key_hints, stack
+
+_WORTH_SEARCHING = 20
 
 
 class Item(NamedTuple):
@@ -142,6 +145,7 @@ class Browser(Dialog):
         self._detail_text = Content()
         self._comparing = comparing
         self._wanted: object = None
+        self._search = ""
 
     def compose(self) -> ComposeResult:
         with self.frame:
@@ -166,10 +170,14 @@ class Browser(Dialog):
             edit=bool(item.ref),
             replay=bool(item.time),
             compare=compare,
+            filter=len(self._items) > _WORTH_SEARCHING,
         )
         if load := item.comparison if comparing else item.detail:
             self._wanted = load
             in_background(self, load, lambda content: self._show(load, content))
+        else:
+            self._wanted = None
+            self._show(None, Content())
 
     def action_confirm(self) -> None:
         if (item := self.list.current) and item.task:
@@ -186,6 +194,19 @@ class Browser(Dialog):
     def action_replay(self) -> None:
         if (item := self.list.current) and item.time:
             self.dismiss(item.time)
+
+    def action_filter(self) -> None:
+        box = SearchBox(self._search, "Show only the rows with these words", self._narrow, self._focus_list)
+        self.frame.mount(box, before=self.list)
+
+    def _focus_list(self) -> None:
+        self.set_focus(self.list)
+
+    def _narrow(self, words: str) -> None:
+        self._search, terms = words, words.casefold().split()
+        rows = [item for item in self._items if all(term in item.label.plain.casefold() for term in terms)]
+        self.list.show(rows, 0 if terms else self._selected)
+        self.on_row_list_moved()
 
     def action_compare(self) -> None:
         self._comparing = not self._comparing

@@ -43,12 +43,15 @@ class DigestView(Dialog):
         self.action_turn(0)
 
     def action_turn(self, step: int) -> None:
-        chosen = self._chosen = (self._chosen + step) % len(self._periods)
+        chosen = self._chosen + step
+        if not 0 <= chosen < len(self._periods):
+            return
+        self._chosen = chosen
         name, start = self._periods[chosen]
         self.frame.border_title = Content(f"Digest: {name}")
         self._pages.show(muted("Reading…"))
-        before, after = (self._periods[(chosen + n) % len(self._periods)][0] for n in (-1, 1))
-        self.offer(copy=True, **{"turn(-1)": _short(before), "turn(1)": _short(after)})
+        labels = dict(enumerate(_short(name) for name, _ in self._periods))
+        self.offer(copy=True, **{f"turn({n})": labels.get(chosen + n) for n in (-1, 1)})
 
         def show(content: Content) -> None:
             if chosen == self._chosen:
@@ -65,7 +68,8 @@ def _short(period: str) -> str:
 
 
 def _digest_text(digest: DigestText) -> Content:
-    lines: list[Part] = [muted(digest.period)]
+    lines: list[Part] = [muted(f"{digest.period}; keys named here work on the dashboard")]
+    lines += [digest.totals] if digest.totals else []
     for section in digest.sections():
         lines += ["", (section.title, f"bold {ACCENT}" if section.level == 1 else "bold")]
         lines += [

@@ -16,7 +16,7 @@ _BASES = {
     Basis.SEEN: "when reviewtop saw it arrive",
     Basis.LOGGED: "as logged",
     Basis.COMMIT: "the time of its commit",
-    Basis.DERIVED: "derived",
+    Basis.DERIVED: "derived: it gives no time that fits its place in the record",
     Basis.CLAIMED: "only claimed by the agent",
     Basis.UNKNOWN: "no time is known",
 }

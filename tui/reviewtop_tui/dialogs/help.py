@@ -6,6 +6,7 @@ from reviewtop_tui.widgets.style import ACCENT, Part, stack, text
 
 _GLOSSARY = {
     "executor": "The agent that works through a spec's tasks. In a CCB chain it is the coder.",
+    "coordinator": "The session that hands each task to the executor; coord. in the timeline.",
     "reviewer": "A second agent that checks each task, and writes PASS or FAIL. Most runs have none.",
     "harness": "The plugin whose loop sends the executor on to its next task, or stops it.",
     "tick": "A task's box being checked in tasks.md.",
@@ -18,9 +19,14 @@ _GLOSSARY = {
     "gate": "The reviewer's rule: while the heartbeat is fresh, a failed review is deferred, not counted.",
     "round": "A failed review that was counted. The third on one task means DEADLOCK.",
     "DEADLOCK": "The agents cannot settle a task, and ask a person to decide.",
-    "hold": "A request that the loop stop at its next pause. A release lifts it.",
+    "convergence": "Whether the two agents are settling a dispute, or heading for an escalation to you.",
+    "OVER, ACK": "In chat: your turn; received. CONTINUE lets the other go on.",
+    "INTENT-FAIL": "In chat: the reviewer's warning that it is about to fail the task.",
+    "hold": "A request that the loop stop at its next pause, as are PENDING and URGENT. A release lifts it.",
     "bootstrap": "A briefing for a reviewer that starts cold.",
     "hop": "In a chain, one request for review and its reply.",
+    "epic": "A group of specs, some of which wait for others.",
+    "at risk": "It may need you soon. Unknown: it cannot be seen. Idle: unfinished, and not running.",
     "dormant": "Untouched for two weeks, so folded away and never alerting.",
     "~": "Marks what was inferred, derived or only claimed.",
 }

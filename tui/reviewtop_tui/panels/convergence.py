@@ -35,12 +35,15 @@ class ConvergencePanel(TextPanel[SpecRun]):
             ]
             return PanelView("no dispute", "", lines, muted(said))
         count = (
-            f"~{issue.rounds} of {ROUND_LIMIT}" if issue.rounds else "held off" if issue.deferrals else "open"
+            f"~{issue.rounds} of {ROUND_LIMIT}" if issue.rounds else "deferred" if issue.deferrals else "open"
         )
         style = BAD if issue.rounds >= ROUND_LIMIT else WARN if issue.rounds else ""
         left = ROUND_LIMIT - issue.rounds
+        raised = any(b.signal == "DEADLOCK" and b.task == issue.task_id for b in run.blockers)
         ahead = (
-            ("DEADLOCK due", BAD)
+            ("DEADLOCK raised", BAD)
+            if raised
+            else ("DEADLOCK due", BAD)
             if left <= 0
             else (f"round {ROUND_LIMIT} calls you in", MUTED)
             if issue.rounds

@@ -94,7 +94,10 @@ def _why_no_heartbeats(run: SpecRun) -> str:
 def _freshness(age: timedelta, limit: timedelta, width: int) -> list[Content]:
     cells = max(5, (width - 2) // 5 * 5)
     marks = cells * 2 // 5, cells * 4 // 5
-    overdue, stopped = f"overdue {span(limit)}", f"stopped {span(2 * limit)}"
+    overdue, stopped = (
+        f"{word} {span(after)}".replace("h00m", "h")
+        for word, after in (("overdue", limit), ("stopped", 2 * limit))
+    )
     scale = "0".ljust(marks[0] - len("overdue")) + overdue
-    scale = scale.ljust(marks[1] + 1 - len("stopped")) + stopped
+    scale = f"{scale} ".ljust(marks[1] + 1 - len("stopped")) + stopped
     return [gauge(age / limit / _SPAN, cells, _BANDS, marks), muted(scale)]

@@ -85,7 +85,8 @@ class ReviewsPanel(ListPanel[SpecRun, Row]):
         brief = Content("   ").join(
             text(f"{history.task_id} ", verdicts(history, 5)) for history in histories[:6]
         )
-        self.entitle(f"{len(convergence.issues)} open" if convergence.issues else "", BAD, note, brief)
+        still_open = len(convergence.issues) + len(unreviewed)
+        self.entitle(f"{still_open} open" if still_open else "", BAD, note, brief)
         return rows
 
 

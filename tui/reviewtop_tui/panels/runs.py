@@ -27,6 +27,7 @@ class RunRow(NamedTuple):
 
 class RunsPanel(ListPanel[Run, RunRow]):
     number, label = 1, "Runs"
+    search_hint = "Filter the runs by name, state or headline"
 
     class Selected(Message):
         """The selection, or what it is chosen from, may have changed."""

@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.reactive import var
 
 from reviewtop.live.history import History
-from reviewtop.live.search import select
+from reviewtop.live.search import SEARCH_HELP, select
 from reviewtop.live.snapshot import Run
 from reviewtop.model.decisions import Decision
 from reviewtop.model.events import Event, Kind, folded
@@ -28,6 +28,7 @@ _ROOM_FOR_FIGURES = 18
 
 class TimelinePanel(Panel[Run], can_focus=False):
     number, label = 6, "Timeline"
+    search_hint = f"Search the timeline: {SEARCH_HELP}"
 
     history: var[History | None] = var(None)  # None while it is being read
     search: var[str] = var("", init=False)

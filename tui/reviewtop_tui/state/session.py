@@ -36,6 +36,7 @@ class Session:
         self.first_run = first_run
         self.beat = beat
         self.started = False
+        workspace.advises_by_keys = True
         self.monitor = Monitor(workspace, clock, 0.2 if demo_speed else 1.0)
         self.operator = Operator(Journal(workspace.journal.path.parent), clock, workspace.settings, read_only)
         self._notifier = notifier or Notifier()

@@ -39,7 +39,12 @@ def tally_line(snapshot: Snapshot) -> Content:
 
 
 def clock_label(
-    snapshot: Snapshot, now: datetime, demo_speed: int | None, replay_at: datetime | None, wide: bool
+    snapshot: Snapshot,
+    now: datetime,
+    demo_speed: int | None,
+    replay_at: datetime | None,
+    wide: bool,
+    fixed: bool,
 ) -> Content:
     """Never looks calm unless the files really are being checked."""
     if replay_at:
@@ -57,7 +62,7 @@ def clock_label(
             )
         )
     return text(
-        ("LIVE ", "bold"),
+        ("CLOCK FIXED " if fixed else "LIVE ", "bold"),
         wall_time(now, now),
         (f" · {'files ' if wide else ''}checked {span(age)} ago", MUTED),
     )

@@ -6,7 +6,6 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.widgets import Input
 
-from reviewtop.live.search import SEARCH_HELP
 from reviewtop.model.text import clean
 
 
@@ -14,13 +13,8 @@ class SearchBox(Input):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel")]
 
     def __init__(
-        self, words: str, for_timeline: bool, search: Callable[[str], None], leave: Callable[[], None]
+        self, words: str, hint: str, search: Callable[[str], None], leave: Callable[[], None]
     ) -> None:
-        hint = (
-            f"Search the timeline: {SEARCH_HELP}"
-            if for_timeline
-            else "Filter the runs by name, state or headline"
-        )
         super().__init__(words, placeholder=hint)
         self._search, self._leave = search, leave
 

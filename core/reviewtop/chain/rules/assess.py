@@ -1,5 +1,6 @@
 """Judges each of a project's chains at one moment."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from reviewtop.chain.evidence import ChainEvidence
 from reviewtop.chain.model import Chain, ChainRun, Daemon, DaemonState, Stage
 from reviewtop.chain.rules.daemon import SILENT_AFTER, daemon_at
 from reviewtop.chain.rules.reasoning import questions
+from reviewtop.model.directions import Directions
 from reviewtop.model.settings import DEFAULTS, Settings
 from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST, next_change, span
@@ -28,13 +30,17 @@ _NO_TRACE = "Asks that CCB refused, and any polling by the coder, leave no recor
 
 
 def assess_chains(
-    evidence: ChainEvidence, now: datetime, settings: Settings = DEFAULTS
+    evidence: ChainEvidence, now: datetime, settings: Settings = DEFAULTS, how: Directions | None = None
 ) -> tuple[ChainRun, ...]:
     """Oldest first. If nothing could be read, one run stands in and says why."""
     daemon = daemon_at(evidence.lease, now)
     chains, obstacle = evidence.chains, evidence.blind_spot
     if not chains and evidence.problems:
         chains, obstacle = (Chain(),), obstacle or ranked(evidence.problems)[0]
+    names, how = Counter(map(_name, chains)), how or Directions()
+    chains = tuple(
+        replace(c, how=how.for_run(_name(c) if names[_name(c)] == 1 else c.root_job_id)) for c in chains
+    )
     runs = (
         ChainRun(
             **asdict(chain),

@@ -13,7 +13,6 @@ from reviewtop.model.times import MINUTE, span
 from reviewtop.model.verdict import Attention, Conclusion, Ref, Severity, Step
 
 HANDOVER_WITHIN = MINUTE  # CCB takes well under a second
-_THREAD = "(v, or `reviewtop why --task all`)"
 _START_CCB = "Start CCB in the project (`ccb`), then check that the chain moves on."
 
 
@@ -40,6 +39,10 @@ def questions(chain: Chain, daemon: Daemon, now: datetime) -> Iterator[Question]
         yield Step("Did CCB accept the node?", accepted, detail, (ruling.ref,)), None
 
 
+def _thread(chain: Chain) -> str:
+    return f"({chain.how.to('v', 'why', '--task', 'all')})"
+
+
 def _refs(*refs: Ref | None) -> tuple[Ref, ...]:
     return tuple(filter(None, refs))
 
@@ -58,7 +61,7 @@ def _boundaries(chain: Chain) -> Question:
         Attention.NEEDS_YOU,
         "boundary_broken",
         f"{RULES[first.code][1]}{more}.",
-        f"{first.fix} Read its hops {_THREAD}.",
+        f"{first.fix} Read its hops {_thread(chain)}.",
     )
 
 
@@ -83,7 +86,7 @@ def _ending(chain: Chain) -> Question:
     if chain.waiting:
         return Step(question, False, "It has given no final reply.", _refs(chain.ref)), None
     step = Step(question, None, f"The loop names job {chain.root_job_id}, but no log does.", _refs(chain.ref))
-    next_step = "If CCB's state was wiped, only its ruling on the node is left: see w, or `reviewtop why`."
+    next_step = f"If CCB's state was wiped, only its ruling is left ({chain.how.to('w', 'why')})."
     return step, Conclusion(
         Attention.UNKNOWN, "no_records", "CCB's logs hold nothing of this chain.", next_step
     )
@@ -122,7 +125,7 @@ def _outcome(chain: Chain) -> Conclusion:
     elif chain.terminal is Terminal.BLOCKED:
         cause, next_step = (
             "blocked",
-            f"Read the last reply {_THREAD}, clear what blocks it, and run it again.",
+            f"Read the last reply {_thread(chain)}, clear what blocks it, and run it again.",
         )
         headline = {
             HopVerdict.BLOCKED: "The reviewer blocked the work.",
@@ -131,7 +134,7 @@ def _outcome(chain: Chain) -> Conclusion:
     else:
         cause, next_step = (
             "needs_rework",
-            f"Read the findings {_THREAD}, then narrow the task or settle the point.",
+            f"Read the findings {_thread(chain)}, then narrow the task or settle the point.",
         )
         headline = "Ended with rework still to do."
         if verdict is HopVerdict.NON_CONVERGED:
@@ -168,7 +171,7 @@ def _daemon(daemon: Daemon, now: datetime) -> Question:
 def _handover(chain: Chain, wait: Wait, waited: timedelta) -> Question:
     question, hop = "Did the review reach the coder?", chain.hops[-1]
     rule = f"CCB should hand the coder a continuation within {span(HANDOVER_WITHIN)} of the reply."
-    next_step = f"Copy the review {_THREAD} to the coder's pane, or run the task again."
+    next_step = f"Copy the review {_thread(chain)} to the coder's pane, or run the task again."
     if hop.edge_failure:
         step = Step(question, False, f"CCB gave up on hop {hop.number}: {hop.edge_failure}.", (hop.ref,))
         headline = f"CCB gave up on hop {hop.number}; the coder will not hear back."
@@ -195,7 +198,7 @@ def _convergence(chain: Chain, waited: timedelta) -> Question:
     risk = None
     if hop and hop.repeats_findings:
         detail = f"Hop {hop.number} repeats the findings of hop {hop.number - 1}."
-        next_step = f"Compare the replies {_THREAD}: the coder may not understand the finding."
+        next_step = f"Compare the replies {_thread(chain)}: the coder may not understand the finding."
         risk = Conclusion(
             Attention.AT_RISK, "repeated_findings", "The reviewer is repeating itself.", next_step
         )

@@ -27,10 +27,10 @@ _WAITS = {
 }
 
 
-def session_of(agent: Agent | None) -> str:
+def session_of(agent: Agent | None, case: Case) -> str:
     """Where a person finds it."""
     if agent and agent.pane and agent.alive is not False:
-        return f"tmux pane {agent.pane} (j)"
+        return f"tmux pane {agent.pane}{case.how.aside('j')}"
     who = agent.role if agent and agent.role else Role.EXECUTOR
     pid = f" (pid {agent.pid})" if agent and agent.pid and agent.alive else ""
     return f"the {who}'s session{pid}"
@@ -97,7 +97,7 @@ def agent_conclusions(case: Case) -> Iterator[Conclusion]:
             )
             found.append(
                 Conclusion(
-                    Attention.NEEDS_YOU, "agent_waiting", headline, f"Answer it in {session_of(agent)}."
+                    Attention.NEEDS_YOU, "agent_waiting", headline, f"Answer it in {session_of(agent, case)}."
                 )
             )
     yield from sorted(found, key=lambda conclusion: conclusion.attention is not Attention.NEEDS_YOU)
@@ -112,7 +112,7 @@ def agent_deadlines(agent: Agent) -> Iterator[datetime]:
 
 
 def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
-    lasted, where, resume = case.now - (agent.since or case.now), session_of(agent), case.harness.resume
+    lasted, where, resume = case.now - (agent.since or case.now), session_of(agent, case), case.harness.resume
     task = f", on task {case.current.name[:40]}" if case.current else ""
     # A risk with no end in sight must not keep the run from being called stopped.
     overlong = (case.life.silence or timedelta()) >= 2 * case.standing.quiet_limit

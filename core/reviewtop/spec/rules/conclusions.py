@@ -8,7 +8,7 @@ from reviewtop.model.activity import Role
 from reviewtop.model.settings import AT_REST_AFTER, QUIET_AFTER, ROUND_LIMIT
 from reviewtop.model.text import capitalised, one_line, plural, some
 from reviewtop.model.times import EARLIEST, MINUTE, rough_span, span
-from reviewtop.model.verdict import VANISHED_ADVICE, Attention, Conclusion, dormant_conclusion
+from reviewtop.model.verdict import Attention, Conclusion, dormant_conclusion, vanished_advice
 from reviewtop.spec.parse.files import SIGNALS, TASKS
 from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.signals import DEFICIENCY, Signal
@@ -121,11 +121,11 @@ def _done(case: Case) -> Conclusion:
 
 
 def _read_dispute(case: Case, task: str) -> str:
-    return f"read its dispute (v, or {case.command('why', '--task', task)})"
+    return f"read its dispute ({case.how.to('v', 'why', '--task', task)})"
 
 
-def _release(case: Case) -> str:
-    return f"release it (s, or {case.command('release')})"
+def _release(case: Case, *options: str) -> str:
+    return f"release it ({case.how.to('s', 'release', *options)})"
 
 
 def _blocked(case: Case, blocker: Blocker, cause: str) -> Conclusion:
@@ -136,20 +136,16 @@ def _blocked(case: Case, blocker: Blocker, cause: str) -> Conclusion:
         ours = role(blocker.sender) == "human"
         lasted += " has not taken effect yet" if ours else ", ignored (the run went on past it)"
     headline = f"{blocker.label}{where}{lasted}: {one_line(blocker.reason, 120) or 'no reason given'}"
-    look = (
-        _read_dispute(case, blocker.task)
-        if blocker.task in case.analysis.names
-        else f"read {blocker.ref.label} (e)"
-    )
+    task = blocker.task if blocker.task in case.analysis.names else ""
+    look = _read_dispute(case, task) if task else f"read {blocker.ref.label}{case.how.aside('e')}"
+    release = _release(case, "--task", task) if task else _release(case)
     if blocker.signal == DEFICIENCY:
-        advice = f"{capitalised(look)}, answer it (s, or {case.command('say')}), and resume the run."
+        advice = f"{capitalised(look)}, answer it ({case.how.to_say()}), and resume the run."
     elif role(blocker.sender) == "human" and blocker.signal != "DEADLOCK":
-        advice = f"When you are ready, {_release(case)} and resume the run {case.harness.resume}."
+        advice = f"When you are ready, {release} and resume the run {case.harness.resume}."
     else:
-        advice = f"{capitalised(look)}, then {_release(case)}."
-    return Conclusion(
-        NEEDS_YOU, cause, headline, advice, blocker.task if blocker.task in case.analysis.names else ""
-    )
+        advice = f"{capitalised(look)}, then {release}."
+    return Conclusion(NEEDS_YOU, cause, headline, advice, task)
 
 
 def _needs_you(case: Case) -> Iterator[Conclusion]:
@@ -166,7 +162,8 @@ def _needs_you(case: Case) -> Iterator[Conclusion]:
     issue = case.analysis.convergence.issue
     if issue and issue.rounds >= ROUND_LIMIT and not case.life.heartbeat.fresh and not case.files.complete:
         headline = f"DEADLOCK is due: {issue.rounds} rounds on task {issue.task_id} with no fresh heartbeat"
-        advice = f"{capitalised(_read_dispute(case, issue.task_id))}. G raises the DEADLOCK."
+        escalate = case.how.to("G", "gate", "--apply")
+        advice = f"{capitalised(_read_dispute(case, issue.task_id))}, or raise the DEADLOCK ({escalate})."
         yield Conclusion(NEEDS_YOU, "deadlock_due", headline, advice)
     if case.gate_stops_loop and case.life.quiet:
         headline = f"The loop cannot go on: {case.analysis.loop_gate.summary}"
@@ -175,9 +172,9 @@ def _needs_you(case: Case) -> Iterator[Conclusion]:
 
 
 def _blind(case: Case) -> Iterator[Conclusion]:
-    files, state = case.files, case.files.state
+    files, state, edit = case.files, case.files.state, case.how.aside("e")
     if files.lost_tasks:
-        yield Conclusion(UNKNOWN, "vanished", f"Its {TASKS} has gone", VANISHED_ADVICE)
+        yield Conclusion(UNKNOWN, "vanished", f"Its {TASKS} has gone", vanished_advice(case.how))
     for name in (TASKS, files.state_name, SIGNALS):
         if name in files.unreadable:
             problem = files.problem_with(name)
@@ -186,19 +183,22 @@ def _blind(case: Case) -> Iterator[Conclusion]:
             yield Conclusion(UNKNOWN, "unreadable", problem.message.rstrip("."), problem.fix)
     if files.signals.is_garbage:
         yield Conclusion(
-            UNKNOWN, "unreadable", f"No line of {SIGNALS} can be read", f"Open {SIGNALS} (e), and repair it."
+            UNKNOWN,
+            "unreadable",
+            f"No line of {SIGNALS} can be read",
+            f"Open {SIGNALS}{edit}, and repair it.",
         )
     bad = case.standing.hidden_blocker
     if bad and (
         bad is not files.signals.cut_off or case.now - case.evidence.modified.get(SIGNALS, EARLIEST) >= MINUTE
     ):
         headline = f"{bad.ref.label} seems to raise a {bad.blocker}, but {bad.fault}"
-        yield Conclusion(UNKNOWN, "unreadable", headline, f"Read {bad.ref.label} (e), and repair the line.")
+        yield Conclusion(UNKNOWN, "unreadable", headline, f"Read {bad.ref.label}{edit}, and repair the line.")
     if state and counts_disagree(files):
         headline = (
             f"The state counts {state.total_tasks} tasks, but {TASKS} shows {files.tasks.total}, all checked"
         )
-        advice = f"Open {TASKS} (e): tasks were lost, or are not written as `- [ ] 1.1 Title`."
+        advice = f"Open {TASKS}{edit}: tasks were lost, or are not written as `- [ ] 1.1 Title`."
         yield Conclusion(UNKNOWN, "counts_disagree", headline, advice)
 
 
@@ -208,7 +208,7 @@ def _silent(case: Case) -> Iterator[Conclusion]:
         return
     silent = f"no sign of the executor for {rough_span(life.silence)}"
     silent += f", on task {case.current.name[:40]}" if case.current else ""
-    where = session_of(case.evidence.agent(Role.EXECUTOR))
+    where = session_of(case.evidence.agent(Role.EXECUTOR), case)
     if life.silence < 2 * limit:
         headline = f"Overdue: {silent} (limit {span(limit)})"
         yield Conclusion(
@@ -250,14 +250,16 @@ def _at_risk(case: Case) -> Iterator[Conclusion]:
         yield Conclusion(AT_RISK, "rounds_counted", f"{capitalised(rounds)}; {outlook}", advice)
     if ignored := ignored_review(case):
         headline = f"Went on past a critical FAIL on task {ignored.task_id}: {ignored.reviews[-1].summary}"
-        advice = f"{capitalised(_read_dispute(case, ignored.task_id))}; s holds the run."
+        advice = (
+            f"{capitalised(_read_dispute(case, ignored.task_id))}, or hold the run ({case.how.to_hold()})."
+        )
         yield Conclusion(AT_RISK, "review_ignored", headline, advice, ignored.task_id)
     if (unseen := ticked_past_the_reviewer(case)) and life.reviewer:
         headline = (
             f"Reviewer silent for {case.ago(life.reviewer.time)}, "
             f"with {plural(len(unseen), 'task')} ticked since"
         )
-        advice = f"Check the reviewer's session, or brief a new one (b, or {case.command('bootstrap')})."
+        advice = f"Check the reviewer's session, or brief a new one ({case.how.to('b', 'bootstrap')})."
         yield Conclusion(AT_RISK, "reviewer_silent", headline, advice)
 
 
@@ -278,7 +280,7 @@ def _calm(case: Case) -> Conclusion:
             f"{case.analysis.loop_gate.summary}. {capitalised(_release(case))}."
         )
     elif held := next((blocker for blocker in case.blockers if blocker.source == "chat"), None):
-        advice = f"A {held.label} seems unreleased: see at {held.ref.label} whether it still stands (w)."
+        advice = f"A {held.label} seems unreleased: see at {held.ref.label} whether it still stands."
     active = not life.quiet or (life.live and life.silence is not None)
     doing = doing_now(case)
     if life.heartbeat.fresh and beat and beat.time and (active or life.latest is None):

@@ -114,7 +114,11 @@ def last_reply(files: SpecFiles, names: TaskNames, issue: TaskHistory) -> Messag
     """Evidence only: whether it was substantive, and so reset the reviewer's count, cannot be known."""
     raised = issue.open_cycles[0].time if issue.open_cycles else None
     for message in reversed(files.chat.messages):
-        if issue.task_id in names.resolve(message.task) and role(message.writer) == "executor":
+        if issue.task_id not in names.resolve(message.task):
+            continue
+        if role(message.writer) == "reviewer" and "INTENT-FAIL" in message.signals:
+            return None  # whatever time it claims, a message above the objection does not answer it
+        if role(message.writer) == "executor":
             return None if raised and message.time and message.time < raised else message
     return None
 

@@ -10,7 +10,7 @@ from reviewtop.model.dispute import Dispute, Entry, Mover
 from reviewtop.model.errors import UsageError
 from reviewtop.model.events import Box, Event, Kind
 from reviewtop.model.settings import ROUND_LIMIT
-from reviewtop.model.text import how_often, one_line, plural, some
+from reviewtop.model.text import how_often, nearest, one_line, plural, some
 from reviewtop.model.verdict import Ref
 from reviewtop.spec.parse.chat import RELEASING
 from reviewtop.spec.parse.files import TASKS
@@ -52,7 +52,8 @@ class Disputes:
         self._positions: dict[str, list[int]] = defaultdict(list)
         self._unaddressed: list[int] = []
         for position, event in enumerate(events):
-            if event.routine or event.kind in (Kind.COMMIT, Kind.AGENT):
+            only_asked = event.decision and event.decision.only_asked
+            if event.routine or only_asked or event.kind in (Kind.COMMIT, Kind.AGENT):
                 continue
             for task in event.tasks if event.task or not is_objection(event) else [ALL_TASKS]:
                 self._positions[task].append(position)
@@ -71,6 +72,7 @@ class Disputes:
         if len(found) == 1 and found[0] and (found[0] in self._tasks or found[0] in self._positions):
             return found[0]
         known = self.contested() or [task.name for task in self._run.files.tasks.tasks]
+        known = nearest(written, list(self._tasks)) or known
         choices = f"; try {some(known, 8)}" if known else ""
         raise UsageError(f"{self._run.name} has no task {one_line(written, 60)}{choices}.")
 
@@ -101,7 +103,7 @@ class Disputes:
         move, closing = _whose_move(self._run, name, task, thread, objection)
         return Dispute(
             id=name,
-            title=task.title if task and task.id else "",
+            title=task.title if task and task.id else "(the run as a whole)" if name == ALL_TASKS else "",
             done=bool(task and task.done),
             done_when=task_field(body, "done when"),
             verify=task_field(body, "verify"),
@@ -155,7 +157,7 @@ def _standing(
         f"failed {how_often(failures)}" if failures else plural(objections, "objection") if objections else ""
     )
     if objection:
-        present = "checked all the same" if task and task.done else "still open"
+        present = "but checked off" if task and task.done else "still open"
     elif history and history.reviews[-1].status == "PASS":
         present = "then passed" if past else "passed"
     else:
@@ -171,9 +173,9 @@ def _whose_move(
     verdict = (
         f"Not accepted: the last review is {last.status}. " if last and history and history.active else ""
     )
-    release = f"decide, then release it (s, or {run.command('release', '--task', name)})"
+    release = f"decide, then release it ({run.how.to('s', 'release', '--task', name)})"
     for blocker in (*run.blockers, *run.analysis.left_in_chat):
-        needs_a_person = blocker.source != "chat" or blocker.signal in ("DEADLOCK", DEFICIENCY)
+        needs_a_person = blocker.source in ("signals", "state") or blocker.signal in ("DEADLOCK", DEFICIENCY)
         if needs_a_person and name in (blocker.task or ALL_TASKS).split(","):
             return (
                 "you",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from reviewtop.model.directions import Directions
 from reviewtop.model.settings import NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import plural, some
 from reviewtop.model.times import rough_span
@@ -12,14 +13,12 @@ from reviewtop.spec.parse.names import role
 from reviewtop.spec.parse.signals import HEARTBEATS
 from reviewtop.spec.rules.agents import is_really_working
 from reviewtop.spec.rules.analysis import Analysis, unreviewed
-from reviewtop.spec.rules.harness import HarnessGuess
 from reviewtop.spec.rules.liveness import CLOCK_SKEW
 from reviewtop.spec.rules.run import Case
 from reviewtop.spec.rules.state_findings import in_the_state
 
 ERROR, WARNING, NOTE = Severity.ERROR, Severity.WARNING, Severity.NOTE
 _MOST_OF_A_KIND = 5
-_RELEASE = "Run `reviewtop release`, then resume the run."
 
 
 def in_the_run(case: Case) -> Iterator[Finding]:
@@ -27,16 +26,16 @@ def in_the_run(case: Case) -> Iterator[Finding]:
     yield from (*files.problems, *case.evidence.problems)
     yield from _bad_lines(files)
     yield from _task_layout(files)
-    yield from islice(_unseen_blockers(analysis, case.harness), _MOST_OF_A_KIND)
-    yield from _reviews(analysis)
+    yield from islice(_unseen_blockers(case), _MOST_OF_A_KIND)
+    yield from _reviews(case)
     yield from _heartbeat(case)
     if not files.complete:
-        yield from _loop_gate(analysis) if case.harness.may_read_signals else ()
+        yield from _loop_gate(analysis, case.how) if case.harness.may_read_signals else ()
         yield from in_the_state(case)
         for blocker in [b for b in case.standing.ignored if role(b.sender) != "human"][:1]:
             message = f"The {blocker.label} was ignored: tasks were ticked after it."
             fix = (
-                "If it no longer matters, run `reviewtop release`; "
+                f"If it no longer matters, release it ({case.how.to('s', 'release')}); "
                 "otherwise stop the executor in its session."
             )
             yield Finding("blocker_ignored", WARNING, message, fix, blocker.ref)
@@ -105,7 +104,7 @@ def _heartbeat(case: Case) -> Iterator[Finding]:
     commit = life.last_commit
     if heartbeat.state == "stale" and commit and -CLOCK_SKEW <= now - commit.time < QUIET_AFTER:
         message = f"The heartbeat is stale, yet {commit.what} was made {rough_span(now - commit.time)} ago."
-        fix = "The executor may be working without heartbeats; remind it before rounds add up."
+        fix = f"Remind the executor to send heartbeats ({case.how.to_say()}), or start reviewtop with --beat."
         yield Finding("commit_without_heartbeat", NOTE, message, fix, beat.ref)
 
 
@@ -120,24 +119,27 @@ def _bad_lines(files: SpecFiles) -> Iterator[Finding]:
         yield Finding(bad.code, WARNING, message, "Repair the line, or start it with #.", bad.ref)
 
 
-def _loop_gate(analysis: Analysis) -> Iterator[Finding]:
-    gate = analysis.loop_gate
+def _loop_gate(analysis: Analysis, how: Directions) -> Iterator[Finding]:
+    gate, fix = analysis.loop_gate, f"Release it ({how.to('s', 'release')}), then resume the run."
     if starter := next((marker for marker in gate.markers if marker.from_starter), None):
-        message = f"The starter file's sample {starter.ref.excerpt} is no real hold, yet it stops the loop."
-        yield Finding("starter_marker_stops_loop", ERROR, message, _RELEASE, starter.ref)
+        message = f"The template's example {starter.ref.excerpt} is no real hold, yet it stops the loop."
+        yield Finding("starter_marker_stops_loop", ERROR, message, fix, starter.ref)
     if others := [marker for marker in gate.markers if not marker.from_starter]:
-        message = f"{plural(len(others), 'lone marker')} in chat.md will stop the loop until edited out."
-        yield Finding("chat_marker_stops_loop", ERROR, message, _RELEASE, others[0].ref)
+        message = f"The loop stops for {plural(len(others), 'line')} like {others[0].ref.excerpt} in chat.md."
+        yield Finding("chat_marker_stops_loop", ERROR, message, fix, others[0].ref)
     still_open = {event.ref.line for hold in analysis.holds if not hold.closed_by for event in hold.events}
     if stale := [event for event in gate.counted if event.ref.line not in still_open]:
         message = f"The {stale[0].name} at {stale[0].ref.label} was resolved, but the harness still counts it"
         message += f", and {len(stale) - 1:,} more." if len(stale) > 1 else "."
-        yield Finding("resolved_but_still_counted", ERROR, message, _RELEASE, stale[0].ref)
+        yield Finding("resolved_but_still_counted", ERROR, message, fix, stale[0].ref)
 
 
-def _unseen_blockers(analysis: Analysis, harness: HarnessGuess) -> Iterator[Finding]:
+def _unseen_blockers(case: Case) -> Iterator[Finding]:
+    analysis, harness, release = case.analysis, case.harness, case.how.to("s", "release")
     counted = {event.ref.line for event in analysis.loop_gate.counted if harness.may_read_signals}
-    fix = "Stop the run with `reviewtop hold`, or `reviewtop release` if this is settled."
+    fix = f"If it is settled, release it ({release})."
+    if not (case.gate_stops_loop or case.life.finished):
+        fix += f" If not, hold the run ({case.how.to_hold()})."
     for hold in analysis.holds:
         if not hold.closed_by and not any(event.ref.line in counted for event in hold.events):
             event = hold.events[-1]
@@ -162,21 +164,23 @@ def _unseen_blockers(analysis: Analysis, harness: HarnessGuess) -> Iterator[Find
     for blocker in analysis.left_in_chat:
         if blocker.signal == "DEADLOCK" and blocker.task in unsettled:
             message = f"The run finished past the {blocker.label} in chat, and that task never passed."
-            fix = "Decide it before merging; `reviewtop release` then clears this."
+            fix = f"Decide it before merging, then release it ({release})."
             yield Finding("blocker_unseen_by_loop", ERROR, message, fix, blocker.ref)
 
 
-def _reviews(analysis: Analysis) -> Iterator[Finding]:
+def _reviews(case: Case) -> Iterator[Finding]:
+    analysis, say = case.analysis, case.how.to_say()
     files, convergence = analysis.files, analysis.convergence
     failed = [h for h in convergence.issues if h.task and h.task.done and h.reviews[-1].status == "FAIL"]
     if failed:
         message = f"Checked, though the last review is FAIL: {some([h.task_id for h in failed])}."
-        fix = "Ask the reviewer to look again, or to uncheck the task."
+        fix = f"Ask the reviewer to look again, or to uncheck the task ({say})."
         yield Finding("checked_but_failed", WARNING, message, fix, failed[0].reviews[-1].ref)
     if not files.reviews and not any(role(message.writer) == "reviewer" for message in files.chat.messages):
         return
     if waiting := unreviewed(analysis):
         listed = some([task.id for task in waiting])
         message = f"{plural(len(waiting), 'checked task')} with no verdict in task_review.md: {listed}."
-        fix = "Check that the reviewer is still running, or ask it to catch up."
+        fix = f"Check that the reviewer is still running, or ask it to catch up ({say})."
+        fix = "Look at them yourself before merging." if case.life.finished else fix
         yield Finding("unreviewed_tasks", NOTE, message, fix, waiting[0].ref)

@@ -44,7 +44,11 @@ def live_step(case: Case) -> Step:
     elif not place.in_hand:
         detail = "the project is on another run"
     else:
-        detail = "the pointer names it" if place.is_current else "no pointer, and it was active last"
+        detail = (
+            "it is the current spec"
+            if place.is_current
+            else "it was active last, and no spec is set as current"
+        )
         detail += (
             "; its state says execution"
             if files.state and files.state.executing

@@ -158,7 +158,9 @@ def _gate_checks(files: SpecFiles, gate: LoopGate) -> Iterator[Step]:
     yield Step(
         "Chat clear?",
         None if CHAT in unread else not gate.markers,
-        files.absence(CHAT) if CHAT in unread else f"chat.md has {plural(len(gate.markers), 'lone marker')}",
+        files.absence(CHAT)
+        if CHAT in unread
+        else f"chat.md has {plural(len(gate.markers), 'line')} like [HOLD]",
         tuple(marker.ref for marker in gate.markers[:3]) or (files.ref(CHAT),),
         "A line that is exactly [HOLD], [PENDING], [URGENT] or [DEADLOCK] stops the loop, however old.",
     )

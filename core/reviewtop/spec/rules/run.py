@@ -1,7 +1,6 @@
 """A spec run as judged at one moment."""
 
 import os
-import shlex
 from datetime import datetime
 from pathlib import Path
 from typing import ClassVar
@@ -10,7 +9,7 @@ from msgspec import Struct
 
 from reviewtop.agents.model import Agent
 from reviewtop.model.decisions import Decision
-from reviewtop.model.text import one_line
+from reviewtop.model.directions import Directions
 from reviewtop.model.times import iso, rough_span
 from reviewtop.model.verdict import Attention, Finding, Verdict
 from reviewtop.spec.evidence import Evidence
@@ -70,10 +69,10 @@ class Case(Struct, frozen=True):
             return heartbeat.event is not None
         return sign.time - heartbeat.time <= self.standing.quiet_limit
 
-    def command(self, name: str, *options: str) -> str:
-        """As a person would type it, in the project, for this run."""
-        run = () if self.evidence.place.is_current else ("--run", one_line(self.files.folder.name))
-        return f"`{shlex.join(('reviewtop', name, *run, *options))}`"
+    @property
+    def how(self) -> Directions:
+        place = self.evidence.place
+        return place.directions if place.is_current else place.directions.for_run(self.files.folder.name)
 
     def ago(self, time: datetime) -> str:
         return rough_span(self.now - time)

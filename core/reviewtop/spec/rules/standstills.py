@@ -36,6 +36,8 @@ def standstills(run: SpecRun, events: list[Event], now: datetime) -> list[Stands
     moves = sorted({event.time for event in events if event.time and event.time <= now and _is_work(event)})
     known = [*_agent_stops(events, moves), *_holds(run, moves)]
     known = [stop for stop in known if (stop.end or now) - stop.start >= _SHORTEST_STOP]
+    if run.standing.ignored and (run.life.silence or timedelta()) < run.standing.quiet_limit:
+        known = [stop for stop in known if stop.end or stop.cause != "held"]  # it is going on regardless
     last = max([*moves[-1:], run.life.executor.time]) if run.life.executor else None
     gaps: list[tuple[datetime, datetime | None]] = [
         *pairwise(moves),

@@ -49,7 +49,9 @@ def _pointer(case: Case, state: State) -> Iterator[Finding]:
     message = f"taskIndex {state.task_index} points at {target}; the first open one is {due.name}. {miscount}"
     # For a moment after each tick, the pointer is rightly one behind.
     just_behind = tasks.pointed_at(state.task_index + 1) in (due, case.current)
-    fix = "If the run stalls or skips work, pause it and set taskIndex to the first open task."
+    lines = tasks.harness_lines
+    index = lines.index(due.ref.line) if due.ref.line in lines else "that task"
+    fix = f"If the run stalls or skips work, pause it and set taskIndex to {index}."
     yield Finding(
         "task_pointer_drift", NOTE if just_behind else WARNING, message.strip(), fix, state.ref("taskIndex")
     )
@@ -100,7 +102,7 @@ def _limits(case: Case, state: State) -> Iterator[Finding]:
         if limit.counter == "attempts" and limit.used >= HIGH_ATTEMPTS:
             message = f"Task {limit.task} is on attempt {limit.used}, counting the times it was unchecked."
             fix = (
-                f"Read why with {case.command('why', '--task', limit.task)}: "
+                f"Read its dispute ({case.how.to('v', 'why', '--task', limit.task)}): "
                 "the task or its Verify command may be wrong."
             )
             yield Finding("attempts_high", WARNING, message, fix, limit.ref)
