@@ -325,3 +325,12 @@ async def test_a_chat_is_parsed_once_and_never_on_the_ui_thread(scenario, monkey
     async with watching(scenario) as pilot:
         await play(pilot, *["down", "a"] * 3, "w")
     assert (len(threads), threading.main_thread() in threads) == (12, False)
+
+
+@drives
+async def test_a_very_long_timeline_still_follows_and_replays(scenario):
+    scenario.write("chat.md", "### [2026-03-02 09:00:00] Spec-Executor → All\nStill here.\n" * 5100)
+    async with watching(scenario, 2) as pilot:
+        scenario.say(2, "OVER", text="The newest word.")
+        await sees(pilot, "The newest word.")
+        await shows(pilot, "t", "REPLAY 09:02:00")

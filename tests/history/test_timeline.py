@@ -222,3 +222,14 @@ def test_a_review_headed_by_its_time_does_not_take_that_for_its_task(scenario, r
 
 def test_a_chains_job_is_cited_with_its_agent():
     assert Ref("/p/.ccb/agents/coder/jobs.jsonl", 3).label == "coder/jobs.jsonl:3"
+
+
+def test_the_newest_records_of_a_huge_log_are_still_dated_by_their_commit(scenario):
+    beat = '{"type":"control","signal":"ALIVE","from":"spec-executor","reason":"%s"}\n'
+    hold = '{"type":"control","signal":"HOLD","status":"active","reason":"the first line"}\n'
+    scenario.write("signals.jsonl", hold + "".join(beat % f"{n} {'x' * 2000}" for n in range(1600)), 4)
+    scenario.commit(5)
+    events = scenario.cli("history", 6, "--json").json["timeline"]
+    beats = [event["basis"] for event in events if event["kind"] == "heartbeat"]
+    assert (len(beats), beats[0], beats[-1]) == (1600, "unknown", "commit")
+    assert [event["basis"] for event in events if event["kind"] == "signal"] == ["commit"]

@@ -4,6 +4,7 @@ import os
 import stat
 import zlib
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,7 +112,12 @@ def subfolders(folder: Path) -> list[Path]:
     """The visible folders in `folder`, by name. Raises OSError if it cannot be listed."""
     with os.scandir(folder) as entries:
         names = [entry.name for entry in entries if not entry.name.startswith(".") and _is_folder(entry)]
-    return [folder / name for name in sorted(names)]
+    return list(_joined(folder, tuple(sorted(names))))
+
+
+@lru_cache(maxsize=64)  # every sweep lists the same folders, and making a Path is slow
+def _joined(folder: Path, names: tuple[str, ...]) -> tuple[Path, ...]:
+    return tuple(folder / name for name in names)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

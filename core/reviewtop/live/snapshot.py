@@ -71,12 +71,13 @@ class Snapshot(Struct, frozen=True):
         several_projects = len({run.project for run in self.runs}) > 1
 
         def title(run: Run, name: str) -> str:
-            return one_line(f"{run.project.name}/{name}" if several_projects else name)
+            return one_line(f"{run.project.name}/{name}") if several_projects else name
 
-        uses = Counter(title(run, run.name) for run in self.runs)
+        short = [title(run, run.name) for run in self.runs]
+        uses = Counter(short)
         return {
-            run.id: title(run, run.long_name if uses[title(run, run.name)] > 1 else run.name)
-            for run in self.runs
+            run.id: name if uses[name] == 1 else title(run, one_line(run.long_name))
+            for run, name in zip(self.runs, short, strict=True)
         }
 
     def called(self, name: str | None) -> list[Run]:

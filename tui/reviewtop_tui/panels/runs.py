@@ -102,19 +102,18 @@ class RunsPanel(ListPanel[Run, RunRow]):
             words = f"{titles[run.id]} {run.kind} {run.flavour} {run.group or ''} {said}"
             return all(term in words.casefold() for term in terms)
 
+        put_away = {run.id for run in snapshot.runs if is_put_away(run)}
+        found = filter(matches, snapshot.runs) if terms else snapshot.runs
         groups: dict[object, list[Run]] = defaultdict(list)
-        for run in sorted(
-            filter(matches, snapshot.runs), key=lambda r: (is_put_away(r), r.id in self._acknowledged)
-        ):
+        for run in sorted(found, key=lambda run: (run.id in put_away, run.id in snapshot.acknowledged)):
             groups[(run.project, run.group) if run.group else run.id].append(run)
-        folds = not (terms or self.unfolded or all(map(is_put_away, snapshot.runs)))
+        folds = not (terms or self.unfolded or len(put_away) == len(snapshot.runs))
+        foldable = put_away - {self.selected_id if self._settled else None} if folds else set()
         rows: list[RunRow] = []
         hidden: list[Run] = []
         for runs in groups.values():
             first = runs[0]
-            if folds and all(
-                is_put_away(run) and not (self._settled and run.id == self.selected_id) for run in runs
-            ):
+            if all(run.id in foldable for run in runs):
                 hidden += runs
             elif first.group:
                 project = (

@@ -16,6 +16,8 @@ from reviewtop_tui.background import in_thread
 # Each is decoded again for every change, and older ones are routine. `reviewtop history` lists all.
 MOST_HEARTBEATS = 1000
 _PROGRESS_AFTER_SECONDS = 1.0
+# Rebuilding a timeline this long competes with the keys, so changes to it are taken in batches.
+_LONG_TIMELINE, _BATCH_SECONDS = 5000, 3.0
 
 
 class HistoryLoader:
@@ -31,16 +33,20 @@ class HistoryLoader:
 
     def __init__(self, screen: Widget, monitor: Monitor) -> None:
         self._screen, self._monitor = screen, monitor
-        self._asked_for: object = None
+        self._asked_for: tuple[object, ...] = ()
         self._wanted: tuple[str, HistoryQuery] | None = None
         self._reader: tuple[str, HistoryReader] | None = None
         self._loading = False
         self._began = 0.0
+        self._rests: tuple[str, float] = "", 0.0  # which run, and until when
 
     def follow(self, run: Run, now: datetime, replay_at: datetime | None) -> None:
         """Ask again, if anything that the history is built from has changed."""
-        inputs = run.id, replay_at or (run, self._monitor.journal_revision, now.timestamp() // 60)
-        if inputs != self._asked_for:
+        live = None if replay_at else (run, self._monitor.journal_revision, now.timestamp() // 60)
+        inputs = run.id, replay_at, live
+        following = self._asked_for[:2] == (run.id, None) == inputs[:2]
+        resting = following and self._rests[0] == run.id and time.monotonic() < self._rests[1]
+        if inputs != self._asked_for and not resting:
             query = HistoryQuery(
                 replay_at or now, bool(replay_at), None, MOST_HEARTBEATS, self._report_progress
             )
@@ -61,7 +67,12 @@ class HistoryLoader:
     def _read(self, run_id: str, query: HistoryQuery) -> History:
         if not self._reader or self._reader[0] != run_id:
             self._reader = run_id, self._monitor.workspace.history_reader(run_id)
-        return self._reader[1](query)
+        history = self._reader[1](query)
+        self._rests = (
+            run_id,
+            time.monotonic() + (_BATCH_SECONDS if len(history.events) > _LONG_TIMELINE else 0),
+        )
+        return history
 
     def _report_progress(self, done: int, total: int) -> None:
         if time.monotonic() - self._began > _PROGRESS_AFTER_SECONDS and done % 8 == 0:

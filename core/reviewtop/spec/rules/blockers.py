@@ -18,6 +18,7 @@ from reviewtop.spec.rules.convergence import Convergence
 from reviewtop.spec.rules.limits import MOST_REPAIRS, limits
 
 _BLOCKING = frozenset(BLOCKING)
+_DEFICIENCIES = frozenset((DEFICIENCY, DEFICIENCY.replace("-", "_")))
 _CLOSED = ("resolved", "superseded")
 
 
@@ -202,11 +203,11 @@ def _deficiency(files: SpecFiles, names: TaskNames) -> Iterator[Blocker]:
     raised = [
         Blocker("signals", DEFICIENCY, ",".join(tasks_of(e, names)), e.reason, e.ref, e.sender, e.time)
         for e in events
-        if _is_deficiency(e.name) and e.status not in (*_CLOSED, "released")
+        if e.name in _DEFICIENCIES and e.status not in (*_CLOSED, "released")
     ][-1:] + [
         Blocker("chat", DEFICIENCY, ",".join(names.resolve(m.task)), m.summary, m.ref, m.writer, m.time)
         for m in messages
-        if m.signals and any(map(_is_deficiency, m.signals))
+        if not _DEFICIENCIES.isdisjoint(m.signals)
     ][-1:]
     if not raised:
         return
@@ -216,7 +217,7 @@ def _deficiency(files: SpecFiles, names: TaskNames) -> Iterator[Blocker]:
         if (role(e.sender) == "human" and e.name not in BLOCKING)
         or e.name == "RESOLVED"
         or (
-            _is_deficiency(e.name.removesuffix("RESOLVED").rstrip("_-"))
+            e.name.removesuffix("RESOLVED").rstrip("_-") in _DEFICIENCIES
             and (e.status in _CLOSED or is_resolution(e))
         )
     ]
@@ -224,10 +225,6 @@ def _deficiency(files: SpecFiles, names: TaskNames) -> Iterator[Blocker]:
         if not any(_follows(ref, time, blocker) for ref, time in answers):
             yield blocker
             return
-
-
-def _is_deficiency(name: str) -> bool:
-    return name.replace("_", "-") == DEFICIENCY
 
 
 def _follows(ref: Ref, time: datetime | None, blocker: Blocker) -> bool:

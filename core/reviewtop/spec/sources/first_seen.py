@@ -18,6 +18,7 @@ from reviewtop.spec.parse.lines import EXCERPT_WIDTH, excerpt, markdown_lines
 from reviewtop.spec.sources.versions import FileHistory, OnProgress
 
 _SLACK = 2000
+_PIECE_BYTES = 1 << 20  # a large file is never held as text and as lines all at once
 _CLOCK_SLACK = MINUTE  # agents round their times
 
 
@@ -46,8 +47,15 @@ class _Sightings:
         if not appended:
             self._forget_what_is_gone()
             self._counts, self._unfinished = Counter(), b""
-        finished, _, self._unfinished = (self._unfinished + data).rpartition(b"\n")
+        for start in range(0, len(data), _PIECE_BYTES):
+            self._note(data[start : start + _PIECE_BYTES], time, len(data) - start <= 2 * _PIECE_BYTES)
+
+    def _note(self, piece: bytes, time: datetime | None, with_heartbeats: bool) -> None:
+        """A log may open with very many heartbeats. The oldest just keep the times that they claim."""
+        finished, _, self._unfinished = (self._unfinished + piece).rpartition(b"\n")
         for line in markdown_lines(decode(finished)):
+            if not with_heartbeats and ('"ALIVE"' in line or '"STILL"' in line):
+                continue
             if self._every_line or line.lstrip().startswith(("#", "|", "{")) or "### [" in line:
                 text = _identity(excerpt(line))
                 self.times.setdefault(hash((text, self._counts[text])), time)
