@@ -1,6 +1,6 @@
 """The dispute, a commit's patch and the digest, through the real app."""
 
-from tests.scenario import git
+from tests.scenario import Scenario, git
 from tests.stage import drives, in_the_demo, play, shows, watching
 
 
@@ -71,3 +71,10 @@ async def test_v_takes_the_selected_task_and_the_task_list_can_be_searched(tmp_p
         await shows(
             pilot, "escape slash z z enter enter slash escape enter", "Task 2.3 Rotate refresh tokens"
         )
+
+
+@drives
+async def test_a_search_selects_the_task_whose_id_it_is(tmp_path):
+    scenario = Scenario(tmp_path / "shop", tasks={"1.2.1": "A part", "1.20": "Another", "1.2": "The one"})
+    async with watching(scenario) as pilot:
+        await shows(pilot, "2 enter slash 1 full_stop 2 enter enter", "Task 1.2 The one")

@@ -205,7 +205,8 @@ class Browser(Dialog):
     def _narrow(self, words: str) -> None:
         self._search, terms = words, words.casefold().split()
         rows = [item for item in self._items if all(term in item.label.plain.casefold() for term in terms)]
-        self.list.show(rows, 0 if terms else self._selected)
+        exact = (n for n, item in enumerate(rows) if set(terms) <= set(item.label.plain.casefold().split()))
+        self.list.show(rows, next(exact, 0) if terms else self._selected)
         self.on_row_list_moved()
 
     def action_compare(self) -> None:
