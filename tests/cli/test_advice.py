@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.scenario import Scenario, at, cli, configure
+from tests.scenario import Scenario, at, cli, configure, git
 
 
 def suggested(text):
@@ -90,3 +90,14 @@ def test_a_run_that_goes_on_past_a_blocker_is_not_reported_as_stopped(scenario):
     scenario.commit(10)
     stops = [scenario.cli("report", minute, "--json").json["runs"][0]["standstills"] for minute in (15, 60)]
     assert [[stop["cause"] for stop in found] for found in stops] == [[], ["held"]]
+
+
+def test_a_command_with_no_task_option_does_not_suggest_one():
+    assert cli("gate", "1.2").err == "reviewtop: 1.2 does not exist.\n"
+
+
+def test_the_protocols_branch_line_counts_even_no_commits(scenario):
+    scenario.commit(0)
+    git(scenario.root, "checkout", "-b", "feature")
+    model = scenario.cli("bootstrap", 1, "--dry-run", "--json").json["mental_model"]
+    assert "- Branch: feature, 0 commits since main" in model

@@ -99,3 +99,14 @@ def test_a_failed_chain_goes_dormant(tmp_path):
         cli("status", tmp_path, "--json", "--now", iso(at(minute))).json["runs"][0] for minute in (2, 30_000)
     ]
     assert [(run["attention"], run["dormant"]) for run in runs] == [("needs_you", False), ("idle", True)]
+
+
+def test_a_linked_log_that_appears_is_seen_though_the_folder_has_not_changed(scenario, tmp_path, monkeypatch):
+    monkeypatch.setattr("reviewtop.spec.sources.files._COARSEST_SECONDS", -1)
+    log, target = scenario.folder / "signals.jsonl", tmp_path / "elsewhere.jsonl"
+    log.unlink(missing_ok=True)
+    log.symlink_to(target)
+    workspace = scenario.workspace()
+    assert workspace.read_once(at(1)).runs[0].verdict.cause != "open_signal"
+    target.write_text('{"type":"control","signal":"DEADLOCK","task":"1.1","status":"active"}\n')
+    assert workspace.read_once(at(2)).runs[0].verdict.cause == "open_signal"

@@ -92,7 +92,7 @@ def gate(context: Context, as_json: bool, apply: bool) -> int:
 def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) -> int:
     operator, run = _target(context)
     prepared = prepare_bootstrap(operator, run, base)
-    was_reset, said = False, f"Dry run, so this was not done: {prepared.write}"
+    was_reset, said = False, f"Dry run. Without --dry-run: {prepared.write}"
     if not dry_run:
         was_reset, said, warnings = apply_bootstrap(operator, prepared)
         warn(warnings)

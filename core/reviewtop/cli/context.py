@@ -62,9 +62,6 @@ class Context:
 
     def one_run(self, with_history: bool = False) -> tuple[Run, datetime]:
         """The run that --run names, reading no other if it can, and the time that it was judged at."""
-        for path in self._paths:
-            if re.fullmatch(r"\w{1,3}(\.\d+)+", path) and not os.path.lexists(path):
-                raise UsageError(f"{path} is no folder; for a task, write --task {path}.")
         if not self._paths and any(
             project.specs or project.has_ccb for project in discover(starting_points(()))
         ):
@@ -100,6 +97,9 @@ def with_context(command: Callable[..., int]) -> Callable[..., int]:
 
     @wraps(command)
     def run(**options: Any) -> int:
+        path = options.get("path") or ""
+        if "task" in own and re.fullmatch(r"\w{1,3}(\.\d+)+", path) and not os.path.lexists(path):
+            raise UsageError(f"{path} is no folder; for a task, write --task {path}.")
         shared = {name: options.pop(name) for name in list(options) if name not in own}
         return command(Context(**shared), **options)
 

@@ -90,8 +90,6 @@ class Branch(Struct, frozen=True):
     def summary(self) -> str:
         if self.base is None:
             return f"{self.name}, {self.note}"
-        if not self.commits:
-            return f"{self.name}, nothing ahead of {self.base}"
         return f"{self.name}, {plural(len(self.commits), 'commit')} since {self.base}"
 
 

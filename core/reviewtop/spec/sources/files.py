@@ -50,6 +50,7 @@ class SpecReader:
         self._shrunk: dict[str, Stamp | None] = {}
         self._had_open_tasks = False
         self._folder_stamp: Stamp | None = None
+        self._listed: list[str] = []
 
     @property
     def unsettled(self) -> bool:
@@ -60,10 +61,11 @@ class SpecReader:
         only when a later call with `settle` finds it unchanged."""
         revisions = []
         changed = False
-        names_may_differ = self._listing_may_differ()
+        relisted = self._list_if_changed()
         for name, path in self._paths.items():
             before = self.stamps.get(name)
-            now = stamp(path) if before or names_may_differ else None
+            # A link may be listed, and lead nowhere yet.
+            now = stamp(path) if before or relisted or name in self._listed else None
             if now != before and self._may_be_half_written(name, before, now, settle):
                 continue
             self._shrunk.pop(name, None)
@@ -83,23 +85,26 @@ class SpecReader:
             )
             if TASKS in self._parsed:
                 self._had_open_tasks = not self.files.complete
-        self._note_parallel_tasks(names_may_differ)
+        self._note_parallel_tasks()
         return revisions
 
-    def _listing_may_differ(self) -> bool:
+    def _list_if_changed(self) -> bool:
         """An unchanged folder has gained no file. Its time is coarse, so a recent one is no proof."""
         before, found = self._folder_stamp, stamp(self.folder)
         self._folder_stamp = (
             found if found and time.time() - found.changed_ns / 1e9 > _COARSEST_SECONDS else None
         )
-        return before is None or found != before
+        if before and found == before:
+            return False
+        with suppress(OSError):
+            self._listed = os.listdir(self.folder)
+        return True
 
-    def _note_parallel_tasks(self, look_for_new: bool) -> None:
+    def _note_parallel_tasks(self) -> None:
         """Each writes notes of its own, and nothing else until it is done."""
         names = {name for name in self.stamps if name not in self._paths}
-        if self.files.state and look_for_new:
-            with suppress(OSError):
-                names.update(fnmatch.filter(os.listdir(self.folder), _PARALLEL_NOTES))
+        if self.files.state:
+            names.update(fnmatch.filter(self._listed, _PARALLEL_NOTES))
         for name in names:
             if found := stamp(self.folder / name):
                 self.stamps[name] = found

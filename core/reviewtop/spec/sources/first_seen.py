@@ -13,7 +13,7 @@ from reviewtop.journal import versions
 from reviewtop.journal.store import JournalError
 from reviewtop.model.events import Basis, Event, believed
 from reviewtop.model.times import DAY, MINUTE
-from reviewtop.spec.parse.files import PROGRESS
+from reviewtop.spec.parse.files import PROGRESS, SIGNALS
 from reviewtop.spec.parse.lines import EXCERPT_WIDTH, excerpt, markdown_lines
 from reviewtop.spec.sources.versions import FileHistory, OnProgress
 
@@ -33,6 +33,7 @@ class _Sightings:
 
     def __init__(self, name: str) -> None:
         self._every_line = name == PROGRESS  # the other files mark where a record starts
+        self._has_heartbeats = name == SIGNALS
         self.times: dict[int, datetime | None] = {}
         self._counts: Counter[int] = Counter()
         self._unfinished = b""
@@ -48,13 +49,14 @@ class _Sightings:
             self._forget_what_is_gone()
             self._counts, self._unfinished = Counter(), b""
         for start in range(0, len(data), _PIECE_BYTES):
-            self._note(data[start : start + _PIECE_BYTES], time, len(data) - start <= 2 * _PIECE_BYTES)
+            is_old = len(data) - start > 2 * _PIECE_BYTES
+            self._note(data[start : start + _PIECE_BYTES], time, is_old and self._has_heartbeats)
 
-    def _note(self, piece: bytes, time: datetime | None, with_heartbeats: bool) -> None:
+    def _note(self, piece: bytes, time: datetime | None, skips_heartbeats: bool) -> None:
         """A log may open with very many heartbeats. The oldest just keep the times that they claim."""
         finished, _, self._unfinished = (self._unfinished + piece).rpartition(b"\n")
         for line in markdown_lines(decode(finished)):
-            if not with_heartbeats and ('"ALIVE"' in line or '"STILL"' in line):
+            if skips_heartbeats and ('"ALIVE"' in line or '"STILL"' in line):
                 continue
             if self._every_line or line.lstrip().startswith(("#", "|", "{")) or "### [" in line:
                 text = _identity(excerpt(line))
