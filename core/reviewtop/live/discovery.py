@@ -57,18 +57,25 @@ def starting_points(paths: Sequence[str | Path]) -> list[Path]:
     return [_widened(path) for path in resolved]
 
 
-def path_to(project: Path) -> tuple[str, ...]:
-    """The PATH that a command typed here needs, if it needs one."""
+def default_point() -> Path | None:
+    """What a command with no PATH means here. None if the current folder cannot be read."""
     try:
-        if starting_points(()) == [project]:
-            return ()
-        relative = os.path.relpath(project)
-        shortest = min(
-            f"./{relative}" if relative.startswith(("-", "~")) else relative, str(project), key=len
-        )
+        return starting_points(())[0]
     except UsageError:
-        shortest = str(project)
-    return (one_line(shortest, 400),)
+        return None
+
+
+def path_to(project: Path, default: Path | None) -> tuple[str, ...]:
+    """The PATH that a command typed here needs, if it needs one."""
+    if project == default:
+        return ()
+    try:
+        relative = os.path.relpath(project)
+    except OSError:  # the current folder has gone
+        relative = str(project)
+    if relative.startswith(("-", "~")):
+        relative = f"./{relative}"
+    return (one_line(min(relative, str(project), key=len), 400),)
 
 
 def discover(points: Sequence[Path]) -> list[Project]:

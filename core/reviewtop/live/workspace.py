@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from reviewtop.journal.marks import Marks
 from reviewtop.journal.store import Journal
 from reviewtop.live.acknowledgements import acknowledged
 from reviewtop.live.copies import leading_copies
-from reviewtop.live.discovery import Project, discover, path_to, starting_points
+from reviewtop.live.discovery import Project, default_point, discover, path_to, starting_points
 from reviewtop.live.history import History, HistoryQuery, HistoryReader
 from reviewtop.live.lost import LostRuns
 from reviewtop.live.placing import placements, related_names
@@ -181,7 +181,13 @@ class Workspace:
         self._acknowledged = acknowledged(self.marks, self._runs)
 
     def _directions_to(self, project: Path) -> Directions:
-        return Directions(by_keys=True) if self.advises_by_keys else Directions(target=path_to(project))
+        if self.advises_by_keys:
+            return Directions(by_keys=True)
+        return Directions(target=path_to(project, self._default_point))
+
+    @cached_property
+    def _default_point(self) -> Path | None:
+        return default_point()  # once, since in a folder of projects it looks into every one
 
     def _project_problems(self) -> list[Finding]:
         return [problem for project in self._projects for problem in project.problems]

@@ -31,3 +31,6 @@ class Directions(Struct, frozen=True):
 
     def to_hold(self) -> str:
         return self.to("s", "hold", "--reason", "TEXT")
+
+    def to_release(self, task: str = "") -> str:
+        return self.to("s", "release", *(("--task", task) if task else ()))

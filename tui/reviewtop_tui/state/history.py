@@ -38,14 +38,14 @@ class HistoryLoader:
         self._reader: tuple[str, HistoryReader] | None = None
         self._loading = False
         self._began = 0.0
-        self._rests: tuple[str, float] = "", 0.0  # which run, and until when
+        self._rests_until = 0.0
 
     def follow(self, run: Run, now: datetime, replay_at: datetime | None) -> None:
         """Ask again, if anything that the history is built from has changed."""
         live = None if replay_at else (run, self._monitor.journal_revision, now.timestamp() // 60)
         inputs = run.id, replay_at, live
         following = self._asked_for[:2] == (run.id, None) == inputs[:2]
-        resting = following and self._rests[0] == run.id and time.monotonic() < self._rests[1]
+        resting = following and time.monotonic() < self._rests_until
         if inputs != self._asked_for and not resting:
             query = HistoryQuery(
                 replay_at or now, bool(replay_at), None, MOST_HEARTBEATS, self._report_progress
@@ -68,10 +68,8 @@ class HistoryLoader:
         if not self._reader or self._reader[0] != run_id:
             self._reader = run_id, self._monitor.workspace.history_reader(run_id)
         history = self._reader[1](query)
-        self._rests = (
-            run_id,
-            time.monotonic() + (_BATCH_SECONDS if len(history.events) > _LONG_TIMELINE else 0),
-        )
+        is_long = len(history.events) > _LONG_TIMELINE
+        self._rests_until = time.monotonic() + _BATCH_SECONDS if is_long else 0.0
         return history
 
     def _report_progress(self, done: int, total: int) -> None:

@@ -124,8 +124,8 @@ def _read_dispute(case: Case, task: str) -> str:
     return f"read its dispute ({case.how.to('v', 'why', '--task', task)})"
 
 
-def _release(case: Case, *options: str) -> str:
-    return f"release it ({case.how.to('s', 'release', *options)})"
+def _release(case: Case, task: str = "") -> str:
+    return f"release it ({case.how.to_release(task)})"
 
 
 def _blocked(case: Case, blocker: Blocker, cause: str) -> Conclusion:
@@ -138,7 +138,7 @@ def _blocked(case: Case, blocker: Blocker, cause: str) -> Conclusion:
     headline = f"{blocker.label}{where}{lasted}: {one_line(blocker.reason, 120) or 'no reason given'}"
     task = blocker.task if blocker.task in case.analysis.names else ""
     look = _read_dispute(case, task) if task else f"read {blocker.ref.label}{case.how.aside('e')}"
-    release = _release(case, "--task", task) if task else _release(case)
+    release = _release(case, task)
     if blocker.signal == DEFICIENCY:
         advice = f"{capitalised(look)}, answer it ({case.how.to_say()}), and resume the run."
     elif role(blocker.sender) == "human" and blocker.signal != "DEADLOCK":

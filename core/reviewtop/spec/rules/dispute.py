@@ -173,7 +173,7 @@ def _whose_move(
     verdict = (
         f"Not accepted: the last review is {last.status}. " if last and history and history.active else ""
     )
-    release = f"decide, then release it ({run.how.to('s', 'release', '--task', name)})"
+    release = f"decide, then release it ({run.how.to_release(name)})"
     for blocker in (*run.blockers, *run.analysis.left_in_chat):
         needs_a_person = blocker.source in ("signals", "state") or blocker.signal in ("DEADLOCK", DEFICIENCY)
         if needs_a_person and name in (blocker.task or ALL_TASKS).split(","):

@@ -35,7 +35,7 @@ def in_the_run(case: Case) -> Iterator[Finding]:
         for blocker in [b for b in case.standing.ignored if role(b.sender) != "human"][:1]:
             message = f"The {blocker.label} was ignored: tasks were ticked after it."
             fix = (
-                f"If it no longer matters, release it ({case.how.to('s', 'release')}); "
+                f"If it no longer matters, release it ({case.how.to_release()}); "
                 "otherwise stop the executor in its session."
             )
             yield Finding("blocker_ignored", WARNING, message, fix, blocker.ref)
@@ -120,7 +120,7 @@ def _bad_lines(files: SpecFiles) -> Iterator[Finding]:
 
 
 def _loop_gate(analysis: Analysis, how: Directions) -> Iterator[Finding]:
-    gate, fix = analysis.loop_gate, f"Release it ({how.to('s', 'release')}), then resume the run."
+    gate, fix = analysis.loop_gate, f"Release it ({how.to_release()}), then resume the run."
     if starter := next((marker for marker in gate.markers if marker.from_starter), None):
         message = f"The template's example {starter.ref.excerpt} is no real hold, yet it stops the loop."
         yield Finding("starter_marker_stops_loop", ERROR, message, fix, starter.ref)
@@ -135,7 +135,7 @@ def _loop_gate(analysis: Analysis, how: Directions) -> Iterator[Finding]:
 
 
 def _unseen_blockers(case: Case) -> Iterator[Finding]:
-    analysis, harness, release = case.analysis, case.harness, case.how.to("s", "release")
+    analysis, harness, release = case.analysis, case.harness, case.how.to_release()
     counted = {event.ref.line for event in analysis.loop_gate.counted if harness.may_read_signals}
     fix = f"If it is settled, release it ({release})."
     if not (case.gate_stops_loop or case.life.finished):
@@ -182,5 +182,6 @@ def _reviews(case: Case) -> Iterator[Finding]:
         listed = some([task.id for task in waiting])
         message = f"{plural(len(waiting), 'checked task')} with no verdict in task_review.md: {listed}."
         fix = f"Check that the reviewer is still running, or ask it to catch up ({say})."
-        fix = "Look at them yourself before merging." if case.life.finished else fix
+        if case.life.finished:
+            fix = "Look at them yourself before merging."
         yield Finding("unreviewed_tasks", NOTE, message, fix, waiting[0].ref)
