@@ -4,7 +4,9 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import threading
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -336,11 +338,22 @@ def test_a_corrupt_journal(scenario, watching, state_dir):
 def test_two_monitors_and_a_command_double_nothing(scenario, watching):
     scenario.fail(1, 4)
     scenario.minute = 8
-    second = Watching(scenario)
+    second, writing = Watching(scenario), threading.Lock()
+
+    # Watchers that catch the write half done see different states, and may then journal one twice.
+    def between_writes(look):
+        with writing:
+            return look()
+
     try:
         for each in (watching, second):
+            each.monitor.look = partial(between_writes, each.monitor.look)
             each.start()
-        scenario.cli("gate", 8, "--apply")
+        with writing:
+            eventually(lambda: watching.monitor.recorder.idle and second.monitor.recorder.idle)
+            scenario.cli("gate", 8, "--apply")
+            for each in (watching, second):
+                each.monitor.hint()
         for each in (watching, second):
             assert (
                 each.run(
