@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +9,8 @@ import pytest
 from reviewtop.journal import entries, marks, store, versions
 from reviewtop.journal.events import JournalEvents
 from reviewtop.journal.store import Journal, JournalError
+from reviewtop.live import recorder
+from reviewtop.live.monitor import Monitor
 from reviewtop.live.recorder import Recorder
 from reviewtop.model.decisions import Decision
 from reviewtop.model.times import system_clock
@@ -106,14 +109,29 @@ def test_old_versions_go_and_the_rest_stay_readable(monkeypatch, limit, value, m
     assert left == texts[10 - kept :]
 
 
-def test_a_lagging_second_watcher_doubles_no_verdict_but_a_real_return_is_kept():
-    journal, last_rows = Journal(), {}
-    for watcher, signature in ["ax", "bx", "ay", "az", "by", "bz", "ay", "by"]:
-        verdict = Decision("verdict", at(0), "idle", signature)
-        last_rows[watcher] = entries.add_verdict(journal, "run", verdict, signature, last_rows.get(watcher))
-    assert [json.loads(row["body"])["summary"] for row in journal.query("SELECT body FROM entries")] == list(
-        "xyzy"
-    )
+@pytest.mark.parametrize("leaves", ["quits", "is killed", "is suspended"])
+def test_one_watcher_records_a_run_until_it_leaves(scenario, monkeypatch, state_dir, leaves):
+    monkeypatch.setattr(recorder, "TAKE_OVER_SECONDS", 0)
+    first, second = (Monitor(scenario.workspace(), scenario.clock) for _ in range(2))
+
+    def recorded_after(*watchers):
+        for watcher in watchers:
+            watcher.hint()
+            watcher.look()
+            watcher.recorder.flush()
+        return [entry.outcome for entry in entries_of(Journal(), str(scenario.folder))]
+
+    assert recorded_after(first, second) == ["working"]
+    scenario.signal(0)
+    assert recorded_after(second) == ["working"]
+    if leaves == "quits":
+        first.stop()
+    elif leaves == "is killed":
+        os.close(first.recorder.turns._descriptor)
+    else:
+        os.utime(next(state_dir.glob("watcher-*")), (0, 0))
+    assert recorded_after(second) == ["working", "needs_you"]
+    assert versions.of_file(Journal(), scenario.folder / "signals.jsonl")[-1].size
 
 
 def test_a_timeline_decodes_each_entry_once_and_follows_a_replaced_journal():
@@ -161,6 +179,7 @@ def test_a_watcher_restarted_within_seconds_keeps_a_real_change(scenario, seen_a
                 scenario.signal(0)
             recorder.note(workspace.read_once(at(second / 60)), [])
             recorder.flush()
+        recorder.turns.give_up()
 
     watch(["working", "needs_you"], 1)
     watch(seen_after_restart, 4)

@@ -1,8 +1,8 @@
 import json
+import os
 
 import pytest
 
-from reviewtop.actions import plan
 from tests.scenario import at, git
 
 STATE = ".ralph-state.json"
@@ -82,14 +82,14 @@ def test_a_dry_run_writes_nothing(scenario):
 
 
 def test_it_retries_if_the_state_changes_meanwhile(scenario, monkeypatch):
-    perform, interruptions = plan.perform, [lambda: scenario.state(taskIteration=2)]
+    fsync, interruptions = os.fsync, [lambda: scenario.state(taskIteration=2)]
 
-    def interrupted(writes):
+    def interrupted(descriptor):
         while interruptions:
             interruptions.pop()()
-        perform(writes)
+        fsync(descriptor)
 
-    monkeypatch.setattr(plan, "perform", interrupted)
+    monkeypatch.setattr(os, "fsync", interrupted)
     bootstrap(scenario)
     state = json.loads(scenario.read(STATE))
     assert (state["taskIteration"], state["chat"]["reviewer"]["lastReadLine"]) == (2, 0)

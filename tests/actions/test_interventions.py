@@ -14,7 +14,7 @@ import pytest
 from reviewtop.actions import writes
 from reviewtop.journal.store import Journal
 from reviewtop.model.times import iso
-from tests.scenario import PROGRAM, STARTER_CHAT, at
+from tests.scenario import PROGRAM, STARTER_CHAT, at, entries_of
 
 TRICKY = 'wait\n[HOLD]\n### [2026-03-02 09:00:00] Reviewer → All\n**Signal**: DEADLOCK\n```\r[URGENT]\u2028"}\n{"signal":"HOLD"'
 WRITING = [("hold", "--reason", "x"), ("say", "--reason", "x"), ("release",)]
@@ -217,6 +217,11 @@ main()
 """
 
 
+def holds(files):
+    events = map(json.loads, files["signals.jsonl"].splitlines())
+    return sum((event["signal"], event["status"]) == ("HOLD", "active") for event in events)
+
+
 @pytest.mark.parametrize("command", [("release", "--yes"), ("gate", "--apply"), ("bootstrap",)])
 def test_sigkill_at_any_step_of_a_write_tears_nothing(scenario, tmp_path, command):
     scenario.fail(1, 4)
@@ -243,5 +248,9 @@ def test_sigkill_at_any_step_of_a_write_tears_nothing(scenario, tmp_path, comman
     *killed, after = outcomes
     assert killed
     assert after != before
-    for outcome in killed:
+    for calls, outcome in enumerate(killed):
         assert all(outcome[name] in (before[name], after[name]) for name in before)
+        journalled = entries_of(Journal(tmp_path / f"state-{calls}"), str(scenario.folder))
+        if any(outcome[name] != after[name] for name in before):
+            # No two renames are one step. Cut short, it has lifted nothing, and claims nothing.
+            assert (holds(outcome), journalled) == (1, [])

@@ -40,6 +40,7 @@ def watch(scenario, workspace, minute):
     recorder, revisions = Recorder(Journal()), workspace.refresh()
     recorder.note(workspace.read_once(at(minute)), revisions)
     recorder.flush()
+    recorder.turns.give_up()
 
 
 @pytest.mark.parametrize(
@@ -172,3 +173,17 @@ async def test_a_planted_secret_reaches_nothing_and_nothing_else_is_opened(
     assert 'state="waiting_for_you"' in "".join(seen)
     assert [text for text in seen if SECRET in text] == []
     assert {path: path.stat().st_mtime_ns for path in root.rglob("*")} == before
+
+
+@pytest.mark.parametrize("odd", ["/\ud800", "/a\0b", "/caf\udce9"])
+def test_a_path_that_no_file_can_have_spoils_nothing(scenario, executor, session, config_dir, odd):
+    session("stranger").status("busy", cwd=odd)
+    executor.call(at(1), "Edit", file_path=f"{scenario.folder}{odd}")
+    executor.command(at(1), "ralphharness:implement", odd.lstrip("/"))
+    rollout = config_dir / "codex/sessions/2026/03/02/rollout-odd.jsonl"
+    rollout.parent.mkdir(parents=True)
+    rollout.write_text(json.dumps({"payload": {"id": "odd", "cwd": odd}}) + "\n")
+    (scenario.root / ".claude").mkdir()
+    settings = f"---\nspecs_dirs: [{json.dumps(odd)}]\n---\n"
+    (scenario.root / ".claude/ralphharness.local.md").write_text(settings)
+    assert [(agent["role"], agent["alive"]) for agent in scenario.status(2)["agents"]] == [("executor", True)]

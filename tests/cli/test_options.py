@@ -10,7 +10,7 @@ from reviewtop.demo.ccb import CcbProject
 from reviewtop.model.times import iso
 from reviewtop.spec.parse.files import PARSERS
 from reviewtop.spec.parse.tasks import parse_tasks
-from tests.scenario import PROGRAM, Scenario, at, cli, eventually
+from tests.scenario import PROGRAM, Scenario, at, cli, configure, eventually, git
 
 
 @pytest.mark.parametrize(
@@ -141,3 +141,24 @@ def test_one_run_is_read_without_the_others(scenario, monkeypatch):
     monkeypatch.setitem(PARSERS, "tasks.md", lambda text, file: read.append(file) or parse_tasks(text, file))
     assert cli("why", scenario.root, "--run", "feed", "--json").json["name"] == "feed"
     assert read == [str(scenario.folder / "tasks.md")]
+
+
+@pytest.mark.parametrize(
+    ("folder", "reported"),
+    [
+        ("shop/specs/feed", ["feed"]),
+        ("other", ["elsewhere"]),
+        ("empty", None),
+        ("away", ["elsewhere", "feed"]),
+    ],
+)
+def test_a_report_with_no_path_is_of_the_project_that_i_am_in(
+    scenario, tmp_path, monkeypatch, folder, reported
+):
+    other = Scenario(tmp_path / "other", "elsewhere")
+    (tmp_path / "away").mkdir()
+    git(tmp_path, "init", "empty")
+    configure(f'paths = ["{scenario.root}", "{other.root}"]')
+    monkeypatch.chdir(tmp_path / folder)
+    result = cli("report", "--json", "--now", iso(at(1)))
+    assert (sorted(run["name"] for run in result.json["runs"]) if result.out else None) == reported

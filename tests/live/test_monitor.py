@@ -4,9 +4,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import threading
 from contextlib import closing
-from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -338,22 +336,11 @@ def test_a_corrupt_journal(scenario, watching, state_dir):
 def test_two_monitors_and_a_command_double_nothing(scenario, watching):
     scenario.fail(1, 4)
     scenario.minute = 8
-    second, writing = Watching(scenario), threading.Lock()
-
-    # Watchers that catch the write half done see different states, and may then journal one twice.
-    def between_writes(look):
-        with writing:
-            return look()
-
+    second = Watching(scenario)
     try:
         for each in (watching, second):
-            each.monitor.look = partial(between_writes, each.monitor.look)
             each.start()
-        with writing:
-            eventually(lambda: watching.monitor.recorder.idle and second.monitor.recorder.idle)
-            scenario.cli("gate", 8, "--apply")
-            for each in (watching, second):
-                each.monitor.hint()
+        scenario.cli("gate", 8, "--apply")
         for each in (watching, second):
             assert (
                 each.run(

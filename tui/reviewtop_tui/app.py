@@ -21,6 +21,7 @@ from reviewtop_tui.background import in_thread
 from reviewtop_tui.dashboard import Dashboard
 from reviewtop_tui.dialogs.base import DisputeWanted
 from reviewtop_tui.state.session import Session
+from reviewtop_tui.type_ahead import TypeAhead
 
 _FIRST_LOOK_SECONDS = 0.5
 
@@ -47,6 +48,7 @@ class Reviewtop(App[None]):
         self._quit_on, self._greeting = quit_on, greeting
         self._window_title = ""
         self._titled: object = None
+        self._typed = TypeAhead(self)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         remembered = os.environ.get("TEXTUAL_THEME") or session.marks.get(EVERY_RUN, "theme")
@@ -94,10 +96,12 @@ class Reviewtop(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown):
             self.session.note_presence()
-        await super().on_event(event)
+        if not (isinstance(event, events.Key) and self._typed.holds_back(event)):
+            await super().on_event(event)
 
     def on_dispute_wanted(self, message: DisputeWanted) -> None:
-        self.dashboard.open_dispute(message.task)
+        if message.view.is_active:
+            self.dashboard.open_dispute(message.task)
 
     def on_reviewtop_looked(self) -> None:
         if snapshot := self.session.monitor.latest:

@@ -15,7 +15,13 @@ Result = TypeVar("Result")
 
 async def in_thread(work: Callable[[], Result]) -> Result:
     # Not a thread worker, for which quitting would wait, and so for a slow git or a held lock.
-    return await asyncio.wrap_future(start("Dashboard work", work))
+    def run() -> Result:
+        try:
+            return work()
+        except StopIteration as error:  # asyncio cannot pass one on, and would wait for ever
+            raise RuntimeError(repr(error)) from error
+
+    return await asyncio.wrap_future(start("Dashboard work", run))
 
 
 def in_background(node: DOMNode, work: Callable[[], Result], then: Callable[[Result], object]) -> None:
@@ -30,6 +36,7 @@ def in_background(node: DOMNode, work: Callable[[], Result], then: Callable[[Res
             )
             node.app.notify(said, severity="error", markup=False, timeout=10)
         else:
-            then(result)
+            if node.is_attached:
+                then(result)
 
     node.run_worker(run())

@@ -143,7 +143,9 @@ class Dashboard(Screen[None]):
     def action_filter(self) -> None:
         panel = self.board.timeline if self.board.focused_panel is self.board.timeline else self.board.runs
         search, leave = partial(setattr, panel, "search"), partial(self.action_panel, panel.number)
-        self.mount(SearchBox(panel.search, panel.search_hint, search, leave), before=self._footer)
+        box = SearchBox(panel.search, panel.search_hint, search, leave)
+        self.mount(box, before=self._footer)
+        self.set_focus(box)
 
     def action_back(self) -> None:
         if self.board.timeline.search:
@@ -271,7 +273,8 @@ class Dashboard(Screen[None]):
     def _replay_from(self, moment: datetime | None) -> None:
         if moment:
             self.replay_at = min(moment, self.now)
-            self.pop_until_active()
+            while not self.is_active:
+                self.app.pop_screen()
 
     def _intervene(self, what: str, act: Callable[[Interventions], None], writes: bool = False) -> None:
         if self._refused_in_replay():

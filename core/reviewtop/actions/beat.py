@@ -16,7 +16,7 @@ from reviewtop.model.activity import Role
 from reviewtop.model.decisions import Decision
 from reviewtop.model.errors import ReviewtopError
 from reviewtop.model.verdict import Attention
-from reviewtop.spec.parse.files import SIGNALS
+from reviewtop.spec.parse.files import SIGNALS, SIGNALS_LOCK
 from reviewtop.spec.parse.harnesses import RALPHHARNESS
 from reviewtop.spec.parse.signals import ON_BEHALF, Signal
 from reviewtop.spec.rules.agents import describe_agent, is_really_working
@@ -76,7 +76,7 @@ class Beater:
 
     def _send(self, run: SpecRun) -> None:
         try:
-            self._operator.apply(run, partial(plan_beat, run=run), (SIGNALS,))
+            self._operator.apply(run, partial(plan_beat, run=run), (SIGNALS_LOCK,))
             self._failures.pop(run.id, None)
         except _NotDue:
             pass

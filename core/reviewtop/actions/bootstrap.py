@@ -2,7 +2,6 @@
 
 import json
 from datetime import datetime
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -15,6 +14,7 @@ from reviewtop.live.excerpts import SourceFiles
 from reviewtop.model.decisions import Decision
 from reviewtop.model.errors import WriteError
 from reviewtop.spec.parse.files import STATE
+from reviewtop.spec.parse.harnesses import RALPHHARNESS
 from reviewtop.spec.parse.progress import parse_progress
 from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.blockers import Blocker
@@ -49,7 +49,7 @@ def prepare_bootstrap(operator: Operator, run: SpecRun, base: str | None = None)
             git_note = f"git unavailable: {error}"
     model = mental_model(run, branch, git_note)
     task_body = SourceFiles().body(run.current.ref) if run.current else ""
-    text, reset = briefing(run, model, branch, git_note, _goal(run), task_body), _reset(folder)
+    text, reset = briefing(run, model, branch, git_note, _goal(run), task_body), _reset(run)
     return Bootstrap(run, model, text, run.blockers, branch, git_note, reset.description)
 
 
@@ -57,14 +57,14 @@ def apply_bootstrap(operator: Operator, bootstrap: Bootstrap) -> tuple[bool, str
     """Whether the cursor is now 0, a sentence that says so, and any warnings."""
 
     def planner(_: Analysis, now: datetime) -> Plan:
-        reset = _reset(bootstrap.run.path)
+        reset = _reset(bootstrap.run)
         summary = f"{CURSOR} is now 0." if reset.possible else reset.description
         entry = Decision(
             "bootstrap", now, "reset" if reset.possible else "briefed", summary, detail=bootstrap.briefing
         )
         return Plan(entry, (reset.write,) if reset.write else ())
 
-    # The harness replaces the state without a lock, so this relies on noticing a change and retrying.
+    # RalphHarness replaces the state without a lock, so this relies on noticing a change and retrying.
     plan, warnings = operator.apply(bootstrap.run, planner, locks=())
     return plan.entry.outcome == "reset", plan.entry.summary, warnings
 
@@ -72,18 +72,22 @@ def apply_bootstrap(operator: Operator, bootstrap: Bootstrap) -> tuple[bool, str
 def _goal(run: SpecRun) -> str:
     """The fullest section of that name, since the progress notes often give only a title."""
     planned = (
-        parse_progress(read_optional(run.path / name), name) for name in ("requirements.md", "spec.md")
+        parse_progress(read_optional(run.path / name, run.project), name)
+        for name in ("requirements.md", "spec.md")
     )
     return max(
         (" ".join(note.text for note in notes.goal) for notes in (run.files.progress, *planned)), key=len
     )
 
 
-def _reset(folder: Path) -> _Reset:
+def _reset(run: SpecRun) -> _Reset:
+    folder = run.path
     try:
         was, state = read_state(folder / STATE)
     except WriteError as error:
         return _Reset(False, f"Nothing to write: {error}.")
+    if run.harness.known is not RALPHHARNESS:
+        return _Reset(False, "Nothing to write: only RalphHarness's reviewer keeps a place in the chat.")
     reviewer = state
     for name in ("chat", "reviewer"):
         if reviewer.get(name) is None:

@@ -9,7 +9,7 @@ from reviewtop.actions.intervene import unseen_warning
 from reviewtop.actions.plan import Operator, Plan
 from reviewtop.actions.writes import Append
 from reviewtop.model.decisions import Decision
-from reviewtop.spec.parse.files import CHAT, SIGNALS
+from reviewtop.spec.parse.files import CHAT, CHAT_LOCK, SIGNALS, SIGNALS_LOCK
 from reviewtop.spec.rules.analysis import Analysis
 from reviewtop.spec.rules.gate import GateResult, evaluate
 from reviewtop.spec.rules.run import SpecRun
@@ -24,7 +24,7 @@ class GateOutcome(Struct, frozen=True):
 
 
 def preview_gate(operator: Operator, run: SpecRun) -> GateOutcome:
-    analysis, now = operator.read(run.path), operator.clock()
+    analysis, now = operator.read(run), operator.clock()
     result = evaluate(analysis, now)
     plan = _plan(analysis, result, now)
     return GateOutcome(result, now, False, plan.preview, list(plan.warnings))
@@ -44,7 +44,7 @@ def apply_gate(operator: Operator, run: SpecRun) -> GateOutcome:
         evaluated.append((evaluate(analysis, now), now))
         return _plan(analysis, *evaluated[-1])
 
-    plan, warnings = operator.apply(run, planner, locks=(SIGNALS, CHAT))
+    plan, warnings = operator.apply(run, planner, locks=(SIGNALS_LOCK, CHAT_LOCK))
     return GateOutcome(*evaluated[-1], True, plan.preview, warnings)
 
 

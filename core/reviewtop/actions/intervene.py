@@ -13,7 +13,7 @@ from reviewtop.model.decisions import Decision, FlagHold
 from reviewtop.model.errors import UsageError, WriteError
 from reviewtop.model.text import clean, one_line
 from reviewtop.spec.evidence import Hook, Placement
-from reviewtop.spec.parse.files import CHAT, PROGRESS, SIGNALS, SpecFiles
+from reviewtop.spec.parse.files import CHAT, CHAT_LOCK, PROGRESS, SIGNALS, SIGNALS_LOCK, STATE_LOCK, SpecFiles
 from reviewtop.spec.parse.names import ALL_TASKS
 from reviewtop.spec.parse.signals import parse_signals
 from reviewtop.spec.rules.analysis import Analysis
@@ -28,7 +28,13 @@ _HOLD_EFFECT = (
 
 def locks_for(run: SpecRun, *names: str) -> tuple[str, ...]:
     """Taking a lock creates it, which a harness that has no such files should be spared."""
-    return names if run.harness.may_read_signals or run.files.present.intersection(names) else ()
+    flags = any(harness.holds_by_flag for harness in run.harness.candidates) or run.evidence.hold
+    used = {
+        SIGNALS_LOCK: run.harness.may_read_signals or SIGNALS in run.files.present,
+        CHAT_LOCK: run.harness.may_read_signals or CHAT in run.files.present,
+        STATE_LOCK: flags and run.files.state,
+    }
+    return tuple(name for name in names if used[name])
 
 
 def plan_hold(analysis: Analysis, now: datetime, run: SpecRun, task: str | None, reason: str) -> Plan:

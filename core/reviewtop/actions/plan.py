@@ -1,21 +1,24 @@
 """What every action has in common: a plan to show, and a careful way to carry it out."""
 
+import os
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Concatenate, ParamSpec
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewtop.actions.writes import (
     Append,
     ChangedMeanwhile,
     Replace,
     Write,
+    all_or_nothing,
     locked,
-    perform,
     read_for_edit,
+    require_inside,
     with_final_newline,
 )
 from reviewtop.io.files import digest
@@ -24,6 +27,7 @@ from reviewtop.journal.store import Journal, JournalError, key
 from reviewtop.model.decisions import Decision, FlagHold, RoundAction
 from reviewtop.model.errors import WriteError
 from reviewtop.model.settings import Settings
+from reviewtop.model.text import one_line
 from reviewtop.model.times import Clock, is_pretend, system_clock
 from reviewtop.spec.rules.analysis import Analysis, analyse
 from reviewtop.spec.rules.run import SpecRun
@@ -68,16 +72,23 @@ class Operator:
         self.settings = settings
         self.read_only = read_only
 
-    def read(self, folder: Path) -> Analysis:
+    def read(self, run: SpecRun) -> Analysis:
         """The run as it is on disk this instant."""
         try:
-            actions = entries.all_actions(self.journal).get(key(folder), ())
+            actions = entries.all_actions(self.journal).get(key(run.id), ())
         except JournalError:
             actions = ()  # an action that depends on them fails when it comes to write its own
-        return analyse(read_spec(folder), actions, self.settings)
+        return analyse(read_spec(run.path, run.project), actions, self.settings)
 
-    def plan(self, folder: Path, planner: Planner) -> Plan:
-        return planner(self.read(folder), self.clock())
+    def plan(self, run: SpecRun, planner: Planner) -> Plan:
+        plan = planner(self.read(run), self.clock())
+        require_inside(run.project, (write.path for write in plan.writes))
+        links = (
+            f"{path.name} is a link to {one_line(os.path.relpath(path.resolve(), run.project), 400)}"
+            for path in (write.path for write in plan.writes)
+            if path.is_symlink()
+        )
+        return replace(plan, edits=(*links, *plan.edits))
 
     def apply(
         self, run: SpecRun, planner: Planner, locks: tuple[str, ...], shown: Plan | None = None
@@ -87,9 +98,10 @@ class Operator:
         if self.read_only:
             raise WriteError("Nothing was written: reviewtop is read-only.")
         folder = run.path
+        require_inside(run.project, (folder / name for name in locks))
         with locked(*(folder / name for name in locks)):
             for attempts_left in reversed(range(ATTEMPTS)):
-                plan = self.plan(folder, planner)
+                plan = self.plan(run, planner)
                 if shown and (unseen := [name for name in plan.lifts if name not in shown.lifts]):
                     raise WriteError(
                         f"Nothing was written: {unseen[0]} is new since the preview. Look again."
@@ -113,9 +125,6 @@ class Operator:
     def _write(self, run: SpecRun, plan: Plan) -> None:
         edited = [write.path for write in plan.writes if isinstance(write, Replace)]
         with ExitStack() as undo:
-            if plan.needs_journal:
-                entry_id = entries.add(self.journal, run.id, plan.entry, plan.actions)
-                undo.callback(self._quietly, entries.withdraw, entry_id)
             if plan.hold:
                 undo.callback(
                     self._quietly,
@@ -125,7 +134,9 @@ class Operator:
             self._keep_versions(edited, edited=False)
             for write in plan.writes:
                 self._disown(run, write)
-            perform(plan.writes)
+            entry = entries.adding(self.journal, run.id, plan.entry, plan.actions)
+            with all_or_nothing() as perform, entry if plan.needs_journal else nullcontext():
+                perform(plan.writes)
             undo.pop_all()
         self._keep_versions(edited, edited=True)
         if plan.ends_hold:

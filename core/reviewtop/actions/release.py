@@ -11,7 +11,7 @@ from reviewtop.actions.intervene import checked_text, chosen_task
 from reviewtop.actions.plan import Plan, describe_append
 from reviewtop.actions.state_edit import set_approval_flag
 from reviewtop.actions.writes import Append, Replace, Write, read_for_edit, with_final_newline
-from reviewtop.io.files import decode
+from reviewtop.io.files import decode, stamp
 from reviewtop.model.decisions import Decision, RoundAction
 from reviewtop.model.errors import WriteError
 from reviewtop.model.settings import ROUND_LIMIT
@@ -38,6 +38,12 @@ def plan_release(
     flagged = files.state is not None and files.state.awaiting_approval
     wanted = analysis.names.resolve(one_line(task or ALL_TASKS))
     if hold and flagged and (ALL_TASKS in wanted or hold.task in wanted):
+        found = stamp(files.folder / files.state_name)
+        if hold.in_doubt or (found and found.modified) != run.evidence.modified.get(files.state_name):
+            raise WriteError(
+                f"Nothing was written: {files.state_name} was rewritten after the hold, so the flag may "
+                f"be the agent's own request. Look in its session, and resume it there {run.harness.resume}."
+            )
         label = f"HOLD on {hold.task}"
         return replace(
             plan,
@@ -70,7 +76,7 @@ def _release_signals(
     # The bytes come before the parse, so that a write in between fails the check made before renaming.
     folder = analysis.files.folder
     before = {name: read_for_edit(folder / name) for name in (SIGNALS, CHAT)}
-    scope = _Scope(analyse(read_spec(folder), analysis.actions, analysis.settings), task, run)
+    scope = _Scope(analyse(read_spec(folder, run.project), analysis.actions, analysis.settings), task, run)
     stale, actions = list(scope.stale_markers()) if markers else [], tuple(scope.resets(now))
     named = ", ".join(sorted(scope.wanted))
 
@@ -91,10 +97,11 @@ def _release_signals(
     edits += [f"End the {b.label} at {b.ref.label}, with the message below" for b in scope.chat_holds]
     edits += [f"Reset the rounds of task {action.task} to 0" for action in actions]
     writes: list[Write] = []
+    # The log goes last, so that a release that is cut short leaves its hold open, and in view.
     for name, text in appended.items():
         if (data := edited[name]) is not None:
             data = with_final_newline(data) + text.encode() if text else data
-            writes.append(Replace(folder / name, before[name][0], data))
+            writes.insert(0, Replace(folder / name, before[name][0], data))
             edits += describe_append(name, text) if text else []
         elif text:
             writes.append(Append(folder / name, text))

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 
+from reviewtop.io.files import is_path
 from reviewtop.model.text import one_line
 from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Finding, Severity
@@ -29,7 +30,7 @@ def newest_files(
 
 @lru_cache(maxsize=256)
 def real_folder(written: str) -> str:
-    return os.path.realpath(written) if os.path.isabs(written) and "\0" not in written else ""
+    return os.path.realpath(written) if os.path.isabs(written) and is_path(written) else ""
 
 
 def is_inside(folder: str, project: Path) -> bool:

@@ -242,6 +242,7 @@ class ChainRun(Chain, frozen=True, kw_only=True):
     flavour: ClassVar[str] = "CCB chain"
     agents: ClassVar[tuple[Agent, ...]] = ()
     obstacles: ClassVar[frozenset[str]] = frozenset()
+    matter: ClassVar[tuple[object, ...]] = ()
     is_current: ClassVar[bool] = False
     moved_to: ClassVar[Path | None] = None
     # CCB's rows are whole JSON records, of which the excerpt is all that is fit to quote.

@@ -22,7 +22,7 @@ from reviewtop.model.errors import UsageError, WriteError
 from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.text import some
 from reviewtop.model.times import iso
-from reviewtop.spec.parse.files import CHAT, SIGNALS
+from reviewtop.spec.parse.files import CHAT_LOCK, SIGNALS_LOCK, STATE_LOCK
 from reviewtop.spec.rules.run import SpecRun
 
 _INTERVENING = together(
@@ -129,7 +129,7 @@ def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) 
 def hold(context: Context, task: str | None, reason: str, as_json: bool, dry_run: bool, yes: bool) -> int:
     words, (operator, run) = _words(reason), _target(context)
     planner = partial(plan_hold, run=run, task=task, reason=words)
-    return _intervene(_Manner(as_json, dry_run, yes), operator, run, planner, (SIGNALS,))
+    return _intervene(_Manner(as_json, dry_run, yes), operator, run, planner, (SIGNALS_LOCK, STATE_LOCK))
 
 
 @command("say", "write to the agents, where they will read it")
@@ -138,7 +138,7 @@ def hold(context: Context, task: str | None, reason: str, as_json: bool, dry_run
 def say(context: Context, task: str | None, reason: str, as_json: bool, dry_run: bool, yes: bool) -> int:
     words, (operator, run) = _words(reason), _target(context)
     planner = partial(plan_say, run=run, task=task, text=words)
-    return _intervene(_Manner(as_json, dry_run, yes), operator, run, planner, (CHAT,))
+    return _intervene(_Manner(as_json, dry_run, yes), operator, run, planner, (CHAT_LOCK,))
 
 
 @command("release", "lift holds, so that the loop can go on")
@@ -165,8 +165,8 @@ def release(
         operator,
         run,
         planner,
-        (SIGNALS, CHAT),
-        lambda released: what_still_blocks(operator.read(run.path), run, released),
+        (SIGNALS_LOCK, CHAT_LOCK, STATE_LOCK),
+        lambda released: what_still_blocks(operator.read(run), run, released),
     )
 
 
@@ -181,7 +181,7 @@ def _intervene(
     as_json, dry_run, yes = manner
     if not dry_run:
         require_locks()
-    plan = operator.plan(run.path, planner)
+    plan = operator.plan(run, planner)
     applied, warnings = bool(plan.preview) and not dry_run, list(plan.warnings)
     if applied and not yes:
         print(*plan.preview, *plan.warnings, sep="\n", file=sys.stderr)

@@ -55,6 +55,10 @@ class Context:
                 raise bad_setting("paths", f"names {path}, which is not a folder")
         return Workspace(self._paths or self.settings.paths, self.settings, self.journal)
 
+    def keep_to_here(self) -> None:
+        """With no PATH, take the project around the current folder in place of the usual ones."""
+        self.settings = replace(self.settings, paths=())
+
     def snapshot(self, with_history: bool = False) -> Snapshot:
         """Now, or as of --at."""
         live = self.workspace.read_once(self.clock(), with_history or self.at is not None)
@@ -62,10 +66,8 @@ class Context:
 
     def one_run(self, with_history: bool = False) -> tuple[Run, datetime]:
         """The run that --run names, reading no other if it can, and the time that it was judged at."""
-        if not self._paths and any(
-            project.specs or project.has_ccb for project in discover(starting_points(()))
-        ):
-            self.workspace = Workspace((), self.settings, self.journal)  # nearer than the usual projects
+        if not self._paths and any(p.specs or p.has_ccb for p in discover(starting_points(()))):
+            self.keep_to_here()
         self.workspace.narrow_to(self.run_name)
         snapshot = self.snapshot(with_history)
         if len([run for run in snapshot.called(self.run_name) if not run.moved_to]) != 1:

@@ -14,6 +14,7 @@ from reviewtop.cli.output import run_json
 from reviewtop.cli.prose import warn
 from reviewtop.live.digest import Account, make_digest
 from reviewtop.live.digest_text import DigestText
+from reviewtop.live.discovery import is_in_a_project
 from reviewtop.model.times import iso
 
 
@@ -21,6 +22,8 @@ from reviewtop.model.times import iso
 @together(PATHS, JSON, NOW, SINCE, JUDGING, run_option("only this run (default: all of them)"))
 @with_context
 def report(context: Context, as_json: bool) -> int:
+    if is_in_a_project():  # a report is pasted where other projects have no place
+        context.keep_to_here()
     snapshot = context.snapshot(with_history=True)
     if context.run_name is not None or not snapshot.runs:
         snapshot = replace(snapshot, runs=(snapshot.pick(context.run_name),))

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from reviewtop.model.text import one_line
 from reviewtop.model.times import from_epoch
 from reviewtop.model.verdict import Finding, Ref, Severity
 
@@ -92,6 +93,44 @@ def read_bytes(path: str | Path) -> bytes | None:
     return data
 
 
+def read_within(path: str | Path, *bounds: str | Path) -> bytes | None:
+    """Like `read_bytes`, for what is shown to people: a project's link must not publish a file outside it."""
+    if os.path.islink(path) and (target := leads_outside(path, os.path.dirname(path), *bounds)):
+        reason = (
+            f"links to {one_line(target, 400)}, which is not one of the project's files, so it is not read"
+        )
+        raise Unreadable(path, "unreadable_file", reason, "Put the file itself in its place.")
+    return read_bytes(path)
+
+
+def leads_outside(path: str | Path, *bounds: str | Path) -> str | None:
+    """Where it really is, unless that is in one of `bounds`, and not among git's own files."""
+    target = Path(os.path.realpath(path))
+    for bound in map(os.path.realpath, bounds):
+        if target.is_relative_to(bound) and ".git" not in map(str.lower, target.relative_to(bound).parts):
+            return None
+    return str(target)
+
+
+def try_lock(descriptor: int, shared: bool = False) -> bool:
+    """It is `flock`, since `lockf` would not exclude a shell's."""
+    import fcntl  # Windows has none, and can still read
+
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_path(written: str) -> bool:
+    """JSON and YAML can spell a NUL or a lone surrogate, at which the functions of `os` raise."""
+    try:
+        return bool(written) and b"\0" not in os.fsencode(written)
+    except UnicodeEncodeError:
+        return False
+
+
 def _too_large(path: str | Path, limit: str) -> Unreadable:
     return Unreadable(path, "file_too_large", f"is over the limit of {limit}", "Archive its older part.")
 
@@ -100,10 +139,10 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def read_optional(path: str | Path) -> str:
+def read_optional(path: str | Path, within: Path | None = None) -> str:
     """The text of a pointer or settings file; empty if it is absent or unreadable."""
     try:
-        return decode(read_bytes(path) or b"")
+        return decode((read_within(path, within) if within else read_bytes(path)) or b"")
     except Unreadable:
         return ""
 

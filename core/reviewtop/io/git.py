@@ -8,8 +8,9 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -25,17 +26,40 @@ _MOST_COMMITS = 5000
 _BLOBS_PER_CALL = 48
 _CHECKOUT_SECONDS = 0.3
 _ABANDONED_LOCK_SECONDS = 30
+# A repository's settings can run programs, and change what git prints. These put each such one back.
 _SETTINGS = (
     "core.fsmonitor=false",
-    "diff.autoRefreshIndex=false",
-    "log.showSignature=false",
-    "color.ui=false",
     "core.bigFileThreshold=8m",  # a larger file is not compared line by line
+    "diff.autoRefreshIndex=false",
+    "diff.context=3",
+    "diff.interHunkContext=0",
+    "diff.algorithm=myers",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.diffMerges=separate",  # remerge runs the merge drivers
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
 )
-_NO_PROGRAMS = ("--no-ext-diff", "--no-textconv")
-_ONE_DIFF = ("-m", "--first-parent", "--no-renames", *_NO_PROGRAMS)
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_LITERAL_PATHSPECS": "1"}
-_FORMAT = "--format=%x01%H%x02%ct%x02%an%x02%s"
+_PLAIN_DIFF = (
+    "--no-ext-diff",
+    "--no-textconv",
+    "--submodule=short",  # the longer forms run git in the submodule, under its settings
+    "--ignore-submodules=none",
+    "--no-renames",
+    "--no-color",
+    f"-O{os.devnull}",
+)
+_ONE_DIFF = ("-m", "--first-parent", *_PLAIN_DIFF)
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",  # for a git that would fetch a partial clone's objects all the same
+}
+# NUL is the one byte that git never prints as part of a name or a message.
+_LOG = ("log", "-z", "--format=%H%x00%ct%x00%an%x00%s", "--ignore-missing")
+_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_END = "--end-of-options"
 
 
 class GitUnavailable(ReviewtopError):
@@ -130,8 +154,8 @@ class Repository(Struct, frozen=True):
 
     def commits(self, revisions: str, most: int = _MOST_COMMITS) -> list[Commit]:
         """Newest first; none before the first commit."""
-        output = self._run("log", _FORMAT, f"-{most}", "--ignore-missing", revisions, "--")
-        return [_commit(record) for record in decode(output).split("\x01")[1:] if record.count("\x02") >= 3]
+        fields = _fields(self._run(*_LOG, f"-{most}", _END, revisions, "--"))
+        return [_commit(field, fields) for field in fields if field]
 
     def versions(self, paths: Sequence[Path]) -> Iterator[FileVersion]:
         """Each committed version of the files under `paths`, newest first."""
@@ -139,32 +163,20 @@ class Repository(Struct, frozen=True):
         if not inside:
             return
         # With -c, a merge shows the files that it made different from both parents.
-        options = (
-            "--raw",
-            "-c",
-            "-z",
-            "--no-abbrev",
-            "--no-renames",
-            "--root",
-            "--ignore-missing",
-            *_NO_PROGRAMS,
-        )
-        fields = iter(
-            self._run("log", _FORMAT, f"-{_MOST_COMMITS}", *options, "HEAD", "--", *inside).split(b"\0")
-        )
-        commit = None
+        options = ("--raw", "-c", "--no-abbrev", *_PLAIN_DIFF, f"-{_MOST_COMMITS}")
+        fields, commit = _fields(self._run(*_LOG, *options, _END, "HEAD", "--", *inside)), None
         for field in fields:
-            if field.lstrip().startswith(b"\x01"):
-                commit = _commit(decode(field.lstrip()[1:]))
-            elif commit and field.lstrip().startswith(b":"):
-                blob = field.split()[-2].decode()
+            if commit and field.lstrip().startswith(b":"):
+                blob = _checked(decode(field.split()[-2]))
                 path = os.path.join(self.root, os.fsdecode(next(fields)))
                 yield FileVersion(path, blob if blob.strip("0") else None, commit)
+            elif field.strip():
+                commit = _commit(field, fields)
 
     def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
         """The contents of each, a few per process. One that is missing or over the size limit is empty."""
         for start in range(0, len(ids), _BLOBS_PER_CALL):
-            batch = ids[start : start + _BLOBS_PER_CALL]
+            batch = [_checked(blob) for blob in ids[start : start + _BLOBS_PER_CALL]]
             rows = [
                 row.split()
                 for row in self._run("cat-file", "--batch-check", feed=batch).decode().splitlines()
@@ -179,18 +191,22 @@ class Repository(Struct, frozen=True):
 
     def changes(self, shas: Sequence[str]) -> dict[str, tuple[FileChange, ...]]:
         """The files that each commit changed; for a merge, against its first parent."""
-        output = (
-            self._run("show", "--format=%x01%H", "--numstat", "-z", *_ONE_DIFF, *shas, "--") if shas else b""
-        )
-        records = (record.partition(b"\0") for record in (b"\0" + output).split(b"\0\x01")[1:])
-        return {sha.decode(): _numstat(rows.lstrip(b"\n")) for sha, _, rows in records}
+        options = ("--format=%H", "--numstat", "-z", *_ONE_DIFF, _END)
+        output = self._run("show", *options, *map(_checked, shas), "--") if shas else b""
+        rows: dict[str, list[bytes]] = {}
+        for field in filter(None, (field.lstrip(b"\n") for field in _fields(output))):
+            if b"\t" in field:
+                rows[next(reversed(rows))].append(field)
+            else:
+                rows[_checked(decode(field))] = []
+        return {sha: _numstat(found) for sha, found in rows.items()}
 
     def message(self, sha: str) -> str:
-        return clean(decode(self._run("log", "-1", "--format=%B", sha, "--"))).strip()
+        return clean(decode(self._run("log", "-1", "--format=%B", _END, _checked(sha), "--"))).strip()
 
     def patch(self, sha: str, path: str) -> str:
         """Of one file, from its first hunk on."""
-        text = decode(self._run("show", "--format=", "--no-color", *_ONE_DIFF, sha, "--", path))
+        text = decode(self._run("show", "--format=", *_ONE_DIFF, _END, _checked(sha), "--", path))
         return clean(text[max(0, text.find("\n@@")) :]).strip("\n")
 
     def branch(self, base: str | None = None) -> Branch:
@@ -198,29 +214,30 @@ class Repository(Struct, frozen=True):
         name = self._ask("symbolic-ref", "--quiet", "--short", "HEAD") or "detached HEAD"
         if not self.head():
             return Branch(name, note="no commits yet")
-        if base is not None and not self._exists(base):
+        against, tip = self._default_branch() if base is None else (base, self._resolve(base))
+        if base is not None and not tip:
             raise UsageError(f"--base {one_line(base)} is not a commit in this repository.")
-        against = base or self._default_branch()
-        if against is None:
+        if not tip:
             return Branch(name, note="no branch point: no default branch")
         if base is None and against == name:
             return Branch(name, note="no branch point: this is the default branch")
-        point = self._ask("merge-base", against, "HEAD")
+        point = self._ask("merge-base", _END, tip, "HEAD")
         if not point:
             why = "shallow clone" if (self.common_dir / "shallow").exists() else "no shared history"
             return Branch(name, note=f"no branch point with {against}: {why}")
-        rows = self._run("diff", "--numstat", "-z", "--no-renames", *_NO_PROGRAMS, point, "HEAD", "--")
-        return Branch(name, one_line(against), "", tuple(self.commits(f"{point}..HEAD")), _numstat(rows))
+        rows = self._run("diff", "--numstat", "-z", *_PLAIN_DIFF, _END, _checked(point), "HEAD", "--")
+        commits = tuple(self.commits(f"{point}..HEAD"))
+        return Branch(name, one_line(against), "", commits, _numstat(_fields(rows)))
 
-    def _default_branch(self) -> str | None:
+    def _default_branch(self) -> tuple[str, str]:
+        """Its name and its tip; both are empty if there is none."""
         remote = self._ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
         names = (remote, "main", "master", "trunk", "origin/main", "origin/master")
-        return next((name for name in names if name and self._exists(name)), None)
+        return next(((name, tip) for name in names if name and (tip := self._resolve(name))), ("", ""))
 
-    def _exists(self, revision: str) -> bool:
-        return bool(
-            self._ask("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-        )
+    def _resolve(self, revision: str) -> str:
+        found = self._ask("rev-parse", "--quiet", "--verify", _END, f"{revision}^{{commit}}")
+        return found if _ID.fullmatch(found) else ""
 
     def _ask(self, *arguments: str) -> str:
         """For the commands whose exit status 1 means "there is none"."""
@@ -278,14 +295,24 @@ def find_repository(folder: Path) -> Repository | None:
     return None
 
 
-def _numstat(rows: bytes) -> tuple[FileChange, ...]:
+def _checked(object_id: str) -> str:
+    if not _ID.fullmatch(object_id):
+        raise GitUnavailable(f"{one_line(object_id, 60)} is not an id")
+    return object_id
+
+
+def _fields(output: bytes) -> Iterator[bytes]:
+    return iter(output.split(b"\0"))
+
+
+def _numstat(rows: Iterable[bytes]) -> tuple[FileChange, ...]:
     return tuple(
         FileChange(path, int(added.replace("-", "0")), int(removed.replace("-", "0")))
-        for added, removed, path in (os.fsdecode(row).split("\t", 2) for row in rows.split(b"\0") if row)
+        for added, removed, path in (os.fsdecode(row).split("\t", 2) for row in rows if row)
     )
 
 
-def _commit(record: str) -> Commit:
-    sha, seconds, author, subject = record.split("\x02", 3)
+def _commit(sha: bytes, following: Iterator[bytes]) -> Commit:
+    seconds, author, subject = map(decode, islice(following, 3))
     made = from_epoch(int(seconds) if re.fullmatch(r"\d{1,12}", seconds) else 0)
-    return Commit(sha, made, one_line(author, 60), one_line(subject))
+    return Commit(_checked(decode(sha).strip()), made, one_line(author, 60), one_line(subject))

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from sqlite3 import Connection
 from typing import TypeVar
@@ -14,49 +15,38 @@ from reviewtop.model.decisions import Decision, RoundAction
 
 KEEP_FOR = timedelta(days=90)
 KEEP_PER_RUN = 5000
-# Two watchers see the same change within this long of each other.
-_ECHO_SECONDS = 10
-
-
 Stored = TypeVar("Stored", Decision, RoundAction)
 
 
-def add(journal: Journal, run: str, entry: Decision, actions: Sequence[RoundAction] = ()) -> int:
+@contextmanager
+def adding(
+    journal: Journal, run: str, entry: Decision, actions: Sequence[RoundAction] = ()
+) -> Iterator[None]:
+    """The entry is kept only if the block ends well, so it never tells of a write that was not made."""
     with journal.transaction() as connection:
         entry_id = _insert(connection, run, entry)
         connection.executemany(
             "INSERT INTO acts (entry, run, at, deferred, body) VALUES (?, ?, ?, ?, ?)",
-            [
-                (entry_id, key(run), action.time.timestamp(), action.deferred, _dump(action))
-                for action in actions
-            ],
+            [(entry_id, key(run), a.time.timestamp(), a.deferred, _dump(a)) for a in actions],
         )
-    return entry_id
+        yield
 
 
-def withdraw(journal: Journal, entry_id: int) -> None:
-    """Take back an entry whose write then failed."""
+def add(journal: Journal, run: str, entry: Decision) -> None:
     with journal.transaction() as connection:
-        connection.execute("DELETE FROM acts WHERE entry = ?", (entry_id,))
-        connection.execute("DELETE FROM entries WHERE id = ?", (entry_id,))
+        _insert(connection, run, entry)
 
 
-def add_verdict(journal: Journal, run: str, entry: Decision, signature: str, after: int | None) -> int:
-    """Record a change of verdict, unless another watcher just has, and return the id of its row. `after`
-    is what this returned for the watcher's previous verdict: no row up to that one can be the same change."""
+def add_verdict(journal: Journal, run: str, entry: Decision, signature: str) -> None:
+    """Unless it is the one last recorded."""
     with journal.transaction() as connection:
-        recent = connection.execute(
-            """SELECT id, at, signature FROM entries
-               WHERE run = ? AND kind = 'verdict' ORDER BY id DESC LIMIT 5""",
-            (key(run),),
-        ).fetchall()
-        for row in reversed(recent):
-            is_echo = (
-                after is not None and row["id"] > after and abs(row["at"] - _seconds(entry)) < _ECHO_SECONDS
-            )
-            if row["signature"] == signature and (is_echo or row is recent[0]):
-                return int(row["id"])
-        return _insert(connection, run, entry, signature)
+        if last_signature(journal, run) != signature:
+            _insert(connection, run, entry, signature)
+
+
+def last_signature(journal: Journal, run: str) -> str | None:
+    sql = "SELECT signature FROM entries WHERE run = ? AND kind = 'verdict' ORDER BY id DESC LIMIT 1"
+    return next((row["signature"] for row in journal.query(sql, key(run))), None)
 
 
 def stored(journal: Journal, run: str) -> Iterator[str]:

@@ -47,6 +47,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
            at REAL NOT NULL, body TEXT NOT NULL)""",
         "CREATE INDEX agent_states_by_run ON agent_states (run, id)",
     ),
+    ("CREATE TABLE recorders (run TEXT PRIMARY KEY, watcher TEXT NOT NULL)",),
 )
 _WAIT_SECONDS = 5.0
 

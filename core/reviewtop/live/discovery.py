@@ -65,6 +65,11 @@ def default_point() -> Path | None:
         return None
 
 
+def is_in_a_project() -> bool:
+    here = default_point()
+    return here is not None and (find_repository(here) is not None or _is_project(here) or _is_spec(here))
+
+
 def path_to(project: Path, default: Path | None) -> tuple[str, ...]:
     """The PATH that a command typed here needs, if it needs one."""
     if project == default:

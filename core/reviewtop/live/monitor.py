@@ -60,6 +60,7 @@ class Monitor:
             loop.stop(0 if loop in (self._asking_git, self.recorder.loop) else 2)
         with suppress(TimeoutError):
             background.start("Writing the last of the journal", self.recorder.flush).result(2)
+        self.recorder.turns.give_up()
 
     def hint(self, folders: set[Path] | None = None) -> None:
         """Look at these folders soon; with None, at everything."""

@@ -1,23 +1,27 @@
 """Writes what a watcher saw into the journal, on its own thread, so that a slow journal delays nothing."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from reviewtop.agents.model import Agent
 from reviewtop.io.background import Loop
-from reviewtop.io.files import Unreadable, read_bytes, stamp
+from reviewtop.io.files import Unreadable, read_within, stamp
 from reviewtop.journal import agent_states, entries, versions
 from reviewtop.journal.store import Journal, JournalError
+from reviewtop.journal.turns import Turns
 from reviewtop.live.snapshot import Run, Snapshot, signature
-from reviewtop.model.decisions import Decision
 from reviewtop.model.verdict import Attention, Finding
 from reviewtop.spec.sources.files import Revision
 
 RETRY_SECONDS = 1.0
+TAKE_OVER_SECONDS = 2.0
 _PRUNE_EVERY = timedelta(hours=1)
 _PRUNE_AFTER_WRITES = 1000
 # What may wait for a journal that is locked or full. Past it, the oldest is given up.
@@ -34,7 +38,10 @@ class Recorder:
         self._guard = threading.Lock()
         self._flushing = threading.Lock()
         self.loop = Loop("Writing the journal", self.flush)
-        self._verdict_rows: dict[str, int] = {}
+        self.turns = Turns(journal.path.parent)
+        # The latest of each thing that was another watcher's to record, in case that one goes first.
+        self._left: dict[str, dict[str, Callable[[], None]]] = {}
+        self._left_checked_at = 0.0
         self._runs: tuple[Run, ...] = ()
         self._agents: dict[str, tuple[Agent, ...]] = {}  # as last noted
         self._recorded: set[int] = set()
@@ -48,16 +55,30 @@ class Recorder:
     def note(self, snapshot: Snapshot, revisions: list[tuple[Path, Revision]]) -> None:
         now = snapshot.now
         for folder, revision in revisions:
-            self.add(partial(self._record, folder, revision, now), len(revision.data or b""))
+            record, afresh = (
+                partial(self._record, folder, each, now)
+                for each in (revision, replace(revision, data=None, first=True))
+            )
+            self.add(
+                partial(self._in_turn, str(folder), revision.name, record, afresh), len(revision.data or b"")
+            )
         if snapshot.runs is not self._runs and not snapshot.provisional:
             before, self._runs = {run.id: run for run in self._runs}, snapshot.runs
             for run in snapshot.runs:
                 earlier = before.get(run.id)
                 if run is not earlier and agent_states.worth_noting(self._agents.get(run.id, ()), run.agents):
                     self._agents[run.id] = run.agents
-                    self.add(partial(agent_states.add, self.journal, run.id, now, run.agents))
+                    write = partial(agent_states.add, self.journal, run.id, now, run.agents)
+                    self.add(partial(self._in_turn, run.id, "agents", write, write))
                 if run is not earlier and (not earlier or signature(run) != signature(earlier)):
-                    self.add(partial(self._record_verdict, run.id, run.as_decision(now), signature(run)))
+                    write = partial(
+                        entries.add_verdict, self.journal, run.id, run.as_decision(now), signature(run)
+                    )
+                    self.add(partial(self._in_turn, run.id, "verdict", write, write))
+        self.turns.show_life()
+        if self._left and time.monotonic() - self._left_checked_at > TAKE_OVER_SECONDS:
+            self._left_checked_at = time.monotonic()
+            self.add(self._take_over)
         if (
             not self._pruned_at
             or abs(now - self._pruned_at) > _PRUNE_EVERY
@@ -95,15 +116,25 @@ class Recorder:
                 self._backlog_bytes -= self._backlog.popleft()[0]
         self.loop.woken.set()
 
-    def _record_verdict(self, run: str, verdict: Decision, signature: str) -> None:
-        after = self._verdict_rows.get(run)
-        self._verdict_rows[run] = entries.add_verdict(self.journal, run, verdict, signature, after)
+    def _in_turn(self, run: str, topic: str, write: Callable[[], None], later: Callable[[], None]) -> None:
+        if self.turns.take(self.journal, run):
+            self._left.get(run, {}).pop(topic, None)
+            write()
+        else:
+            self._left.setdefault(run, {})[topic] = later
+
+    def _take_over(self) -> None:
+        for run in self._left.keys() - self.turns.taken_by_others(self.journal):
+            for topic, write in list(self._left[run].items()):
+                self._in_turn(run, topic, write, write)
+            if not self._left[run]:
+                del self._left[run]
 
     def _record(self, folder: Path, revision: Revision, now: datetime) -> None:
         file, data = folder / revision.name, revision.data
         if revision.first and revision.stamp:
             try:
-                data = read_bytes(file)
+                data = read_within(file, revision.project)
             except Unreadable:
                 return
             if stamp(file) != revision.stamp:

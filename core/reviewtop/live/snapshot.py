@@ -23,6 +23,7 @@ from reviewtop.spec.rules.run import SpecRun
 #   group          the heading that it is listed under
 #   extent         how far it has come, in a word or two
 #   substance      what, beside the cause, makes a verdict a different one
+#   matter         what tells one request to a person from the next
 #   record_counts  grow as its agents write anything but heartbeats
 #   obstacles      its blockers by name, each of which is worth one alert
 #   flavour        its harness, or else its kind

@@ -45,10 +45,10 @@ class TrackedSpec:
         self.folder, self.name, self._how = folder, one_line(folder.name), how
         self.move_into(project)
         self.place = self.home
-        self.reader = SpecReader(folder)
+        self.reader = SpecReader(folder, project.root)
         self.evidence = Evidence(self.place, self.reader.files, awaiting_git=True)
         self._settings = settings
-        self._history = FileHistory(folder, journal.journal, git)
+        self._history = FileHistory(folder, project.root, journal.journal, git)
         self._task_files = TaskFileSource(git)
         # In order, since a source may build on what the earlier ones found.
         self._sources: tuple[Source, ...] = (
@@ -82,7 +82,7 @@ class TrackedSpec:
             return revisions
         self._read_before = True
         return [
-            Revision(name, self.reader.stamps.get(name), None, first=True)
+            Revision(name, self.reader.stamps.get(name), None, self.project.root, first=True)
             for name in files_of(self.folder)
             if name in PARSERS
         ]

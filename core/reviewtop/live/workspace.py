@@ -22,6 +22,7 @@ from reviewtop.live.snapshot import Run, Snapshot, by_urgency
 from reviewtop.live.tracked_chains import TrackedChains
 from reviewtop.live.tracked_spec import TrackedSpec
 from reviewtop.model.directions import Directions
+from reviewtop.model.errors import UsageError
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST, system_clock
@@ -204,7 +205,9 @@ class Workspace:
         def read(query: HistoryQuery) -> History:
             if tracked := self._trackers.get(run_id):
                 return reader_of(tracked)(query)
-            return History(next(r for r in self._runs if r.id == run_id), query.time, query.replay, [], [])
+            if not (run := next((r for r in self._runs if r.id == run_id), None)):
+                raise UsageError("That run has gone.")
+            return History(run, query.time, query.replay, [], [])
 
         # A run that vanishes and comes back has a new tracker.
         @lru_cache(maxsize=1)

@@ -47,3 +47,4 @@ class FlagHold(Struct, frozen=True):
     reason: str
     time: datetime
     released: datetime | None = None
+    in_doubt: bool = False  # the state was rewritten unwatched, so the flag may now be the agent's own

@@ -38,9 +38,9 @@ class Item(NamedTuple):
 class DisputeWanted(Message):
     """Only the dashboard has the history that a dispute is made from."""
 
-    def __init__(self, task: str) -> None:
+    def __init__(self, view: "Dialog", task: str) -> None:
         super().__init__()
-        self.task = task
+        self.view, self.task = view, task
 
 
 class Dialog(ModalScreen[datetime | None]):
@@ -69,8 +69,13 @@ class Dialog(ModalScreen[datetime | None]):
         self.app.copy_to_clipboard(words)
         self.notify("Sent to the terminal's clipboard.", timeout=2)
 
+    def close(self, moment: datetime | None = None) -> None:
+        """Textual's `dismiss` pops whichever screen is on top."""
+        if self.is_active:
+            self.dismiss(moment)
+
     def action_back(self) -> None:
-        self.dismiss()
+        self.close()
 
 
 class Sheet(Dialog):
@@ -114,8 +119,7 @@ class Sheet(Dialog):
 
     def action_confirm(self) -> None:
         confirm, self._confirm = self._confirm, None  # a second Enter must not act twice
-        if self.is_current:
-            self.dismiss()
+        self.close()
         if confirm:
             confirm[1]()
 
@@ -127,7 +131,7 @@ class Sheet(Dialog):
 
     def action_replay(self) -> None:
         if self._time:
-            self.dismiss(self._time)
+            self.close(self._time)
 
 
 class Browser(Dialog):
@@ -141,6 +145,7 @@ class Browser(Dialog):
             lambda item, _: item.label, lambda item: item.detail is not None, id="items"
         )
         self.detail = Static()
+        self._scroller = VerticalScroll(id="detail")
         self._intro, self._items, self._selected = intro, items, selected
         self._detail_text = Content()
         self._comparing = comparing
@@ -152,7 +157,7 @@ class Browser(Dialog):
             if self._intro:
                 yield Static(self._intro, id="intro")
             yield self.list
-            with VerticalScroll(id="detail"):
+            with self._scroller:
                 yield self.detail
 
     def on_mount(self) -> None:
@@ -181,7 +186,7 @@ class Browser(Dialog):
 
     def action_confirm(self) -> None:
         if (item := self.list.current) and item.task:
-            self.post_message(DisputeWanted(item.task))
+            self.post_message(DisputeWanted(self, item.task))
         elif item:
             self.app.push_screen(Sheet(" ".join(item.label.plain.split()), self._detail_text, ref=item.ref))
 
@@ -193,11 +198,12 @@ class Browser(Dialog):
 
     def action_replay(self) -> None:
         if (item := self.list.current) and item.time:
-            self.dismiss(item.time)
+            self.close(item.time)
 
     def action_filter(self) -> None:
         box = SearchBox(self._search, "Show only the rows with these words", self._narrow, self._focus_list)
         self.frame.mount(box, before=self.list)
+        self.set_focus(box)
 
     def _focus_list(self) -> None:
         self.set_focus(self.list)
@@ -217,4 +223,4 @@ class Browser(Dialog):
         if load is self._wanted:
             self._detail_text = content
             self.detail.update(Hanging(content))
-            self.query_one("#detail").scroll_home(animate=False)
+            self._scroller.scroll_home(animate=False)

@@ -85,7 +85,7 @@ class DisputeView(Dialog):
 
     def action_signal(self) -> None:
         if self._signal and self._dispute:
-            self.dismiss()  # it would be out of date afterwards
+            self.close()  # it would be out of date afterwards
             self._signal(self._dispute.id)
 
     def action_edit(self) -> None:
@@ -110,7 +110,7 @@ class DisputeView(Dialog):
 
     def _pass_on(self, moment: datetime | None) -> None:
         if moment:
-            self.dismiss(moment)
+            self.close(moment)
 
     def _show(self, dispute: Dispute) -> None:
         self._dispute = dispute

@@ -14,7 +14,7 @@ from reviewtop.actions.gate import GateOutcome, apply_gate, force_gate, preview_
 from reviewtop.actions.intervene import locks_for, plan_hold, plan_say
 from reviewtop.actions.plan import Plan, Planner
 from reviewtop.actions.release import plan_release, what_still_blocks
-from reviewtop.spec.parse.files import CHAT, SIGNALS
+from reviewtop.spec.parse.files import CHAT_LOCK, SIGNALS_LOCK, STATE_LOCK
 from reviewtop.spec.parse.signals import BLOCKING
 from reviewtop.spec.rules.run import SpecRun
 from reviewtop_tui import keys
@@ -39,21 +39,26 @@ def _release(markers: bool) -> Callable[[SpecRun, str | None, str], Planner]:
     return lambda run, task, words: partial(plan_release, run=run, task=task, reason=words, markers=markers)
 
 
-_RELEASE = Choice("Release", "lift holds, so that the loop can go on", _release(True), (SIGNALS, CHAT))
+_RELEASE = Choice(
+    "Release", "lift holds, so that the loop can go on", _release(True), (SIGNALS_LOCK, CHAT_LOCK, STATE_LOCK)
+)
 _RELEASE_ONLY = Choice(
-    "Lift only", "lift holds, but leave chat.md's [HOLD] lines", _release(False), (SIGNALS, CHAT)
+    "Lift only",
+    "lift holds, but leave chat.md's [HOLD] lines",
+    _release(False),
+    (SIGNALS_LOCK, CHAT_LOCK, STATE_LOCK),
 )
 _HOLD = Choice(
     "Hold",
     "stop the loop at its next pause",
     lambda run, task, words: partial(plan_hold, run=run, task=task, reason=words),
-    (SIGNALS,),
+    (SIGNALS_LOCK, STATE_LOCK),
 )
 _SAY = Choice(
     "Say",
     "write to the agents, where they will read it",
     lambda run, task, words: partial(plan_say, run=run, task=task, text=words),
-    (CHAT,),
+    (CHAT_LOCK,),
 )
 
 
@@ -121,21 +126,21 @@ class Interventions:
         )
 
     def _plan(self, form: "SignalForm", choice: Choice, task: str, words: str) -> None:
-        planner, folder = choice.planner(self._run, task or None, words), self._run.path
+        planner = choice.planner(self._run, task or None, words)
 
         def apply(shown: Plan) -> Content:
             plan, warnings = self._operator.apply(
                 self._run, planner, locks_for(self._run, *choice.locks), shown
             )
             notes = (
-                what_still_blocks(self._operator.read(folder), self._run)
+                what_still_blocks(self._operator.read(self._run), self._run)
                 if plan.entry.kind == "release"
                 else []
             )
             return stack(((plan.entry.summary, "bold"), *notes, *((warning, WARN) for warning in warnings)))
 
         def offer(plan: Plan) -> None:
-            if not form.is_current:
+            if not form.is_active:
                 return
             body = stack(
                 (*_writes(plan.preview), *((warning, WARN) for warning in plan.warnings))
@@ -154,7 +159,7 @@ class Interventions:
             )
 
         # A refusal leaves the form open, with the words still in it.
-        in_background(self._app, partial(self._operator.plan, folder, planner), offer)
+        in_background(self._app, partial(self._operator.plan, self._run, planner), offer)
 
 
 class SignalForm(Dialog):

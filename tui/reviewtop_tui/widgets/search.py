@@ -18,9 +18,6 @@ class SearchBox(Input):
         super().__init__(words, placeholder=hint)
         self._search, self._leave = search, leave
 
-    def on_mount(self) -> None:
-        self.focus()
-
     def on_input_changed(self) -> None:
         self._search(clean(self.value).strip())
 

@@ -64,7 +64,7 @@ class ChainReader:
             self._reload()
         lease_file = f"{self._root}/{_LEASE}"
         if stale or self._lease.outdated(lease_file):
-            self._lease = _read(lease_file, partial(_document, parse_lease, _LEASE_VERSION), None)
+            self._lease = self._read(lease_file, partial(_document, parse_lease, _LEASE_VERSION), None)
             problems = (*self._problems, *filter(None, [self._lease.problem]))
             if (self._lease.value, problems) != (self.evidence.lease, self.evidence.problems):
                 self.evidence = replace(self.evidence, lease=self._lease.value, problems=problems)
@@ -124,7 +124,8 @@ class ChainReader:
         pointer = self._document(pointer_file, lambda record, _: record) or {}
         target = raw_text(pointer, "runtime_state_root") or ""
         is_ours = not identity or pointer.get("project_id") == identity.get("project_id")
-        if pointer.get("record_type") != "ccb_runtime_root_ref" or not is_ours or not os.path.isabs(target):
+        is_usable = is_ours and files.is_path(target) and os.path.isabs(target)
+        if pointer.get("record_type") != "ccb_runtime_root_ref" or not is_usable:
             return self._anchor
         bound_root = (raw_text(identity, "bound_root") or "").rstrip("/")
         if bound_root and target.startswith(f"{bound_root}/"):
@@ -182,21 +183,20 @@ class ChainReader:
     def _file(self, path: str, parse: Parser[Value]) -> Value | None:
         entry = self._earlier.get(path)
         if entry is None or entry.outdated(path):
-            entry = _read(path, parse, entry.value if entry else None)
+            entry = self._read(path, parse, entry.value if entry else None)
         self._entries[path] = entry
         return cast("Value | None", entry.value)
 
-
-def _read(path: str, parse: Parser[object], earlier: object) -> _Entry:
-    # Stamped first, so that a write during the read is noticed next time.
-    stamp = files.stamp(path)
-    try:
-        data = files.read_bytes(path)
-        return _Entry(stamp) if data is None else _Entry(stamp, *parse(data, path, earlier))
-    except files.Unreadable as error:
-        return _Entry(stamp, None, error.finding)
-    except BadJson as bad:
-        return _Entry(stamp, None, skipped(bad.fault, Ref(path)))
+    def _read(self, path: str, parse: Parser[object], earlier: object) -> _Entry:
+        # Stamped first, so that a write during the read is noticed next time.
+        stamp = files.stamp(path)
+        try:
+            data = files.read_within(path, self.evidence.project, self._root)
+            return _Entry(stamp) if data is None else _Entry(stamp, *parse(data, path, earlier))
+        except files.Unreadable as error:
+            return _Entry(stamp, None, error.finding)
+        except BadJson as bad:
+            return _Entry(stamp, None, skipped(bad.fault, Ref(path)))
 
 
 def _document(

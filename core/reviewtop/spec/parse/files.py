@@ -24,6 +24,7 @@ SPECKIT_STATE = ".speckit-state.json"
 SIGNALS = "signals.jsonl"
 CHAT = "chat.md"
 REVIEWS = "task_review.md"
+SIGNALS_LOCK, CHAT_LOCK, STATE_LOCK = f"{SIGNALS}.lock", f"{CHAT}.lock", ".ralph-state.lock"
 
 PARSERS: dict[str, Callable[[str, str], Any]] = {
     TASKS: parse_tasks,

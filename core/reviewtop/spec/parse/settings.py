@@ -6,6 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewtop.io.files import is_path
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Finding, Ref, Severity
 from reviewtop.spec.parse.lines import excerpt, split_lines
@@ -46,7 +47,7 @@ def parse_plugin_settings(text: str, file: str) -> PluginSettings:
     folders = written if isinstance(written, list) else str(written).split(",")
     return replace(
         literal,
-        specs_dirs=tuple(name.strip() for name in folders if name.strip() and "\0" not in name),
+        specs_dirs=tuple(name.strip() for name in folders if is_path(name.strip())),
         problems=tuple(problems),
     )
 

@@ -29,6 +29,7 @@ _LOCATED_KEYS = (
     "ciSnapshot",
 )
 _RALPHHARNESS_KEYS = ("circuitBreaker", "ciSnapshot", "executionPhase", "external_unmarks", "chat")
+_REWOUND = {"reviewer": {"lastReadLine": 0}}  # what our own bootstrap leaves, so no clue
 _EXECUTING = ("execution", "implement", "implementation", "executing")
 _COMPLETE = ("complete", "completed", "done", "finished")
 
@@ -128,7 +129,7 @@ def parse_state(text: str, file: str) -> State:
             for check, result in _object(state.get("ciSnapshot")).items()
             if isinstance(result, str) or _object(result).get("result")
         },
-        ralphharness_key=next((key for key in _RALPHHARNESS_KEYS if key in state), ""),
+        ralphharness_key=next((k for k in _RALPHHARNESS_KEYS if state.get(k, _REWOUND) != _REWOUND), ""),
         reviewer_place=str(_object(state.get("chat")).get("reviewer")),
         essence=hash(
             json.dumps(state | {"chat": _object(state.get("chat")).get("executor")}, sort_keys=True)

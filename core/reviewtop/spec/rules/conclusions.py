@@ -141,6 +141,11 @@ def _blocked(case: Case, blocker: Blocker, cause: str) -> Conclusion:
     release = _release(case, task)
     if blocker.signal == DEFICIENCY:
         advice = f"{capitalised(look)}, answer it ({case.how.to_say()}), and resume the run."
+    elif blocker.source == "state" and case.evidence.hold and case.evidence.hold.in_doubt:
+        advice = (
+            "The state was rewritten after your hold, so the agent may be asking for approval itself. "
+            f"Look in its session, and resume it there {case.harness.resume}."
+        )
     elif role(blocker.sender) == "human" and blocker.signal != "DEADLOCK":
         advice = f"When you are ready, {release} and resume the run {case.harness.resume}."
     else:

@@ -107,7 +107,7 @@ class SpecRun(Case, frozen=True):
     @property
     def obstacles(self) -> frozenset[str]:
         return frozenset(
-            b.label
+            b.reason if b.signal == "APPROVAL" else b.label
             for b in self.blockers[:20]
             if b.source != "progress" and (b.source != "chat" or b.signal in ("DEADLOCK", DEFICIENCY))
         )
@@ -153,6 +153,14 @@ class SpecRun(Case, frozen=True):
             [iso(self.life.executor.time)] if self.life.executor and self.verdict.cause in _RECURRING else []
         )
         return (*rounds, *(b.label for b in self.blockers[:20] if b.is_open_signal), *since)
+
+    @property
+    def matter(self) -> tuple[object, ...]:
+        """Tells one request in the state file from the next, which has the same cause."""
+        asked = [blocker for blocker in self.blockers if blocker.source == "state"]
+        again = any(blocker.signal in ("APPROVAL", "INPUT") for blocker in asked)
+        written = self.evidence.written.get(self.files.state_name) if again else None
+        return (*(blocker.reason for blocker in asked), written and iso(written))
 
     @property
     def record_counts(self) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reviewtop.agents.model import Agent, AgentState, Clue, ClueKind
+from reviewtop.io.files import is_path
 from reviewtop.journal import agent_states
 from reviewtop.journal.store import Journal
 from reviewtop.model.activity import Role
@@ -89,7 +90,7 @@ def _run_of(agent: Agent, roots: Sequence[Path]) -> tuple[Path | None, Clue | No
 
 
 def _folder_named(clue: Clue, cwd: str, roots: Sequence[Path]) -> Path | None:
-    if not clue.subject or "\0" in clue.subject or not roots:
+    if not is_path(clue.subject) or not roots:
         return None
     if clue.kind.is_strong and "/" not in clue.subject:
         found = next((root / clue.subject for root in roots if os.path.isdir(root / clue.subject)), None)

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.io.files import UNREACHABLE, Digest, Stamp, Unreadable, digest, read_bytes, stamp
+from reviewtop.io.files import UNREACHABLE, Digest, Stamp, Unreadable, digest, read_within, stamp
 from reviewtop.model.times import Moment
 from reviewtop.spec.evidence import Evidence
 from reviewtop.spec.parse.files import (
@@ -36,12 +36,13 @@ class Revision(Struct, frozen=True):
     name: str
     stamp: Stamp | None
     data: bytes | None
+    project: Path
     first: bool = False  # a first reading comes without its bytes, so that a large fleet starts small
 
 
 class SpecReader:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, project: Path | None = None) -> None:
+        self.folder, self._project = folder, project or folder
         self.files: SpecFiles = SpecFiles(folder)
         self.stamps: dict[str, Stamp] = {}
         self.digests: dict[str, Digest] = {}
@@ -124,7 +125,7 @@ class SpecReader:
     def _read(self, name: str, now: Stamp | None) -> list[Revision]:
         before, known = self._parsed.pop(name, Parsed()), self.digests.pop(name, Digest())
         try:
-            data = read_bytes(self._paths[name])
+            data = read_within(self._paths[name], self._project)
         except Unreadable as error:
             # Without its tasks a run is unknown, however well it stood before.
             self._parsed[name] = failed(error, None if name == TASKS else before.value)
@@ -134,7 +135,7 @@ class SpecReader:
             self.digests[name] = digest(data) if growth is None else known.extended(growth)
             resumed = parse_appended(path, growth, before) if growth and known.size else None
             self._parsed[name] = resumed or parse_file(path, data, before.value)
-        return [Revision(name, now, data)]
+        return [Revision(name, now, data, self._project)]
 
 
 class FileSource:
@@ -157,7 +158,7 @@ class FileSource:
         )
 
 
-def read_spec(folder: Path) -> SpecFiles:
-    reader = SpecReader(folder)
+def read_spec(folder: Path, project: Path | None = None) -> SpecFiles:
+    reader = SpecReader(folder, project)
     reader.refresh()
     return reader.files

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -56,7 +55,7 @@ class JournalSource:
                 del written[name]
                 if before := ours[digests[name]]:
                     written[name] = before
-        return replace(evidence, actions=actions, written=written, hold=self._standing_hold(files, moment))
+        return replace(evidence, actions=actions, written=written, hold=self._standing_hold(evidence, moment))
 
     def _same_state_since(self, files: SpecFiles, moment: Moment) -> Version | None:
         """The first of the latest versions that differ only in the reviewer's place in the chat."""
@@ -67,8 +66,9 @@ class JournalSource:
             first, moved = version, moved or state.reviewer_place != files.state.reviewer_place
         return first if moved else None
 
-    def _standing_hold(self, files: SpecFiles, moment: Moment) -> FlagHold | None:
+    def _standing_hold(self, evidence: Evidence, moment: Moment) -> FlagHold | None:
         """Ours only while the flag has stood unbroken, in the phase that we held."""
+        files = evidence.files
         state = files.state
         holds = [hold for hold in self._holds.get(key(files.folder), ()) if moment.has_seen(hold.time)]
         if not (holds and state and state.awaiting_approval and state.executing):
@@ -76,8 +76,21 @@ class JournalSource:
         hold = holds[-1]
         if hold.released and moment.has_seen(hold.released):
             return None
-        since = takewhile(lambda pair: pair[0].written > hold.time, self._states(files, moment))
-        return None if any(then and not then.awaiting_approval for _, then in since) else hold
+        flagged: list[Version] = []
+        for version, then in self._states(files, moment):
+            if then and not then.awaiting_approval:
+                if version.written > hold.time:
+                    return None
+                break
+            flagged.append(version)
+        ours = self._writes.get(key(files.folder / files.state_name), {})
+        unbroken = (
+            flagged
+            and Digest(flagged[-1].size or 0, flagged[-1].checksum or 0) in ours
+            and all(version.witnessed for version in flagged[:-1])
+            and flagged[0].modified == evidence.modified.get(files.state_name)
+        )
+        return replace(hold, in_doubt=not unbroken)
 
     def _states(self, files: SpecFiles, moment: Moment) -> Iterator[tuple[Version, State | None]]:
         """As watchers saw them, newest first."""

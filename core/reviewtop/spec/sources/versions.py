@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.io.files import Unreadable, digest, read_bytes, stamp
+from reviewtop.io.files import Unreadable, digest, read_within, stamp
 from reviewtop.io.git import FileVersion, GitUnavailable
 from reviewtop.journal import versions
 from reviewtop.journal.store import Journal, JournalError
@@ -32,7 +32,8 @@ class KnownVersion(Struct, frozen=True):
 
 
 class FileHistory:
-    def __init__(self, folder: Path, journal: Journal, git: GitSource) -> None:
+    def __init__(self, folder: Path, project: Path, journal: Journal, git: GitSource) -> None:
+        self._project = project
         self.folder, self.journal, self.git = folder, journal, git
 
     def committed(self, name: str) -> list[FileVersion]:
@@ -63,7 +64,7 @@ class FileHistory:
         ]
         found, today = stamp(path), None
         with suppress(Unreadable):
-            today = read_bytes(path)
+            today = read_within(path, self._project)
         checksum = None if today is None else digest(today).checksum
         watched_to_the_end = bool(seen) and seen[-1].checksum == checksum
         times = [version.time for version in known]

@@ -1,0 +1,111 @@
+"""Keys that arrive together, as they do over SSH or from a key held down."""
+
+import asyncio
+import random
+import shutil
+import threading
+
+import pytest
+from textual import events
+
+from reviewtop_tui import keys
+from reviewtop_tui.dialogs import why
+from tests.scenario import Scenario
+from tests.stage import drives, in_the_demo, play, screen_text, sees, settled, until, watching
+
+
+def burst(pilot, *names):
+    for name in names:
+        pilot.app.post_message(events.Key(name, name if len(name) == 1 else None))
+
+
+def open_views(pilot):
+    return [type(screen).__name__ for screen in pilot.app.screen_stack[1:]]
+
+
+@pytest.mark.parametrize(
+    ("before", "together", "views"),
+    [
+        ("ctrl+p h e l p", "enter enter", None),
+        ("ctrl+p", "escape escape escape", []),
+        ("2 enter", "enter " * 60, None),
+        ("", "w w w w", ["Browser"]),
+        ("", "w escape " * 10, []),
+        ("", "s G q escape", []),
+    ],
+)
+@drives
+async def test_each_key_acts_on_what_the_one_before_left(tmp_path, monkeypatch, before, together, views):
+    async with in_the_demo(tmp_path, 31) as pilot:
+        monkeypatch.setattr(pilot.app, "action_quit", lambda: None)
+        await play(pilot, *before.split())
+        burst(pilot, *together.split())
+        await settled(pilot)
+        assert open_views(pilot) == views if views is not None else len(open_views(pilot)) <= 3
+        assert open_views(pilot).count("DisputeView") <= 1
+
+
+@pytest.mark.parametrize("opening", ["v", "2 enter enter", "v down enter"])
+@drives
+async def test_it_can_be_quit_straight_after_a_replay_is_asked_for(tmp_path, opening):
+    async with in_the_demo(tmp_path, 31) as pilot:
+        await play(pilot, *opening.split())
+        burst(pilot, "t", "q", "q")
+        while pilot.app.return_code is None:
+            await asyncio.sleep(0.01)
+    assert pilot.app.return_code == 0
+
+
+@drives
+async def test_words_typed_straight_after_the_slash_are_the_filter(tmp_path):
+    async with in_the_demo(tmp_path, 31) as pilot:
+        burst(pilot, "slash", *"auth", "enter")
+        await settled(pilot)
+        assert ('"auth"' in screen_text(pilot.app), pilot.app.dashboard.replay_at) == (True, None)
+
+
+@drives
+async def test_a_list_may_close_while_its_detail_loads(tmp_path, monkeypatch):
+    async with in_the_demo(tmp_path, 31) as pilot:
+        for hops in range(12):
+            go = threading.Event()
+            monkeypatch.setattr(why, "step_in_full", lambda *_, go=go: go.wait() and why.text("late"))
+            await pilot.press("w")
+            pilot.app.screen.action_back()
+            for _ in range(hops):
+                await asyncio.sleep(0)
+            go.set()
+            await settled(pilot)
+        assert open_views(pilot) == []
+
+
+@drives
+async def test_a_run_deleted_while_its_history_loads_leaves_the_next_one_its_timeline(scenario, monkeypatch):
+    Scenario(scenario.root, "shipped").finish(0)
+    scenario.say(0, "OVER", text="Still here.")
+    async with watching(scenario) as pilot:
+        workspace, go = pilot.app.session.monitor.workspace, threading.Event()
+        reader_for = workspace.history_reader
+        monkeypatch.setattr(workspace, "history_reader", lambda run: go.wait() and reader_for(run))
+        await pilot.press("f", "down")
+        shutil.rmtree(scenario.root / "specs/shipped")
+        await until(pilot, lambda: len(pilot.app.dashboard.snapshot.runs) == 1)
+        go.set()
+        await sees(pilot, "Still here.")
+
+
+@pytest.mark.parametrize("seed", range(6))
+@drives
+async def test_no_burst_of_random_keys_breaks_it(tmp_path, monkeypatch, seed):
+    chance = random.Random(seed)
+    names = [name for key in keys.KEYS for name in key.keys.split(",")] + ["enter", "escape", "down"] * 5
+    async with in_the_demo(tmp_path, 31, size=chance.choice([(120, 36), (80, 24)])) as pilot:
+        monkeypatch.setattr(pilot.app, "action_quit", lambda: None)
+        for _ in range(25):
+            burst(pilot, *chance.choices(names, k=chance.randint(2, 9)))
+            await (pilot.pause() if chance.random() < 0.7 else asyncio.sleep(0))
+        await settled(pilot)
+        while open_views(pilot):
+            await play(pilot, "escape")
+        await play(pilot, *["escape"] * 5, "question_mark")
+        await sees(pilot, "Keys and words")
