@@ -17,16 +17,15 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["reviewtop"]):
-    from reviewtop.actions.bootstrap import prepare_bootstrap
     from reviewtop.actions.plan import Operator
-    from reviewtop.cli.dispute import dispute_json
-    from reviewtop.cli.output import run_json
+    from reviewtop.cli.output import dispute_json, run_json
     from reviewtop.demo.player import Player
+    from reviewtop.formats.ralph.actions.bootstrap import prepare_bootstrap
     from reviewtop.journal.store import Journal
-    from reviewtop.live.disputes import all_disputes
-    from reviewtop.live.history import HistoryQuery
-    from reviewtop.live.workspace import Workspace
     from reviewtop.model.settings import Settings
+    from reviewtop.watch.disputes import all_disputes
+    from reviewtop.watch.history import HistoryQuery
+    from reviewtop.watch.workspace import Workspace
     from tests.stage import DEMO_START
 
 NOW = DEMO_START + timedelta(minutes=34)

@@ -15,9 +15,9 @@ from reviewtop.cli.main import main
 from reviewtop.demo.harness import RepositoryWriter, SpecWriter
 from reviewtop.journal import entries
 from reviewtop.journal.store import Journal
-from reviewtop.live.workspace import Workspace
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import iso
+from reviewtop.watch.workspace import Workspace
 
 START = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)
 TASKS = {"1.1": "Parse the feed", "1.2": "Store the items", "1.3": "Serve the list"}

@@ -11,7 +11,7 @@ from reviewtop.agents.processes import Life
 from reviewtop.demo.player import SPEED, Player
 from reviewtop.demo.script import MAIN_RUN
 from reviewtop.journal.store import Journal
-from reviewtop.live.workspace import Workspace
+from reviewtop.watch.workspace import Workspace
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.state.session import Session
 from tests.scenario import PATIENCE_SECONDS

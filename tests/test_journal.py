@@ -9,11 +9,11 @@ import pytest
 from reviewtop.journal import entries, marks, store, versions
 from reviewtop.journal.events import JournalEvents
 from reviewtop.journal.store import Journal, JournalError
-from reviewtop.live import recorder
-from reviewtop.live.monitor import Monitor
-from reviewtop.live.recorder import Recorder
 from reviewtop.model.decisions import Decision
 from reviewtop.model.times import system_clock
+from reviewtop.watch import recorder
+from reviewtop.watch.monitor import Monitor
+from reviewtop.watch.recorder import Recorder
 from tests.scenario import at, entries_of
 
 DAY = 24 * 60

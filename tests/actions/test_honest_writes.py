@@ -9,7 +9,7 @@ import pytest
 from reviewtop.actions import writes
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.journal.store import Journal
-from reviewtop.live.monitor import Monitor
+from reviewtop.watch.monitor import Monitor
 from tests.scenario import STARTER_CHAT, at, cli, entries_of
 
 STATE = ".ralph-state.json"

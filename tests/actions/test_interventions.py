@@ -203,7 +203,7 @@ def test_no_line_is_lost_or_torn_beside_shell_writers(scenario):
 KILL_AT_CALL = """
 import os, signal, sys
 from reviewtop_tui.__main__ import main
-import reviewtop.cli.actions
+import reviewtop.cli.commands.actions
 calls = int(os.environ["CALLS"])
 def count(frame, event, function):
     global calls

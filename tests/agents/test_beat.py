@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from reviewtop.actions.beat import Beater
 from reviewtop.actions.plan import Operator
+from reviewtop.formats.ralph.actions.beat import Beater
 from reviewtop.journal.store import Journal
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import iso

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from reviewtop.actions.jump import jump_to
-from reviewtop.agents.model import Agent, AgentState
+from reviewtop.model.agents import Agent, AgentState
 from reviewtop.model.errors import ReviewtopError
 
 AGENT = Agent(program="claude", session="s", cwd="/", state=AgentState.WORKING, alive=True, pid=os.getpid())

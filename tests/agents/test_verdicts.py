@@ -5,10 +5,10 @@ import os
 
 import pytest
 
+from reviewtop.alerts.changes import Change
 from reviewtop.journal.store import Journal
-from reviewtop.live.alerts import Change
-from reviewtop.live.recorder import Recorder
 from reviewtop.model.times import iso
+from reviewtop.watch.recorder import Recorder
 from tests.scenario import at, configure
 from tests.stage import drives, play, screen_text, sees, watching
 

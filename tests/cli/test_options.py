@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from reviewtop.demo.ccb import CcbProject
+from reviewtop.formats.ralph.parse.files import PARSERS
+from reviewtop.formats.ralph.parse.tasks import parse_tasks
 from reviewtop.model.times import iso
-from reviewtop.spec.parse.files import PARSERS
-from reviewtop.spec.parse.tasks import parse_tasks
 from tests.scenario import PROGRAM, Scenario, at, cli, configure, eventually, git
 
 

@@ -5,9 +5,9 @@ import shutil
 import threading
 
 from reviewtop.demo.ccb import CcbProject
+from reviewtop.formats.ralph.parse import chat
 from reviewtop.journal.store import Journal
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse import chat
 from reviewtop_tui import keys
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command

@@ -3,8 +3,8 @@
 import pytest
 
 from reviewtop.journal.store import Journal
-from reviewtop.live.workspace import Workspace
 from reviewtop.model.settings import Settings
+from reviewtop.watch.workspace import Workspace
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.state.session import Session
 from tests.scenario import at

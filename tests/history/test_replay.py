@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from reviewtop.cli.output import run_json
 from reviewtop.demo.player import Player
 from reviewtop.journal.store import Journal
-from reviewtop.live.recorder import Recorder
 from reviewtop.model.times import iso
+from reviewtop.watch.recorder import Recorder
 from tests.scenario import START, Scenario, at, cli
 
 EVENTS = {

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from reviewtop.cli.markdown import inert
 from reviewtop.demo.player import Player
 from reviewtop.model.times import iso
+from reviewtop.report.markdown import inert
 from tests.scenario import START, Scenario, at, cli, git
 
 HOSTILE = "``x` <img src=x> [a](b) **b** @all #12 https://a.example _c_ ~~d~~ :smile: &amp; \\\n# title"

@@ -1,10 +1,10 @@
 import pytest
 
 from reviewtop.journal.store import Journal
-from reviewtop.live.history import HistoryQuery
-from reviewtop.live.recorder import Recorder
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Ref
+from reviewtop.watch.history import HistoryQuery
+from reviewtop.watch.recorder import Recorder
 from tests.scenario import at
 
 

@@ -13,8 +13,8 @@ from textual.app import App, SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
+from reviewtop.alerts.changes import Change, terminal_alert, window_title
 from reviewtop.journal.marks import EVERY_RUN
-from reviewtop.live.alerts import Change, terminal_alert, window_title
 from reviewtop.model.verdict import Attention
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import in_thread

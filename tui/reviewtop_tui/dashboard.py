@@ -14,16 +14,16 @@ from textual.reactive import var
 from textual.screen import Screen
 
 from reviewtop.actions.jump import jump_to
-from reviewtop.live.acknowledgements import acknowledge, fingerprint
-from reviewtop.live.disputes import dispute_of
-from reviewtop.live.history import HistoryQuery
-from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.model.decisions import Decision
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.events import Event, neighbour
 from reviewtop.model.times import is_pretend, parse_time
 from reviewtop.model.verdict import deciding_ref, ranked
-from reviewtop.spec.rules.dispute import subject_of
+from reviewtop.runs.history.disputes import subject_of
+from reviewtop.watch.acknowledgements import acknowledge, fingerprint
+from reviewtop.watch.disputes import dispute_of
+from reviewtop.watch.history import HistoryQuery
+from reviewtop.watch.snapshot import Run, Snapshot
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.base import Dialog

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from reviewtop.alerts.notifier import Notifier
 from reviewtop.cli.context import Context
 from reviewtop.demo.player import SPEED, Player
 from reviewtop.demo.script import MAIN_RUN
 from reviewtop.io.background import start
 from reviewtop.journal.store import Journal
-from reviewtop.live.notifier import Notifier
-from reviewtop.live.workspace import Workspace
 from reviewtop.model.times import system_clock
+from reviewtop.watch.workspace import Workspace
 from reviewtop_tui.state.session import Session
 
 _DEMO_GREETING = (

@@ -4,8 +4,8 @@ import os
 import subprocess
 from contextlib import suppress
 
-from reviewtop.agents.model import Agent, AgentState
 from reviewtop.io.files import decode
+from reviewtop.model.agents import Agent, AgentState
 from reviewtop.model.errors import ReviewtopError
 from reviewtop.model.text import one_line
 

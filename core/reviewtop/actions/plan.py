@@ -21,6 +21,7 @@ from reviewtop.actions.writes import (
     require_inside,
     with_final_newline,
 )
+from reviewtop.formats.ralph.facts import Analysis, analyse
 from reviewtop.io.files import digest
 from reviewtop.journal import entries, own_writes, versions
 from reviewtop.journal.store import Journal, JournalError, key
@@ -29,9 +30,8 @@ from reviewtop.model.errors import WriteError
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line
 from reviewtop.model.times import Clock, is_pretend, system_clock
-from reviewtop.spec.rules.analysis import Analysis, analyse
-from reviewtop.spec.rules.run import SpecRun
-from reviewtop.spec.sources.files import read_spec
+from reviewtop.runs.case import SpecRun
+from reviewtop.runs.sources.files import read_spec
 
 ATTEMPTS = 20
 Given = ParamSpec("Given")

@@ -10,8 +10,8 @@ from pathlib import Path
 from reviewtop.agents.claude_pids import PidFile, PidFiles
 from reviewtop.agents.claude_session import ClaudeSession, claude_agent
 from reviewtop.agents.folders import is_inside, newest_files, real_folder, unreadable_records
-from reviewtop.agents.model import Agent
 from reviewtop.agents.processes import Life
+from reviewtop.model.agents import Agent
 from reviewtop.model.verdict import Finding
 
 _MOST_ENDED_SESSIONS = 6

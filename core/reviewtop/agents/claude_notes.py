@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from zoneinfo import ZoneInfo
 
-from reviewtop.agents.model import ClueKind
 from reviewtop.agents.notes import REVIEWER, Notes, epoch_time, mapping, words
 from reviewtop.io.jsonl import Record
+from reviewtop.model.agents import ClueKind
 
 _COMMAND = re.compile(r"<command-name>/([\w-]+):([\w-]+)</command-name>(?:\s*<command-args>([^<]*))?")
 _RESETS = re.compile(r"resets (?:(\w{3}) )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)")

@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from reviewtop.agents import processes
 from reviewtop.agents.folders import real_folder
-from reviewtop.agents.model import Reason
 from reviewtop.agents.notes import REVIEWER, epoch_time, words
 from reviewtop.agents.processes import Life
 from reviewtop.io.files import Stamp, read_optional, stamp
 from reviewtop.io.jsonl import BadJson, decode_object
+from reviewtop.model.agents import Reason
 from reviewtop.model.text import one_line
 
 _PANE = re.compile(r"[^\s\x00-\x1f]{1,80}%\d+")

@@ -6,12 +6,11 @@ from pathlib import Path
 from reviewtop.agents.claude_notes import ClaudeNotes, Last
 from reviewtop.agents.claude_pids import PidFile
 from reviewtop.agents.folders import newest_files, real_folder
-from reviewtop.agents.model import Agent, AgentState, Reason
 from reviewtop.agents.notes import REVIEWER
 from reviewtop.agents.processes import Life
 from reviewtop.agents.tail import Tail
 from reviewtop.io.files import Stamp, stamp
-from reviewtop.model.activity import Role
+from reviewtop.model.agents import Agent, AgentState, Reason, Role
 from reviewtop.model.times import EARLIEST
 
 _MOST_SUBAGENTS = 6

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from reviewtop.agents import processes
 from reviewtop.agents.folders import is_inside, newest_files, real_folder, unreadable_records
-from reviewtop.agents.model import Agent, AgentState, Reason
 from reviewtop.agents.notes import Notes, epoch_time, mapping, words
 from reviewtop.agents.processes import Life
 from reviewtop.agents.tail import Tail, first_record
 from reviewtop.io.jsonl import BadJson, Record, decode_object
+from reviewtop.model.agents import Agent, AgentState, Reason
 from reviewtop.model.verdict import Finding
 
 _MOST_ROLLOUTS = 40  # they are filed by date, whichever project they are for

@@ -4,9 +4,8 @@ import re
 from datetime import datetime
 from typing import Any
 
-from reviewtop.agents.model import Clue, ClueKind
 from reviewtop.io.jsonl import Record
-from reviewtop.model.activity import Role
+from reviewtop.model.agents import Clue, ClueKind, Role
 from reviewtop.model.times import from_epoch, parse_time
 
 _MOST_CLUES_OF_A_KIND = 12

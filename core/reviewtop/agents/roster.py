@@ -11,7 +11,7 @@ from reviewtop.agents.claude import ClaudeProject
 from reviewtop.agents.claude_pids import PidFiles
 from reviewtop.agents.codex import CodexProject, Rollouts
 from reviewtop.agents.folders import is_inside, unreadable_records
-from reviewtop.agents.model import Agent, AgentState
+from reviewtop.model.agents import Agent, AgentState
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Finding

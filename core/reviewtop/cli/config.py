@@ -8,11 +8,11 @@ import msgspec
 import platformdirs
 from msgspec.structs import replace
 
+from reviewtop.formats.ralph.parse.harnesses import HARNESSES
 from reviewtop.io.files import Unreadable, decode, read_bytes
 from reviewtop.model.errors import UsageError
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line
-from reviewtop.spec.parse.harnesses import HARNESSES
 
 _TAKES = {
     "paths": 'a list of folders, such as ["~/code/shop"]',

@@ -14,13 +14,13 @@ from msgspec.structs import replace
 
 from reviewtop.cli.config import bad_setting, load_settings
 from reviewtop.journal.store import Journal
-from reviewtop.live.discovery import discover, starting_points
-from reviewtop.live.history import History, HistoryQuery
-from reviewtop.live.snapshot import Run, Snapshot
-from reviewtop.live.workspace import Workspace
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line
 from reviewtop.model.times import EARLIEST, Clock, PretendClock, iso, parse_time, system_clock
+from reviewtop.watch.discovery import discover, starting_points
+from reviewtop.watch.history import History, HistoryQuery
+from reviewtop.watch.snapshot import Run, Snapshot
+from reviewtop.watch.workspace import Workspace
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 

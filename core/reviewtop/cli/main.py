@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import click
 from click.shell_completion import CompletionItem
 
-from reviewtop.cli import ack, actions, chain, history, metrics, report, status, watch, why
+from reviewtop.cli.commands import actions, chain, history, metrics, report, status, watch, why
 from reviewtop.cli.context import Context
 from reviewtop.cli.options import (
     ALERTS,
@@ -23,8 +23,8 @@ from reviewtop.cli.options import (
     complete_folder,
     together,
 )
-from reviewtop.cli.prose import warn
 from reviewtop.model.errors import ReviewtopError, UsageError
+from reviewtop.model.prose import warn
 from reviewtop.model.text import one_line
 
 
@@ -48,7 +48,7 @@ def demo(screens: Screens, read_only: bool) -> int:
 
 _SINGLE_WORDS = (
     *(demo, status.status, why.why, actions.gate, actions.bootstrap, status.doctor),
-    *(actions.hold, actions.release, actions.say, ack.ack),
+    *(actions.hold, actions.release, actions.say, actions.ack),
     *(history.history, report.report, watch.watch, watch.wait, metrics.metrics),
 )
 COMMANDS = {str(command.name): command for command in _SINGLE_WORDS} | {

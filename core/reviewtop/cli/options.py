@@ -11,11 +11,11 @@ from click.shell_completion import CompletionItem
 
 from reviewtop import __version__
 from reviewtop.cli.config import load_settings
-from reviewtop.live.discovery import discover, starting_points
-from reviewtop.live.workspace import run_names
+from reviewtop.formats.ralph.parse.harnesses import HARNESSES
 from reviewtop.model.errors import ReviewtopError
 from reviewtop.model.text import capitalised
-from reviewtop.spec.parse.harnesses import HARNESSES
+from reviewtop.watch.discovery import discover, starting_points
+from reviewtop.watch.workspace import run_names
 
 Callback = Callable[[click.Context, click.Parameter, str | None], object]
 

@@ -1,15 +1,19 @@
-"""Runs as the commands print them. This is where the command line tells the two kinds apart."""
+"""Runs and their disputes, as several commands print them."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import assert_never
 
-from reviewtop.chain.model import ChainRun
-from reviewtop.cli.chain_output import ChainOutput
-from reviewtop.cli.documents import Json, finding_json, time_json
-from reviewtop.cli.spec_output import SpecOutput
-from reviewtop.live.snapshot import Run, Snapshot
+from reviewtop.ccb.model import ChainRun
+from reviewtop.ccb.output import ChainOutput
+from reviewtop.formats.ralph.output import SpecOutput
+from reviewtop.model.dispute import Dispute
+from reviewtop.model.documents import Json, event_json, finding_json, time_json
+from reviewtop.model.prose import table, when
+from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import iso
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.runs.case import SpecRun
+from reviewtop.watch.snapshot import Run, Snapshot
 
 
 def output_of(run: Run) -> SpecOutput | ChainOutput:
@@ -48,3 +52,56 @@ def run_json(run: Run, now: datetime, acknowledged: bool = False) -> Json:
         **output_of(run).json(now),
         "findings": [finding_json(finding) for finding in run.findings],
     }
+
+
+_MOST_NOTE_LINES = 12
+
+
+def dispute_json(dispute: Dispute) -> Json:
+    return {
+        "id": dispute.id,
+        "title": dispute.title,
+        "done": dispute.done,
+        "done_when": dispute.done_when or None,
+        "verify": dispute.verify or None,
+        "standing": dispute.standing,
+        "move": dispute.move,
+        "closing": dispute.closing,
+        "thread": [
+            event_json(entry.event)
+            | {
+                "text": "\n".join((entry.event.text, *(f"{label}: {words}" for label, words in entry.notes))),
+                "commit": entry.commit,
+                "objection": entry.objects,
+            }
+            for entry in dispute.thread
+        ],
+    }
+
+
+def dispute_lines(dispute: Dispute) -> Iterator[str]:
+    yield f"Task {dispute.name}: {dispute.standing}"
+    for label, words in (("Done when", dispute.done_when), ("Verify", dispute.verify)):
+        yield from _noted(label, words, "  ")
+    rows = [
+        (
+            when(event),
+            one_line(event.agent or event.kind, 20),
+            event.text + (f"  ({event.ref.label})" if event.ref else ""),
+        )
+        for event in (entry.event for entry in dispute.thread)
+    ]
+    yield "" if rows else "\nNothing has been recorded about it."
+    for entry, line in zip(dispute.thread, table(rows), strict=True):
+        yield line
+        for label, words in entry.notes:
+            yield from _noted(label, words, " " * 6)
+    yield f"\n{dispute.closing}"
+
+
+def _noted(label: str, words: str, indent: str) -> Iterator[str]:
+    lines = words.splitlines()
+    for number, line in enumerate(lines[:_MOST_NOTE_LINES]):
+        yield f"{indent}{' ' * (len(label) + 1) if number else label + ':'} {line}".rstrip()
+    if len(lines) > _MOST_NOTE_LINES:
+        yield f"{indent}({plural(len(lines) - _MOST_NOTE_LINES, 'more line')})"

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from reviewtop.chain.parse.loops import EVENTS_FILE, STATE_FILE
-from reviewtop.chain.parse.request import compose_request
-from reviewtop.chain.parse.rows import ARTIFACT_FOLDER
+from reviewtop.ccb.parse.loops import EVENTS_FILE, STATE_FILE
+from reviewtop.ccb.parse.request import compose_request
+from reviewtop.ccb.parse.rows import ARTIFACT_FOLDER
 
 Row = dict[str, Any]
 

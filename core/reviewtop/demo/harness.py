@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from reviewtop.formats.ralph.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS
 from reviewtop.model.times import iso
-from reviewtop.spec.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS
 
 
 class SpecWriter:

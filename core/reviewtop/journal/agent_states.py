@@ -8,8 +8,8 @@ from sqlite3 import Row
 import msgspec
 from msgspec.structs import replace
 
-from reviewtop.agents.model import Agent
 from reviewtop.journal.store import Journal, JournalError, key
+from reviewtop.model.agents import Agent
 from reviewtop.model.times import EARLIEST, LATEST, from_epoch
 
 # While an agent works on, its last event is noted this often, so that replay does not take it for silent.

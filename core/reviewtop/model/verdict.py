@@ -1,6 +1,7 @@
 """The words that spec runs and chain runs share: references, reasoning, verdicts and findings."""
 
 import os.path
+import shlex
 from collections.abc import Iterable
 from datetime import timedelta
 from enum import StrEnum
@@ -8,7 +9,6 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from reviewtop.model.directions import Directions
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span
@@ -114,6 +114,34 @@ def decided(
 def deciding_ref(steps: Iterable[Step]) -> Ref | None:
     deciding_first = sorted(steps, key=lambda step: not step.deciding)
     return next((ref for step in deciding_first for ref in step.refs), None)
+
+
+class Directions(Struct, frozen=True):
+    """By its key in the dashboard; elsewhere, by a command that works as it is printed."""
+
+    by_keys: bool = False
+    target: tuple[str, ...] = ()  # the PATH and --run without which a command would mean another run
+
+    def for_run(self, name: str) -> "Directions":
+        return replace(self, target=(*self.target, "--run", one_line(name)))
+
+    def to(self, key: str, command: str, *options: str) -> str:
+        if self.by_keys:
+            return f"press {key}"
+        return f"`{shlex.join(('reviewtop', command, *self.target, *options))}`"
+
+    def aside(self, key: str) -> str:
+        """For what only the dashboard does."""
+        return f" (press {key})" if self.by_keys else ""
+
+    def to_say(self) -> str:
+        return self.to("s", "say", "--reason", "TEXT")
+
+    def to_hold(self) -> str:
+        return self.to("s", "hold", "--reason", "TEXT")
+
+    def to_release(self, task: str = "") -> str:
+        return self.to("s", "release", *(("--task", task) if task else ()))
 
 
 class Finding(Struct, frozen=True):

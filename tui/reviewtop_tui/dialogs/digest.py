@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
 
-from reviewtop.live.digest import RunDigest
-from reviewtop.live.digest_text import DigestText
 from reviewtop.model.text import capitalised
 from reviewtop.model.times import DAY
+from reviewtop.report.digest import RunDigest
+from reviewtop.report.text import DigestText
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.base import Dialog

@@ -8,12 +8,12 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from reviewtop.chain.model import ChainRun
-from reviewtop.live.snapshot import Run
+from reviewtop.ccb.model import ChainRun
 from reviewtop.model.dispute import Dispute, Entry
 from reviewtop.model.events import Kind
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Ref
+from reviewtop.watch.snapshot import Run
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.dialogs.event import event_view

@@ -5,8 +5,8 @@ from functools import partial
 from textual.content import Content
 
 from reviewtop.io.git import find_repository
-from reviewtop.live.snapshot import Run
 from reviewtop.model.events import Basis, Event, Kind
+from reviewtop.watch.snapshot import Run
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.dialogs.evidence import sources, steps_in_full
 from reviewtop_tui.dialogs.patch import PatchView

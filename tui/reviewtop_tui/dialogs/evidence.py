@@ -5,7 +5,7 @@ from datetime import datetime
 
 from textual.content import Content
 
-from reviewtop.live.excerpts import SourceFiles
+from reviewtop.io.lines import SourceFiles
 from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import Finding, Ref, Step
 from reviewtop_tui.widgets.style import ACCENT, BAD, MUTED, SEVERITY, Part, column, muted, stack, text

@@ -5,8 +5,8 @@ from functools import partial
 
 from textual.content import Content
 
-from reviewtop.chain.model import ChainRun, Hop, HopVerdict, Reply, Request
-from reviewtop.chain.rules.compare import compare_hops
+from reviewtop.ccb.model import ChainRun, Hop, HopVerdict, Reply, Request
+from reviewtop.ccb.rules.dispute import compare_hops
 from reviewtop.model.times import span
 from reviewtop_tui.dialogs.base import Browser, Dialog, Item
 from reviewtop_tui.widgets.style import (

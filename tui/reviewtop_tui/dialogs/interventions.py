@@ -9,14 +9,14 @@ from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from reviewtop.actions.bootstrap import Bootstrap, apply_bootstrap, prepare_bootstrap
-from reviewtop.actions.gate import GateOutcome, apply_gate, force_gate, preview_gate
-from reviewtop.actions.intervene import locks_for, plan_hold, plan_say
 from reviewtop.actions.plan import Plan, Planner
-from reviewtop.actions.release import plan_release, what_still_blocks
-from reviewtop.spec.parse.files import CHAT_LOCK, SIGNALS_LOCK, STATE_LOCK
-from reviewtop.spec.parse.signals import BLOCKING
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.formats.ralph.actions.bootstrap import Bootstrap, apply_bootstrap, prepare_bootstrap
+from reviewtop.formats.ralph.actions.gate import GateOutcome, apply_gate, force_gate, preview_gate
+from reviewtop.formats.ralph.actions.intervene import locks_for, plan_hold, plan_say
+from reviewtop.formats.ralph.actions.release import plan_release, what_still_blocks
+from reviewtop.formats.ralph.parse.files import CHAT_LOCK, SIGNALS_LOCK, STATE_LOCK
+from reviewtop.formats.ralph.parse.signals import BLOCKING
+from reviewtop.runs.case import SpecRun
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.base import Dialog, Sheet

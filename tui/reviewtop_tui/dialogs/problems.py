@@ -4,8 +4,8 @@ from functools import partial
 
 from textual.content import Content
 
-from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.model.verdict import Severity
+from reviewtop.watch.snapshot import Run, Snapshot
 from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
 from reviewtop_tui.dialogs.evidence import finding_in_full, finding_row
 from reviewtop_tui.widgets.style import text

@@ -5,10 +5,10 @@ from functools import partial
 
 from textual.content import Content
 
-from reviewtop.spec.parse.files import TASKS
-from reviewtop.spec.parse.tasks import Task
-from reviewtop.spec.rules.convergence import TaskHistory
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.formats.ralph.parse.files import TASKS
+from reviewtop.formats.ralph.parse.tasks import Task
+from reviewtop.formats.ralph.rules.convergence import TaskHistory
+from reviewtop.runs.case import SpecRun
 from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
 from reviewtop_tui.dialogs.evidence import sources
 from reviewtop_tui.widgets.style import (

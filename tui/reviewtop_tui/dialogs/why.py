@@ -6,16 +6,16 @@ from functools import partial
 
 from textual.content import Content
 
-from reviewtop.live.snapshot import Run
+from reviewtop.formats.ralph.rules.convergence import Cycle
+from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
+from reviewtop.formats.ralph.rules.loop import RESUME
+from reviewtop.formats.ralph.story import cycle_decision
 from reviewtop.model.decisions import Decision
 from reviewtop.model.text import plural
 from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import deciding_ref
-from reviewtop.spec.rules.convergence import Cycle
-from reviewtop.spec.rules.heartbeat import Heartbeat
-from reviewtop.spec.rules.loop import RESUME
-from reviewtop.spec.rules.run import SpecRun
-from reviewtop.spec.rules.timeline import cycle_decision
+from reviewtop.runs.case import SpecRun
+from reviewtop.watch.snapshot import Run
 from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
 from reviewtop_tui.dialogs.evidence import (
     PastContents,

@@ -8,11 +8,11 @@ from textual.containers import Horizontal, Vertical
 from textual.reactive import var
 from textual.widgets import Input
 
-from reviewtop.chain.model import ChainRun
-from reviewtop.live.history import History
-from reviewtop.live.snapshot import Run
+from reviewtop.ccb.model import ChainRun
 from reviewtop.model.times import EARLIEST
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.runs.case import SpecRun
+from reviewtop.watch.history import History
+from reviewtop.watch.snapshot import Run
 from reviewtop_tui.panels.base import Panel
 from reviewtop_tui.panels.convergence import ConvergencePanel
 from reviewtop_tui.panels.daemon import DaemonPanel

@@ -6,7 +6,7 @@ from textual.content import Content
 
 from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.text import plural
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.runs.case import SpecRun
 from reviewtop_tui.dialogs.why import cycle_row
 from reviewtop_tui.panels.base import PanelView, TextPanel
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, muted, pips, text

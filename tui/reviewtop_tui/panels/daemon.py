@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from reviewtop.chain.model import ChainRun, DaemonState, Stage
+from reviewtop.ccb.model import ChainRun, DaemonState, Stage
 from reviewtop.model.times import exact_span, wall_time
 from reviewtop_tui.panels.base import PanelView, TextPanel
 from reviewtop_tui.widgets.style import MUTED, colour, field, muted, text

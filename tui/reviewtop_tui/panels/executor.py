@@ -4,15 +4,15 @@ from datetime import datetime, timedelta
 
 from textual.content import Content
 
-from reviewtop.agents.model import AgentState
-from reviewtop.model.activity import ActivityKind, Role
+from reviewtop.formats.ralph.parse.files import SIGNALS
+from reviewtop.formats.ralph.parse.signals import HEARTBEATS
+from reviewtop.model.agents import AgentState, Role
 from reviewtop.model.settings import QUIET_AFTER
 from reviewtop.model.text import capitalised, one_line
 from reviewtop.model.times import exact_span, rough_span, span
-from reviewtop.spec.parse.files import SIGNALS
-from reviewtop.spec.parse.signals import HEARTBEATS
-from reviewtop.spec.rules.agents import describe_agent, is_overtaken
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.runs.case import SpecRun
+from reviewtop.runs.evidence import ActivityKind
+from reviewtop.runs.rules.agents import describe_agent, is_overtaken
 from reviewtop_tui.panels.base import PanelView, TextPanel
 from reviewtop_tui.widgets.agents import agent_line, agent_style, process_line
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, field, gauge, muted, text

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 
 from textual.content import Content
 
+from reviewtop.formats.ralph.parse.signals import Heartbeats
 from reviewtop.model.times import EARLIEST, MINUTE, exact_span, parse_time, span, wall_time
-from reviewtop.spec.parse.names import role
-from reviewtop.spec.parse.signals import Heartbeats
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.runs.case import SpecRun
+from reviewtop.runs.tasks import role
 from reviewtop_tui.panels.base import PanelView, TextPanel
 from reviewtop_tui.widgets.agents import agent_line
 from reviewtop_tui.widgets.style import BAD, FAINT, GOOD, MUTED, WARN, colour, field, gauge, muted, text

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from reviewtop.chain.model import ChainRun, Hop
+from reviewtop.ccb.model import ChainRun, Hop
 from reviewtop.model.verdict import Ref
 from reviewtop_tui.dialogs.hops import hop_line
 from reviewtop_tui.dialogs.tasks import LONGEST_CHAIN

@@ -6,11 +6,11 @@ from itertools import pairwise
 from textual.content import Content
 from textual.reactive import var
 
-from reviewtop.live.history import History
 from reviewtop.model.events import Box
 from reviewtop.model.text import plural
 from reviewtop.model.times import rough_span, span
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.runs.case import SpecRun
+from reviewtop.watch.history import History
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.tasks import task_list
 from reviewtop_tui.panels.base import PanelView, TextPanel

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from reviewtop.chain.model import ChainRun
+from reviewtop.ccb.model import ChainRun
 from reviewtop.model.text import one_line
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.hops import hop_list

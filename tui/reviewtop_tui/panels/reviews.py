@@ -2,11 +2,11 @@
 
 from textual.content import Content
 
+from reviewtop.formats.ralph.rules.blockers import Blocker
+from reviewtop.formats.ralph.rules.convergence import TaskHistory
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.rules.blockers import Blocker
-from reviewtop.spec.rules.convergence import TaskHistory
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.runs.case import SpecRun
 from reviewtop_tui.dialogs.tasks import LONGEST_CHAIN, id_width, verdicts
 from reviewtop_tui.panels.base import ListPanel
 from reviewtop_tui.widgets.style import BAD, column, muted, spread, text

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from reviewtop.chain.model import ChainRun, Terminal
+from reviewtop.ccb.model import ChainRun, Terminal
 from reviewtop.model.text import plural
 from reviewtop.model.verdict import Attention
 from reviewtop_tui.panels.base import PanelView, TextPanel

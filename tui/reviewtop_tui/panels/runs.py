@@ -8,9 +8,9 @@ from textual.content import Content
 from textual.message import Message
 from textual.reactive import var
 
-from reviewtop.live.snapshot import Run, Snapshot, is_put_away, put_away_label
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.verdict import Attention
+from reviewtop.watch.snapshot import Run, Snapshot, is_put_away, put_away_label
 from reviewtop_tui.panels.base import ListPanel
 from reviewtop_tui.widgets.style import ACCENT, badge, column, muted, spread, text
 

@@ -5,12 +5,12 @@ from datetime import datetime
 
 from textual.content import Content
 
+from reviewtop.formats.ralph.parse.files import SIGNALS, TASKS
+from reviewtop.formats.ralph.rules.limits import MOST_REPAIRS
+from reviewtop.formats.ralph.rules.standing import STAGES
 from reviewtop.io.git import diff_summary
 from reviewtop.model.text import some
-from reviewtop.spec.parse.files import SIGNALS, TASKS
-from reviewtop.spec.rules.limits import MOST_REPAIRS
-from reviewtop.spec.rules.run import SpecRun
-from reviewtop.spec.rules.standing import STAGES
+from reviewtop.runs.case import SpecRun
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.tasks import task_list
 from reviewtop_tui.panels.base import PanelView, TextPanel

@@ -2,10 +2,10 @@
 
 from textual.content import Content
 
+from reviewtop.formats.ralph.parse.files import TASKS
+from reviewtop.formats.ralph.parse.tasks import Task
 from reviewtop.model.verdict import Ref
-from reviewtop.spec.parse.files import TASKS
-from reviewtop.spec.parse.tasks import Task
-from reviewtop.spec.rules.run import SpecRun
+from reviewtop.runs.case import SpecRun
 from reviewtop_tui.dialogs.tasks import id_width, task_row
 from reviewtop_tui.panels.base import ListPanel
 from reviewtop_tui.widgets.style import muted, text

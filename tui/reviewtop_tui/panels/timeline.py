@@ -6,13 +6,12 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.reactive import var
 
-from reviewtop.live.history import History
-from reviewtop.live.search import SEARCH_HELP, select
-from reviewtop.live.snapshot import Run
 from reviewtop.model.decisions import Decision
-from reviewtop.model.events import Event, Kind, folded
+from reviewtop.model.events import SEARCH_HELP, Event, Kind, folded, select
 from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import Ref
+from reviewtop.watch.history import History
+from reviewtop.watch.snapshot import Run
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.event import event_view
 from reviewtop_tui.panels.base import Panel

@@ -7,10 +7,10 @@ from functools import partial
 from textual.message import Message
 from textual.widget import Widget
 
-from reviewtop.live.history import History, HistoryQuery, HistoryReader
-from reviewtop.live.monitor import Monitor
-from reviewtop.live.snapshot import Run
 from reviewtop.model.text import one_line
+from reviewtop.watch.history import History, HistoryQuery, HistoryReader
+from reviewtop.watch.monitor import Monitor
+from reviewtop.watch.snapshot import Run
 from reviewtop_tui.background import in_thread
 
 # Each is decoded again for every change, and older ones are routine. `reviewtop history` lists all.

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
 
-from reviewtop.actions.beat import Beater
 from reviewtop.actions.plan import Operator
+from reviewtop.alerts.changes import Change, ChangeDetector
+from reviewtop.alerts.notifier import Notifier
+from reviewtop.formats.ralph.actions.beat import Beater
 from reviewtop.journal.store import Journal
-from reviewtop.live.alerts import Change, ChangeDetector
-from reviewtop.live.digest import RunDigest, make_digest
-from reviewtop.live.history import History, HistoryQuery
-from reviewtop.live.monitor import Monitor
-from reviewtop.live.notifier import Notifier
-from reviewtop.live.snapshot import Run, Snapshot
-from reviewtop.live.workspace import Workspace
 from reviewtop.model.times import Clock, is_pretend, parse_time
+from reviewtop.report.digest import RunDigest, make_digest
+from reviewtop.watch.history import History, HistoryQuery
+from reviewtop.watch.monitor import Monitor
+from reviewtop.watch.snapshot import Run, Snapshot
+from reviewtop.watch.workspace import Workspace
 
 _AWAY_AFTER = timedelta(minutes=15)
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from textual.content import Content
 
-from reviewtop.agents.model import Agent, AgentState, Reason
+from reviewtop.model.agents import Agent, AgentState, Reason
 from reviewtop.model.times import exact_span
-from reviewtop.spec.rules.agents import describe_agent
+from reviewtop.runs.rules.agents import describe_agent
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, muted, text
 
 _STYLES = {

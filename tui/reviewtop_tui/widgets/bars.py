@@ -5,11 +5,11 @@ from pathlib import Path
 
 from textual.content import Content
 
-from reviewtop.live.monitor import SWEEP_SECONDS
-from reviewtop.live.snapshot import Run, Snapshot
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span, wall_time
 from reviewtop.model.verdict import Attention, Finding, Severity
+from reviewtop.watch.monitor import SWEEP_SECONDS
+from reviewtop.watch.snapshot import Run, Snapshot
 from reviewtop_tui.widgets.style import (
     ACCENT,
     BAD,

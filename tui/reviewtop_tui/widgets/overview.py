@@ -6,7 +6,7 @@ from textual.content import Content
 
 from reviewtop.model.events import Mark
 from reviewtop.model.times import wall_time
-from reviewtop.spec.rules.overview import Overview
+from reviewtop.runs.history.overview import Overview
 from reviewtop_tui.widgets.style import ACCENT, BAD, FAINT, GOOD, MUTED, WARN, muted, text
 
 MARKS = {Mark.DEFERRAL: ("◇", ACCENT), Mark.ROUND: ("◆", WARN), Mark.ESCALATION: ("■", BAD)}

@@ -1,0 +1,1 @@
+"""Which changes a person should hear of, and how they are told."""

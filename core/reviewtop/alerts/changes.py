@@ -1,0 +1,140 @@
+"""Notices each change in a run, and alerts once when it needs a person, goes out of sight or is done."""
+
+import os
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reviewtop.formats.ralph.rules.conclusions import READING_GIT
+from reviewtop.model.text import one_line
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Attention
+from reviewtop.watch.snapshot import Run, Snapshot, signature
+
+_BLOCKER_CAUSES = ("open_signal", "chat_deadlock", "spec_deficiency", "state_")
+_WORST_FIRST = (
+    "deadlock_due",
+    "agent_gone",
+    "agent_waiting",
+    "agent_stopped",
+    "agent_limited",
+    "loop_gate_closed",
+    "stopped",
+)
+
+
+class Change(Struct, frozen=True):
+    time: datetime
+    run: Run
+    previous: Attention | None  # None when the run is first seen
+    alerts: bool
+
+    @property
+    def title(self) -> str:
+        return f"{self.run.name}: {self.run.verdict.attention.label}"
+
+    def as_json(self) -> dict[str, object]:
+        run, verdict = self.run, self.run.verdict
+        return {
+            "schema": 1,
+            "time": iso(self.time),
+            "kind": run.kind,
+            "name": run.name,
+            "id": run.id,
+            "path": str(run.path),
+            "attention": verdict.attention.value,
+            "previous": self.previous and self.previous.value,
+            "cause": verdict.cause,
+            "headline": verdict.headline,
+            "next_step": verdict.next_step,
+            "alert": self.alerts,
+            "agents": [{"program": a.program, "role": a.role, "state": a.state} for a in run.agents],
+        }
+
+
+class _Told(Struct):
+    """What a person has already heard of one run."""
+
+    state: str = ""
+    attention: Attention | None = None
+    blind: bool = False
+    done_at: str | None = None  # its extent then
+    causes: frozenset[str] = frozenset()
+    obstacles: frozenset[str] = frozenset()
+
+    def hear(self, run: Run) -> bool:
+        """Whether any of this verdict is news."""
+        attention, cause, before = run.verdict.attention, run.verdict.cause, replace(self)
+        self.attention, self.blind = attention, attention is Attention.UNKNOWN
+        if self.blind:
+            return not before.blind  # all else is kept, so that its return is no news
+        self.causes = self.causes | {cause} if attention is Attention.NEEDS_YOU else frozenset()
+        self.obstacles = run.obstacles
+        if attention is Attention.NEEDS_YOU:
+            self.done_at = None
+            return (
+                not before.causes or not run.obstacles <= before.obstacles or _is_worse(cause, before.causes)
+            )
+        if attention is Attention.DONE:
+            self.done_at = run.extent
+            return before.attention is not None and before.done_at != run.extent and not run.dormant
+        self.done_at = self.done_at if self.done_at == run.extent else None
+        return False
+
+
+def _is_worse(cause: str, told: frozenset[str]) -> bool:
+    """A blocker's cause outranks these, and alerts by its own name. A chain's causes are all new matters."""
+    if cause not in _WORST_FIRST:
+        return cause not in told and not cause.startswith(_BLOCKER_CAUSES)
+    return told <= set(_WORST_FIRST[_WORST_FIRST.index(cause) + 1 :])
+
+
+class ChangeDetector:
+    def __init__(self) -> None:
+        self._runs: tuple[Run, ...] | None = None
+        self._told: dict[str, _Told] = {}
+        self._there_at_start: set[str] = set()
+
+    def changes(self, snapshot: Snapshot) -> list[Change]:
+        if snapshot.runs is self._runs:
+            return []
+        if self._runs is None:
+            self._there_at_start = {run.id for run in snapshot.runs}
+        unchanged, self._runs, changes = set(map(id, self._runs or ())), snapshot.runs, []
+        for run in snapshot.runs:
+            if id(run) in unchanged or run.verdict.cause == READING_GIT:
+                continue
+            told = self._told.setdefault(run.id, _Told())
+            state = (
+                f"{signature(run)} {run.extent} {sorted(run.obstacles)} "
+                f"{[a.condition for a in run.agents if a.role]}"
+            )
+            if state != told.state:
+                previous, told.state = told.attention, state
+                hushed = run.id in snapshot.acknowledged or (
+                    previous is None and run.id in self._there_at_start
+                )
+                changes.append(Change(snapshot.now, run, previous, told.hear(run) and not hushed))
+        return changes
+
+
+def terminal_alert(change: Change) -> str:
+    """The bell, and a notification in the dialect of this terminal."""
+    title = one_line(f"reviewtop {change.title}").replace(";", ",")
+    body = one_line(change.run.verdict.headline).replace(";", ",")
+    if "KITTY_WINDOW_ID" in os.environ:
+        sequence = f"\x1b]99;;{title}. {body}\x1b\\"
+    elif "iTerm" in os.environ.get("TERM_PROGRAM", "") + os.environ.get("LC_TERMINAL", ""):
+        sequence = f"\x1b]9;{title}. {body}\a"
+    else:
+        sequence = f"\x1b]777;notify;{title};{body}\a"
+    if "TMUX" in os.environ:
+        sequence = "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return "\a" + sequence
+
+
+def window_title(snapshot: Snapshot) -> str:
+    tally = snapshot.tally()
+    worst = next(iter(tally), None)
+    return "\x1b]2;reviewtop" + (f": {tally[worst]} {worst.label.lower()}" if worst else "") + "\a"

@@ -1,0 +1,276 @@
+"""What is known of a review chain. All text here is safe to show."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec import Struct
+
+from reviewtop.model.agents import Agent
+from reviewtop.model.decisions import Decision
+from reviewtop.model.text import plural
+from reviewtop.model.times import span
+from reviewtop.model.verdict import Directions, Finding, Ref, Verdict
+
+
+class HopVerdict(StrEnum):
+    PASS = "pass"
+    REWORK_REQUIRED = "rework_required"
+    BLOCKED = "blocked"
+    NON_CONVERGED = "non_converged"
+    MALFORMED = "malformed"  # the reviewer answered, but not with a valid status line
+    NO_VERDICT = "no_verdict"  # the review ended without an answer
+
+
+class Terminal(StrEnum):
+    DONE = "done"
+    BLOCKED = "blocked"
+    NEEDS_REWORK = "needs_rework"
+    MALFORMED = "malformed"  # the coder ended without a valid status line, or without an answer
+
+
+class Source(StrEnum):
+    """Where a request's or reply's text was found."""
+
+    INLINE = "inline"
+    ARTIFACT = "artifact"
+    LOOP_STATE = "loop_state"
+    PREVIEW = "preview"
+    LOST = "lost"
+
+
+class Fault(Struct, frozen=True):
+    """Why a reply has no status. `reason` completes "The reply ...", and `line` is the offending one."""
+
+    kind: str  # missing | malformed | duplicate | unanswered | lost
+    reason: str
+    line: str = ""
+    line_number: int | None = None
+
+
+class Field(Struct, frozen=True):
+    """One labelled part of a request. It is neither present nor missing if the text was cut before it."""
+
+    label: str
+    values: tuple[str, ...] = ()
+    present: bool = False
+    missing: bool = False
+
+
+class Request(Struct, frozen=True):
+    text: str
+    fields: tuple[Field, ...]
+    missing_statuses: tuple[str, ...]  # the status lines that it fails to offer the reviewer
+    source: Source = Source.INLINE
+    cut: bool = False
+    ref: Ref | None = None
+
+    @property
+    def missing_fields(self) -> tuple[str, ...]:
+        return tuple(field.label for field in self.fields if field.missing)
+
+    def values(self, label: str) -> tuple[str, ...]:
+        return next((field.values for field in self.fields if field.label == label), ())
+
+
+class Reply(Struct, frozen=True):
+    """A reviewer's answer or the coder's last word. It has either a `status` or a `fault`."""
+
+    text: str
+    status: str | None
+    fault: Fault | None
+    findings: tuple[str, ...]  # the lines that say something, after the status line
+    job_id: str | None
+    at: datetime | None
+    source: Source
+    cut: bool
+    ref: Ref
+
+
+class Hop(Struct, frozen=True, kw_only=True):
+    """One request for review. `verdict` and `reply` are None while it is awaited."""
+
+    number: int
+    job_id: str
+    edge_state: str
+    edge_failure: str
+    reviewer: str
+    verdict: HopVerdict | None
+    asked_at: datetime | None
+    request: Request
+    reply: Reply | None
+    attempts: int
+    silenced: bool
+    artifact_reply: bool | None  # None where no record says
+    repeats_findings: bool  # asks for the same rework as the hop before
+    ref: Ref
+
+    @property
+    def answered_at(self) -> datetime | None:
+        return self.reply.at if self.reply else None
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.answered_at - self.asked_at if self.answered_at and self.asked_at else None
+
+    @property
+    def outcome(self) -> str:
+        return (self.verdict or "awaited") + (f" after {span(self.duration)}" if self.duration else "")
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.reply.fault if self.reply else None
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        return self.reply.findings if self.reply else ()
+
+
+class SideAsk(Struct, frozen=True):
+    """An ask that the coder sent outside the chain."""
+
+    job_id: str
+    target: str
+    silenced: bool
+    broadcast: bool
+    at: datetime
+    ref: Ref
+
+
+class Stage(StrEnum):
+    CODER = "coder"
+    REVIEWER = "reviewer"
+    HANDOVER = "handover"  # the review is over, and CCB has yet to continue the coder
+
+
+class Wait(Struct, frozen=True):
+    """Who has the turn. `started` is False while their job is still queued."""
+
+    stage: Stage
+    agent: str
+    since: datetime | None
+    started: bool
+    ref: Ref | None
+
+
+class DaemonState(StrEnum):
+    RUNNING = "running"
+    SILENT = "silent"
+    STOPPED = "stopped"
+    NOT_RECORDED = "not_recorded"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ")
+
+
+class Daemon(Struct, frozen=True):
+    state: DaemonState
+    last_heartbeat: datetime | None = None
+    ref: Ref | None = None
+
+
+class Ruling(Struct, frozen=True, kw_only=True):
+    """What CCB's loop scheduler made of the node. It lags behind the hops."""
+
+    status: str
+    rework_count: int | None = None
+    failure_source: str | None = None
+    failure_reasons: tuple[str, ...] = ()
+    loop_result: str | None = None
+    loop_failure: str | None = None  # the code that aborted the loop, if it names this node
+    at: datetime | None = None
+    ref: Ref
+
+    @property
+    def failed(self) -> bool:
+        return self.status.endswith("_failed") or self.loop_failure is not None
+
+    @property
+    def summary(self) -> str:
+        reasons = [*self.failure_reasons, *filter(None, [self.loop_failure])]
+        return f"{self.status} ({', '.join(reasons)})" if reasons else self.status
+
+
+class Chain(Struct, frozen=True, kw_only=True):
+    """The facts, which no passing of time changes."""
+
+    how: Directions = Directions()
+    root_job_id: str = ""
+    root_message_id: str | None = None
+    loop: str | None = None
+    task: str | None = None
+    node: str | None = None
+    coder: str = ""
+    reviewer: str = ""
+    max_rework_rounds: int | None = None
+    allowed_paths: tuple[str, ...] = ()
+    assignment: str = ""  # the task that the coder was given
+    started_at: datetime | None = None
+    active_at: datetime | None = None
+    hops: tuple[Hop, ...] = ()
+    terminal: Terminal | None = None
+    final_reply: Reply | None = None
+    waiting: Wait | None = None
+    side_asks: tuple[SideAsk, ...] = ()
+    early_claims: tuple[Ref, ...] = ()  # turns that said done while their review was still out
+    ruling: Ruling | None = None
+    violations: tuple[Finding, ...] = ()
+    ref: Ref | None = None
+
+    @property
+    def rework_rounds(self) -> int:
+        return max(0, len(self.hops) - 1)
+
+
+class ChainRun(Chain, frozen=True, kw_only=True):
+    """A chain as judged at one moment. `findings` holds its violations and any trouble reading CCB."""
+
+    id: str
+    name: str
+    path: Path
+    project: Path
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    daemon: Daemon
+    valid_until: datetime
+    dormant: bool = False
+
+    kind: ClassVar[str] = "chain"
+    flavour: ClassVar[str] = "CCB chain"
+    agents: ClassVar[tuple[Agent, ...]] = ()
+    obstacles: ClassVar[frozenset[str]] = frozenset()
+    matter: ClassVar[tuple[object, ...]] = ()
+    is_current: ClassVar[bool] = False
+    moved_to: ClassVar[Path | None] = None
+    # CCB's rows are whole JSON records, of which the excerpt is all that is fit to quote.
+    past_contents: ClassVar[dict[str, bytes] | None] = {}
+
+    @property
+    def group(self) -> str | None:
+        return f"loop {self.loop}" + (f" · {self.task}" if self.task else "") if self.loop else None
+
+    @property
+    def long_name(self) -> str:
+        return f"{self.loop or self.root_job_id}/{self.name}"
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        return (self.root_job_id,)
+
+    @property
+    def extent(self) -> str:
+        return plural(len(self.hops), "hop") if self.hops else "no review yet"
+
+    @property
+    def substance(self) -> tuple[object, ...]:
+        return tuple(hop.verdict for hop in self.hops)
+
+    @property
+    def record_counts(self) -> tuple[int, ...]:
+        return ()
+
+    def as_decision(self, now: datetime) -> Decision:
+        verdict = self.verdict
+        return Decision("verdict", now, verdict.attention.value, verdict.headline, steps=verdict.steps)

@@ -1,1 +1,0 @@
-"""Reads CCB's state, now or as of a past moment."""

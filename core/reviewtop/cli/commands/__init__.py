@@ -1,0 +1,1 @@
+"""Each module is imported only when one of its commands is run."""

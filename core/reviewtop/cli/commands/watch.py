@@ -1,0 +1,138 @@
+"""`watch` and `wait`: following runs with no screen."""
+
+import json
+import select
+import signal
+import sys
+import time
+from collections.abc import Generator
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
+
+import click
+
+from reviewtop.actions.plan import Operator
+from reviewtop.alerts.changes import ChangeDetector, terminal_alert, window_title
+from reviewtop.alerts.notifier import Notifier
+from reviewtop.cli.context import Context, with_context
+from reviewtop.cli.options import ALERTS, BEAT, JSON, JUDGING, PATHS, RUN, choice, command, number, together
+from reviewtop.cli.output import status_json
+from reviewtop.formats.ralph.actions.beat import Beater
+from reviewtop.journal.store import Journal
+from reviewtop.model.documents import print_document
+from reviewtop.model.errors import UsageError
+from reviewtop.model.prose import warn
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Attention
+from reviewtop.watch.monitor import Monitor
+from reviewtop.watch.snapshot import Snapshot, is_abandoned
+
+
+@command("watch", "stream changes and alert, with no screen")
+@together(PATHS, JSON, JUDGING, ALERTS, BEAT)
+@with_context
+def watch(context: Context, as_json: bool, beat: bool) -> int:
+    require_posix("watch")
+    beater = Beater(Operator(Journal(), context.clock, context.settings), lambda message: warn([message]))
+    detector = ChangeDetector()
+    reported: set[str] = set()
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda *_: sys.exit(0))
+    with (
+        closing(Notifier(context.settings.on_change, context.settings.desktop)) as notifier,
+        closing(_snapshots(context)) as snapshots,
+    ):
+        for count, snapshot in enumerate(snapshots):
+            if not count and not snapshot.runs:
+                warn(["No runs yet; waiting for one."])
+            problems = {problem.message for problem in snapshot.problems}
+            warn(problems - reported)
+            reported = problems
+            if beat:
+                beater.consider(snapshot)
+            changes = detector.changes(snapshot)
+            titles = snapshot.titles() if changes else {}
+            for change in changes:
+                verdict, name = change.run.verdict, titles[change.run.id]
+                line = f"{iso(change.time)}  {verdict.attention.label:<9}  {name}: {verdict.headline}"
+                line += "".join(
+                    f" [{agent.role}: {agent.state.label}]" for agent in change.run.agents if agent.role
+                )
+                print(json.dumps(change.as_json()) if as_json else line, flush=True)
+                if change.alerts:
+                    _signal_terminal(terminal_alert(change))
+                    notifier.send(change, lambda message: warn([message]))
+            if changes:
+                _signal_terminal(window_title(snapshot))
+            if _nobody_reads():
+                break
+    return 0
+
+
+@command("wait", "block until a run needs you or all are done")
+@together(PATHS, RUN, JSON, JUDGING)
+@choice("--until", ("needs-you", "done"), required=True, help="any run needs you, or every run is done")
+@click.option(
+    "--timeout", metavar="SECONDS", callback=number(float), help="give up and exit with 1 (default: never)"
+)
+@with_context
+def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> int:
+    if timeout is not None and not timeout >= 0:
+        raise UsageError("--timeout takes a number of seconds, 0 or more.")
+    chosen = context.snapshot().pick(context.run_name).id if context.run_name else None
+    wanted = Attention(until.replace("-", "_"))
+    deadline = None if timeout is None else time.monotonic() + timeout
+    with closing(_snapshots(context, deadline)) as snapshots:
+        for snapshot in snapshots:
+            runs = [
+                r
+                for r in snapshot.runs
+                if r.id == chosen or not (chosen or r.verdict.cause == "frozen_copy" or is_abandoned(r))
+            ]
+            if wanted is Attention.NEEDS_YOU:
+                runs = [run for run in runs if run.id not in snapshot.acknowledged]
+            matching = [run for run in runs if run.verdict.attention is wanted]
+            met = bool(matching) and (wanted is Attention.NEEDS_YOU or len(matching) == len(runs))
+            if met:
+                break
+    if as_json:
+        print_document({"until": until, "met": met} | status_json(snapshot))
+    elif met:
+        print("\n".join(f"{wanted.label}  {run.name}: {run.verdict.headline}" for run in matching))
+    else:
+        warn([f"Gave up after {timeout:g}s waiting for {until}."])
+    return int(not met)
+
+
+def require_posix(what: str) -> None:
+    if sys.platform == "win32":
+        raise UsageError(f"{what} needs Linux, macOS or, on Windows, WSL.")
+
+
+def _snapshots(context: Context, deadline: float | None = None) -> Generator[Snapshot, None, None]:
+    """The first that git has had its say in, and then each until the deadline."""
+    queue: SimpleQueue[Snapshot] = SimpleQueue()
+    monitor = Monitor(context.workspace, context.clock)
+    monitor.start(queue.put)
+    try:
+        yield next(snapshot for snapshot in iter(queue.get, None) if not snapshot.provisional)
+        while deadline is None or time.monotonic() < deadline:
+            with suppress(Empty):
+                yield queue.get(
+                    timeout=1 if deadline is None else min(1, max(0, deadline - time.monotonic()))
+                )
+    finally:
+        monitor.stop()
+
+
+def _signal_terminal(sequence: str) -> None:
+    # On standard error, so that the alert still comes when the output is piped.
+    if sys.stderr.isatty():
+        print(sequence, end="", file=sys.stderr, flush=True)
+
+
+def _nobody_reads() -> bool:
+    """A quiet run prints nothing, and so would never find out that its pipe has closed."""
+    poll = select.poll()
+    poll.register(sys.stdout, 0)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0))

@@ -1,0 +1,1 @@
+"""The only place that names a harness's files."""

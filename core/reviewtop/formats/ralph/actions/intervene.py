@@ -1,0 +1,160 @@
+"""A person's hold, and a person's word to the agents."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from reviewtop.actions.plan import Plan
+from reviewtop.actions.writes import Append, Write, read_for_edit, with_final_newline
+from reviewtop.formats.ralph.actions.edits import chat_message, progress_note, set_approval_flag, signal_line
+from reviewtop.formats.ralph.facts import Analysis
+from reviewtop.formats.ralph.parse.files import (
+    CHAT,
+    CHAT_LOCK,
+    PROGRESS,
+    SIGNALS,
+    SIGNALS_LOCK,
+    STATE_LOCK,
+    SpecFiles,
+)
+from reviewtop.formats.ralph.parse.signals import parse_signals
+from reviewtop.formats.ralph.rules.loop import LoopGate, outlook
+from reviewtop.io.files import decode
+from reviewtop.model.decisions import Decision, FlagHold
+from reviewtop.model.errors import UsageError, WriteError
+from reviewtop.model.text import clean, one_line
+from reviewtop.runs.case import SpecRun
+from reviewtop.runs.evidence import Hook, Placement
+from reviewtop.runs.tasks import ALL_TASKS
+
+_LONGEST_TEXT = 20_000
+_HOLD_EFFECT = (
+    "Takes effect when the agent next pauses, since only then does its hook run. That may be tasks from now."
+)
+
+
+def locks_for(run: SpecRun, *names: str) -> tuple[str, ...]:
+    """Taking a lock creates it, which a harness that has no such files should be spared."""
+    flags = any(harness.holds_by_flag for harness in run.harness.candidates) or run.evidence.hold
+    used = {
+        SIGNALS_LOCK: run.harness.may_read_signals or SIGNALS in run.files.present,
+        CHAT_LOCK: run.harness.may_read_signals or CHAT in run.files.present,
+        STATE_LOCK: flags and run.files.state,
+    }
+    return tuple(name for name in names if used[name])
+
+
+def plan_hold(analysis: Analysis, now: datetime, run: SpecRun, task: str | None, reason: str) -> Plan:
+    files, harness = analysis.files, run.harness
+    task, reason = chosen_task(analysis, task, run), checked_text(reason, "A hold needs a reason.")
+    by_flag = any(candidate.holds_by_flag for candidate in harness.candidates)
+    writes: list[Write] = []
+    hold, detail = None, ""
+    edits: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    if harness.may_read_signals:
+        detail = signal_line(files, "HOLD", task, "active", reason, now)
+        writes, warnings = [Append(files.folder / SIGNALS, detail)], unseen_warning(files)
+    elif not by_flag:
+        raise refusal(f"{harness.candidates[0].title}'s loop obeys no hold")
+    obstacle = _why_no_flag(files, run) if by_flag else ""
+    if obstacle and not writes:
+        raise refusal(obstacle)
+    if by_flag and not obstacle:
+        writes.append(set_approval_flag(files.folder / files.state_name, True))
+        hold, edits = (
+            FlagHold(task, one_line(reason, 400), now),
+            (f"Edit {files.state_name}: awaitingApproval becomes true",),
+        )
+    heeds = _would_stop(files, run)
+    if harness.known and not heeds:
+        raise refusal(f"{harness.known.title}'s hook would go on regardless: {_regardless(files)}")
+    if not heeds:
+        warnings += (f"Not every harness will stop for this: {_regardless(files)}.",)
+    entry = Decision("hold", now, "held", f"HOLD on {task}: {one_line(reason)}", task, detail=detail.strip())
+    return Plan(
+        entry,
+        tuple(writes),
+        edits,
+        warnings=warnings,
+        needs_journal=bool(hold),
+        hold=hold,
+        effect=_HOLD_EFFECT,
+    )
+
+
+def refusal(reason: str) -> WriteError:
+    return WriteError(f"Nothing was written: {reason}. To stop the run, press Esc in the agent's session.")
+
+
+def _why_no_flag(files: SpecFiles, run: SpecRun) -> str:
+    if not files.state:
+        return f"{files.absence(files.state_name)}, so no loop is running"
+    if files.state.awaiting_approval:
+        return "the run is already held" if run.evidence.hold else "the run already waits for your approval"
+    # In any other phase, a release could not tell our flag from the phase's own request for approval.
+    return (
+        ""
+        if files.state.executing
+        else f"a hold works only in execution, and the phase is {files.state.phase or 'not set'}"
+    )
+
+
+def _would_stop(files: SpecFiles, run: SpecRun) -> bool:
+    """Whether no hook sends the agent on before it comes to look at the hold."""
+    held = replace(files, state=replace(files.state, awaiting_approval=True)) if files.state else files
+    hooks = tuple(Hook(harness, True, files.folder, None) for harness in run.harness.candidates)
+    place = Placement(run.project, hooks=hooks)
+    return outlook(held, LoopGate((), ()), place, run.harness.candidates).continues is False
+
+
+def _regardless(files: SpecFiles) -> str:
+    if files.state and files.state.quick_mode and not files.state.executing:
+        return "in quick mode, it does until execution begins"
+    return "with its count of tasks reached, it does while any box in tasks.md is open"
+
+
+def plan_say(analysis: Analysis, now: datetime, run: SpecRun, task: str | None, text: str) -> Plan:
+    task, text = chosen_task(analysis, task, run), checked_text(text, "There is nothing to say.")
+    folder, reads_chat = analysis.files.folder, {harness.reads_signals for harness in run.harness.candidates}
+    writes, effects = [], []
+    if True in reads_chat:
+        writes.append(Append(folder / CHAT, chat_message("All", task, "OVER", text, now)))
+        effects.append("RalphHarness's agents read the chat before each task and each review")
+    if False in reads_chat:
+        writes.append(Append(folder / PROGRESS, progress_note(task, text, now)))
+        effects.append(f"the executor is given {PROGRESS} with its next task")
+    for write in writes:
+        read_for_edit(write.path)  # refuses a pipe or a folder in its place
+    where = " and ".join("chat" if write.path.name == CHAT else PROGRESS for write in writes)
+    entry = Decision("say", now, "said", f"Said in {where}: {one_line(text)}", task, detail=clean(text))
+    return Plan(entry, tuple(writes), effect=f"Takes effect later: {'; '.join(effects)}.")
+
+
+def chosen_task(analysis: Analysis, written: str | None, run: SpecRun) -> str:
+    """The task named, or else the current one."""
+    if not written:
+        return (run.current.id if run.current else "") or ALL_TASKS
+    found = analysis.names.resolve(one_line(written))
+    if len(found) != 1 or not (found[0] == ALL_TASKS or found[0] in analysis.names):
+        raise UsageError(f"tasks.md has no task {one_line(written, 60)}; give one task id, or all.")
+    return found[0]
+
+
+def checked_text(text: str, if_empty: str) -> str:
+    if not text.strip():
+        raise UsageError(if_empty)
+    if len(text) > _LONGEST_TEXT:
+        raise UsageError(f"The text is over {_LONGEST_TEXT:,} characters.")
+    return text.encode(errors="replace").decode()
+
+
+def unseen_warning(files: SpecFiles) -> tuple[str, ...]:
+    """Says so if an event appended now would come after a line at which the harness gives up."""
+    _, data = read_for_edit(files.folder / SIGNALS)
+    error = parse_signals(decode(with_final_newline(data)) + "{}\n", SIGNALS).syntax_error
+    return (
+        (f"The harness will not see this: it stops reading at {error.ref.label}. Repair that line.",)
+        if error
+        else ()
+    )

@@ -1,0 +1,1 @@
+"""Pure functions from evidence and a time to conclusions, with their reasoning."""

@@ -1,1 +1,0 @@
-"""Decides when to read and judge again: the workspace, the monitor, alerts and replay."""

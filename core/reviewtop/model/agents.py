@@ -1,0 +1,99 @@
+"""One agent's session, as far as its records tell. It holds times, states, names and paths, and no words."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+Program = Literal["claude", "codex"]
+PROGRAM_TITLES: dict[Program, str] = {"claude": "Claude Code", "codex": "Codex"}
+
+
+class Role(StrEnum):
+    EXECUTOR = "executor"
+    REVIEWER = "reviewer"
+
+
+class AgentState(StrEnum):
+    WORKING = "working"
+    WAITING = "waiting_for_you"
+    LIMITED = "limited"
+    RETRYING = "retrying"
+    TURN_ENDED = "turn_ended"
+    INTERRUPTED = "interrupted"
+    GONE = "gone"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ")
+
+
+class Reason(StrEnum):
+    """What an agent waits for, or why it stopped."""
+
+    PERMISSION = "permission"
+    QUESTION = "question"
+    LOGIN = "login"
+    DIALOG = "dialog"
+    SUSPENDED = "suspended"
+    ERROR = "error"
+    EXITED = "exited"
+
+
+class ClueKind(StrEnum):
+    """Each completes "It is tied to this run by ...". Strongest first."""
+
+    HOOK = "the stop hook's feedback"
+    DELEGATION = "a task that it handed to a subagent"
+    COMMAND = "the command that started it"
+    WRITE = "a file that it wrote"
+    READ = "a file that it read"
+
+    @property
+    def is_strong(self) -> bool:
+        return self in (ClueKind.HOOK, ClueKind.DELEGATION, ClueKind.COMMAND)
+
+
+class Clue(Struct, frozen=True):
+    """Something that says what a session works on: a name, or a path."""
+
+    kind: ClueKind
+    subject: str
+    task_index: int | None = None
+
+
+class Agent(Struct, frozen=True, kw_only=True):
+    program: Program
+    session: str
+    cwd: str
+    state: AgentState
+    reason: Reason | None = None
+    alive: bool | None = None  # None if the process cannot be checked
+    last_event: datetime | None = None
+    since: datetime | None = None  # when it came to be in this state
+    tool: str | None = None
+    resets_at: datetime | None = None
+    pid: int | None = None
+    pane: str | None = None
+    role: Role | None = None
+    role_evidence: str = ""
+    role_guessed: bool = False
+    plugin: str = ""  # whose command it ran
+    clues: tuple[Clue, ...] = ()  # newest first
+    tie: str = ""  # what ties it to the run that it is shown with
+    tie_guessed: bool = False
+    task_index: int | None = None
+
+    @property
+    def inferred(self) -> bool:
+        return self.role_guessed or self.tie_guessed
+
+    @property
+    def condition(self) -> tuple[object, ...]:
+        """Differs when there is something new to say of it, and not as it works on."""
+        return self.session, self.role, self.state, self.reason, self.alive
+
+    @property
+    def title(self) -> str:
+        return PROGRAM_TITLES[self.program]

@@ -1,0 +1,102 @@
+"""The parts that JSON documents share. Every key is a contract: add more, and never change one."""
+
+import json
+from datetime import datetime
+
+from reviewtop.formats.ralph.rules.blockers import Blocker
+from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
+from reviewtop.model.agents import Agent
+from reviewtop.model.events import Event
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Finding, Ref, Step
+
+Json = dict[str, object]
+
+
+def print_document(document: Json) -> None:
+    print(json.dumps({"schema": 1} | document, indent=2))
+
+
+def heartbeat_json(heartbeat: Heartbeat, now: datetime) -> Json:
+    event, age = heartbeat.event, heartbeat.age(now)
+    return {
+        "state": heartbeat.state,
+        "age_seconds": None if age is None else int(age.total_seconds()),
+        "signal": event and event.name,
+        "timestamp": event and event.timestamp,
+        "sender": event and event.sender,
+        "reason": event and event.reason,
+        "ref": ref_json(event.ref if event else None),
+    }
+
+
+def agent_json(agent: Agent) -> Json:
+    return {
+        "program": agent.program,
+        "role": agent.role and agent.role.value,
+        "state": agent.state.value,
+        "reason": agent.reason and agent.reason.value,
+        "alive": agent.alive,
+        "last_event": time_json(agent.last_event),
+        "since": time_json(agent.since),
+        "tool": agent.tool,
+        "resets_at": time_json(agent.resets_at),
+        "pid": agent.pid,
+        "pane": agent.pane,
+        "inferred": agent.inferred,
+    }
+
+
+def blocker_json(blocker: Blocker) -> Json:
+    return {
+        "source": blocker.source,
+        "signal": blocker.signal,
+        "task": blocker.task or None,
+        "reason": blocker.reason,
+        "inferred": blocker.inferred,
+        "since": time_json(blocker.since),
+        "ref": ref_json(blocker.ref),
+    }
+
+
+def event_json(event: Event) -> Json:
+    return {
+        "time": time_json(event.time),
+        "basis": event.basis.value,
+        "kind": event.kind.value,
+        "agent": event.agent or None,
+        "task": event.task or None,
+        "text": event.text,
+        "mark": event.mark and event.mark.value,
+        "ref": ref_json(event.ref),
+    }
+
+
+def finding_json(finding: Finding) -> Json:
+    return {
+        "code": finding.code,
+        "severity": finding.severity.value,
+        "message": finding.message,
+        "fix": finding.fix,
+        "ref": ref_json(finding.ref),
+    }
+
+
+def step_json(step: Step) -> Json:
+    return {
+        "question": step.question,
+        "answer": step.answer,
+        "detail": step.detail,
+        "rule": step.rule,
+        "inferred": step.inferred,
+        "deciding": step.deciding,
+        "refs": [ref_json(ref) for ref in step.refs],
+    }
+
+
+def ref_json(ref: Ref | None) -> Json | None:
+    return {"file": ref.file, "line": ref.line, "excerpt": ref.excerpt} if ref else None
+
+
+def time_json(time: datetime | None) -> str | None:
+    return iso(time) if time else None

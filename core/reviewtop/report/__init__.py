@@ -1,0 +1,1 @@
+"""A digest of what happened in several runs, as values, as text and as Markdown."""

@@ -1,0 +1,1 @@
+"""What happened in a run: its timeline, figures, standstills and disputes."""

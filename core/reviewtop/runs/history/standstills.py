@@ -1,0 +1,99 @@
+"""When a run stood still, and why, as far as its record tells."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from msgspec import Struct
+
+from reviewtop.model.agents import AgentState, Role
+from reviewtop.model.events import Box, Event, Kind
+from reviewtop.model.times import LATEST, MINUTE
+from reviewtop.runs.case import SpecRun
+from reviewtop.runs.tasks import ALL_TASKS
+
+_SHORTEST_STOP = timedelta(minutes=2)
+_AGENT_CAUSES: dict[str, str] = {
+    AgentState.LIMITED: "on a usage limit",
+    AgentState.WAITING: "waiting for you in its session",
+    AgentState.RETRYING: "retrying its model",
+    AgentState.TURN_ENDED: "with its turn ended",
+    AgentState.INTERRUPTED: "after an interruption",
+    AgentState.GONE: "with its process gone",
+}
+
+
+class Standstill(Struct, frozen=True):
+    start: datetime
+    end: datetime | None  # None while it lasts
+    cause: str  # an agent's state, held or silence
+    why: str  # completes "Stopped from ... to ..."
+
+
+def standstills(run: SpecRun, events: list[Event], now: datetime) -> list[Standstill]:
+    moves = sorted({event.time for event in events if event.time and event.time <= now and _is_work(event)})
+    known = [*_agent_stops(events, moves), *_holds(run, moves)]
+    known = [stop for stop in known if (stop.end or now) - stop.start >= _SHORTEST_STOP]
+    if run.standing.ignored and (run.life.silence or timedelta()) < run.standing.quiet_limit:
+        known = [stop for stop in known if stop.end or stop.cause != "held"]  # it is going on regardless
+    last = max([*moves[-1:], run.life.executor.time]) if run.life.executor else None
+    gaps: list[tuple[datetime, datetime | None]] = [
+        *pairwise(moves),
+        *([(last, None)] if last and run.life.live else []),
+    ]
+    silences = [
+        Standstill(start, end, "silence", _silence(run, start))
+        for start, end in gaps
+        if (end or now) - start >= run.standing.quiet_limit
+        and not any(stop.start < (end or now) and start < (stop.end or now) for stop in known)
+    ]
+    # An executor that has finished its run is not standing still.
+    found = (stop for stop in (*known, *silences) if stop.end or not run.life.finished)
+    return sorted(found, key=lambda stop: stop.start)
+
+
+def _is_work(event: Event) -> bool:
+    said = event.kind in (Kind.CHAT, Kind.HEARTBEAT) and event.agent in ("executor", "coordinator")
+    return said or event.kind is Kind.COMMIT or event.label is Box.CHECKED
+
+
+def _next_after(times: list[datetime], start: datetime) -> list[datetime]:
+    return times[bisect_right(times, start) :][:1]
+
+
+def _agent_stops(events: list[Event], moves: list[datetime]) -> Iterator[Standstill]:
+    states = [
+        (e.time, e.agent_state) for e in events if e.agent_state and e.agent == Role.EXECUTOR and e.time
+    ]
+    for position, (start, state) in enumerate(states):
+        if state in _AGENT_CAUSES:
+            # The watcher may have gone before the run went on.
+            ends = [time for time, _ in states[position + 1 : position + 2]] + _next_after(
+                moves, start + MINUTE
+            )
+            yield Standstill(start, min(ends, default=None), str(state), _AGENT_CAUSES[state])
+
+
+def _holds(run: SpecRun, moves: list[datetime]) -> Iterator[Standstill]:
+    """From the last work done under each, since a hold bites only when the agent pauses."""
+    held = [
+        (
+            hold.events[0].time,
+            hold.closed_by.time if hold.closed_by else None,
+            f"{hold.name} on {hold.task or ALL_TASKS}",
+        )
+        for hold in run.analysis.holds
+        if not hold.closed_by or hold.closed_by.time
+    ]
+    held += [(flag.time, None, f"HOLD on {flag.task}") for flag in [run.evidence.hold] if flag]
+    for raised, ended, label in held:
+        if raised:
+            start = max([raised, *(time for time in moves if time < (ended or LATEST))])
+            yield Standstill(start, ended, "held", f"under a {label}")
+
+
+def _silence(run: SpecRun, start: datetime) -> str:
+    said = "with no tick, commit or message from the executor"
+    standing = next((b for b in run.blockers if b.since and b.since <= start and not b.inferred), None)
+    return f"{said}, while the {standing.label} stood" if standing else f"{said}; no cause is on record"

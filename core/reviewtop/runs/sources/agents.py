@@ -1,0 +1,104 @@
+"""Ties a project's agents to its runs. For the past, the journal has what watchers saw of them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from reviewtop.io.files import is_path
+from reviewtop.journal import agent_states
+from reviewtop.journal.store import Journal
+from reviewtop.model.agents import Agent, AgentState, Clue, ClueKind, Role
+from reviewtop.model.times import EARLIEST, Moment
+from reviewtop.model.verdict import Finding
+from reviewtop.runs.evidence import Evidence
+
+_MOST_SHOWN = 6
+_POINTER_GUESS = "the project's pointer alone"
+
+
+class AgentSource:
+    """One project's."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._given: object = None
+        self._tied: dict[Path | None, tuple[Agent, ...]] = {}  # None: to whichever run is in hand
+        self._problems: tuple[Finding, ...] = ()
+
+    def update(
+        self, agents: Sequence[Agent], problems: tuple[Finding, ...], roots: Sequence[Path]
+    ) -> set[Path | None]:
+        """Returns the runs for which anything changed."""
+        if (agents, problems, roots) == self._given:
+            return set()
+        tied: dict[Path | None, tuple[Agent, ...]] = defaultdict(tuple)
+        for agent in agents:
+            if agent.role or agent.alive:
+                folder, clue = _run_of(agent, roots)
+                tie = clue.kind.value if clue else _POINTER_GUESS
+                guessed = not clue or not clue.kind.is_strong
+                index = clue.task_index if clue else None
+                tied[folder] += (replace(agent, tie=tie, tie_guessed=guessed, task_index=index, clues=()),)
+        changed = {run for run in {*tied, *self._tied} if tied.get(run) != self._tied.get(run)}
+        changed |= {None} if problems != self._problems else set()
+        self._given, self._tied, self._problems = (agents, problems, roots), dict(tied), problems
+        return changed
+
+    def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
+        folder = evidence.files.folder
+        if moment.past:
+            return replace(evidence, agents=agent_states.as_of(self._journal, str(folder), moment.time))
+        in_hand = evidence.place.in_hand
+        agents = self._tied.get(folder, ()) + (self._tied.get(None, ()) if in_hand else ())
+        problems = evidence.problems + (self._problems if in_hand else ())
+        return replace(evidence, agents=tuple(_worth_showing(agents))[:_MOST_SHOWN], problems=problems)
+
+
+def _worth_showing(agents: Sequence[Agent]) -> Iterator[Agent]:
+    """The executor first. Of a role's earlier sessions, only those still running."""
+    for role in (*Role, None):
+        alike = sorted(
+            (agent for agent in agents if agent.role is role),
+            key=lambda agent: (
+                bool(agent.alive) and agent.state is AgentState.WORKING,
+                agent.last_event or EARLIEST,
+            ),
+            reverse=True,
+        )
+        yield from (agent for agent in alike if agent is alike[0] or agent.alive)
+
+
+def _run_of(agent: Agent, roots: Sequence[Path]) -> tuple[Path | None, Clue | None]:
+    """The newest evidence wins, since a session can move on. What it only read counts last."""
+    read: tuple[Path | None, Clue | None] = None, None
+    for clue in agent.clues:
+        folder = _folder_named(clue, agent.cwd, roots)
+        if folder and clue.kind is not ClueKind.READ:
+            stronger = (
+                c for c in agent.clues if c.kind.is_strong and _folder_named(c, agent.cwd, roots) == folder
+            )
+            return folder, next(stronger, clue)
+        if folder and not read[0]:
+            read = folder, clue
+        if clue.kind is ClueKind.COMMAND:
+            break  # what came before belongs to its previous job
+    return read
+
+
+def _folder_named(clue: Clue, cwd: str, roots: Sequence[Path]) -> Path | None:
+    if not is_path(clue.subject) or not roots:
+        return None
+    if clue.kind.is_strong and "/" not in clue.subject:
+        found = next((root / clue.subject for root in roots if os.path.isdir(root / clue.subject)), None)
+        # A command's first word may be anything, but the hook names a run, even one that has since gone.
+        return found or (None if clue.kind is ClueKind.COMMAND else roots[0] / clue.subject)
+    path = Path(os.path.realpath(os.path.join(cwd, clue.subject)))
+    for root in roots:
+        parts = path.relative_to(root).parts if path.is_relative_to(root) else ()
+        if parts and not parts[0].startswith("."):
+            folder = root.joinpath(*parts[: 2 if parts[0].startswith("_") else 1])
+            return folder if clue.kind.is_strong or os.path.isdir(folder) else None
+    return None

@@ -1,0 +1,1 @@
+"""What is there, and when to look again."""
