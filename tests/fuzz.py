@@ -17,14 +17,12 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["reviewtop"]):
-    from reviewtop.actions.plan import Operator
     from reviewtop.cli.output import dispute_json, run_json
     from reviewtop.demo.player import Player
     from reviewtop.formats.ralph.actions.bootstrap import prepare_bootstrap
     from reviewtop.journal.store import Journal
     from reviewtop.model.settings import Settings
-    from reviewtop.watch.disputes import all_disputes
-    from reviewtop.watch.history import HistoryQuery
+    from reviewtop.runs.detail import HistoryQuery
     from reviewtop.watch.workspace import Workspace
     from tests.stage import DEMO_START
 
@@ -47,9 +45,10 @@ def mutate(data, max_size, seed):
 
 
 def spec_outputs(folder):
-    (run,) = Workspace([folder], Settings(), Journal()).read_once(NOW).runs
-    yield prepare_bootstrap(Operator(Journal(), lambda: NOW, Settings()), run).briefing
-    yield from (check.detail for check in run.standing.outlook.checks)
+    snapshot = Workspace([folder], Settings(), Journal()).read_once(NOW)
+    case = snapshot.open(snapshot.runs[0]).case
+    yield prepare_bootstrap(case).briefing
+    yield from (check.detail for check in case.standing.outlook.checks)
     yield from run_outputs(folder.parents[1], folder.name)
 
 
@@ -62,12 +61,12 @@ def run_outputs(project, name):
     workspace.narrow_to(name or "no spec")
     snapshot = workspace.read_once(NOW)
     assert not snapshot.problems
-    for run in snapshot.runs:
+    for run in map(snapshot.open, snapshot.runs):
         assert "internal_error" not in [finding.code for finding in run.findings], run.findings
         yield from strings(run_json(run, NOW))
         yield from (step.detail for step in run.verdict.steps)
-        history = workspace.history_reader(run.id)(HistoryQuery(NOW))
-        yield from strings([dispute_json(dispute) for dispute in all_disputes(history)])
+        history = run.history(HistoryQuery(NOW))
+        yield from strings([dispute_json(dispute) for dispute in run.account(history, None).disputes])
         for event in history.events:
             yield from (event.text, event.agent, event.task, event.body)
 

@@ -53,6 +53,14 @@ def entries_of(journal, run):
     return [entries.decode(body) for body in entries.stored(journal, run)]
 
 
+def record(recorder, workspace, now):
+    """One look of a watcher's, journalled."""
+    snapshot = workspace.read_once(now)
+    recorder.note(snapshot, workspace.specs.take_revisions())
+    recorder.flush()
+    return snapshot
+
+
 def at(minutes):
     return START + timedelta(minutes=minutes)
 
@@ -145,7 +153,8 @@ class Scenario:
         return Workspace([self.root], settings or Settings(), Journal())
 
     def run(self, minute):
-        return self.workspace().read_once(at(minute)).find(str(self.folder))
+        snapshot = self.workspace().read_once(at(minute))
+        return snapshot.open(snapshot.find(str(self.folder)))
 
     def codes(self, minute):
         return [finding.code for finding in self.run(minute).findings]

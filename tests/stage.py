@@ -13,7 +13,7 @@ from reviewtop.demo.script import MAIN_RUN
 from reviewtop.journal.store import Journal
 from reviewtop.watch.workspace import Workspace
 from reviewtop_tui.app import Reviewtop
-from reviewtop_tui.state.session import Session
+from reviewtop_tui.session import Session
 from tests.scenario import PATIENCE_SECONDS
 
 DEMO_START = datetime(2026, 5, 17, 14, 0, tzinfo=UTC)
@@ -56,7 +56,8 @@ async def settled(pilot):
 
     def at_rest():
         busy = any(not worker.is_finished for worker in app.workers) or not app.session.started
-        busy = busy or any(git.is_due() for git in monitor.workspace.git.values())
+        busy = busy or not dashboard.shows_selection.is_set()
+        busy = busy or any(git.is_due() for git in monitor.workspace.specs.git.values())
         snapshot = dashboard.snapshot
         return snapshot and not snapshot.provisional and monitor.recorder.idle and not busy
 

@@ -8,7 +8,7 @@ from tests.scenario import PROGRAM, Scenario, at, cli, git
 
 
 def branch_line(scenario):
-    evidence = scenario.run(1).evidence
+    evidence = scenario.run(1).case.evidence
     return evidence.branch.summary if evidence.branch else evidence.git_note
 
 

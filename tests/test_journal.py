@@ -6,15 +6,16 @@ from pathlib import Path
 
 import pytest
 
+from reviewtop.demo.ccb import CcbProject
 from reviewtop.journal import entries, marks, store, versions
 from reviewtop.journal.events import JournalEvents
 from reviewtop.journal.store import Journal, JournalError
 from reviewtop.model.decisions import Decision
-from reviewtop.model.times import system_clock
+from reviewtop.model.times import iso, system_clock
 from reviewtop.watch import recorder
 from reviewtop.watch.monitor import Monitor
 from reviewtop.watch.recorder import Recorder
-from tests.scenario import at, entries_of
+from tests.scenario import Scenario, at, cli, entries_of
 
 DAY = 24 * 60
 FILE = Path("/runs/feed/chat.md")
@@ -37,6 +38,41 @@ def assert_whole(journal):
 
 def test_a_schema_1_journal_opens_whole(state_dir):
     assert_whole(schema_1_journal(state_dir))
+
+
+def test_a_schema_3_journal_opens_whole_and_its_acknowledgements_stand(scenario, state_dir):
+    scenario.fail(1)
+    scenario.signal(2)
+    Scenario(scenario.root, "shipped").finish(0)
+    held = Scenario(scenario.root, "held")
+    held.spec.reviewed = False
+    held.state(awaitingApproval=True)
+    chain = CcbProject(scenario.root).loop("lp1").start(at(0), "node")
+    chain.ask(at(1))
+    chain.review(at(2), "status: blocked\nNo.")
+    script = (
+        (Path(__file__).parent / "journal_schema_3.sql")
+        .read_text()
+        .replace("/runs", str(scenario.root.parent))
+    )
+
+    def rows(connection):
+        tables = ("entries", "acts", "versions", "marks", "own_writes", "holds", "agent_states")
+        return [connection.execute(f"SELECT * FROM {table}").fetchall() for table in tables]
+
+    with closing(sqlite3.connect(state_dir / "journal.sqlite3")) as connection:
+        connection.executescript(script)
+        before = rows(connection)
+        runs = {
+            run["name"]: run
+            for run in cli("status", scenario.root, "--json", "--now", iso(at(6))).json["runs"]
+        }
+        assert (rows(connection), all(before)) == (before, True)
+    assert {name for name, run in runs.items() if run["acknowledged"]} == {"feed", "shipped", "node"}
+    assert (runs["feed"]["convergence"]["rounds"], runs["held"]["blockers"][0]["reason"]) == (2, "wait")
+    assert "Claude Code is at work" in held.cli("history", 6).out
+    for _ in ("cold", "cached"):
+        assert "3 acknowledged" in cli("status", scenario.root, "--line", "--now", iso(at(14))).out
 
 
 def test_a_migration_is_applied_once_and_a_failed_one_changes_nothing(state_dir, monkeypatch):

@@ -50,7 +50,7 @@ def test_hold_warns_when_a_bad_line_hides_it(scenario, earlier):
 
 def test_a_persons_words_stay_words(scenario):
     scenario.cli("say", 5, "--reason", TRICKY, "--yes")
-    chat = scenario.run(6).files.chat
+    chat = scenario.run(6).case.files.chat
     assert ([(m.writer, m.signals) for m in chat.messages], chat.markers) == ([("Human", ("OVER",))], ())
 
 

@@ -6,20 +6,16 @@ import threading
 import pytest
 
 from reviewtop.actions.plan import Operator
-from reviewtop.formats.ralph.actions.beat import Beater
 from reviewtop.journal.store import Journal
-from reviewtop.model.settings import Settings
 from reviewtop.model.times import iso
+from reviewtop.watch.beats import Beater
 from tests.scenario import at, cli, entries_of, eventually
 
 
 def beat(scenario, minute, watchers=1):
     """The heartbeats in the log, once each watcher has had its turn on the same snapshot."""
     snapshot, complaints = scenario.workspace().read_once(at(minute)), []
-    beaters = [
-        Beater(Operator(Journal(), lambda: at(minute), Settings()), complaints.append)
-        for _ in range(watchers)
-    ]
+    beaters = [Beater(Operator(Journal(), lambda: at(minute)), complaints.append) for _ in range(watchers)]
     for beater in beaters:
         beater.consider(snapshot)
     eventually(lambda: not any(thread.name == "Sending a heartbeat" for thread in threading.enumerate()))

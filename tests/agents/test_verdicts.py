@@ -9,7 +9,7 @@ from reviewtop.alerts.changes import Change
 from reviewtop.journal.store import Journal
 from reviewtop.model.times import iso
 from reviewtop.watch.recorder import Recorder
-from tests.scenario import at, configure
+from tests.scenario import at, configure, record
 from tests.stage import drives, play, screen_text, sees, watching
 
 SECRET = "sk-planted-0123456789"
@@ -37,9 +37,7 @@ def hit_limit(writer, minute, resets):
 
 
 def watch(scenario, workspace, minute):
-    recorder, revisions = Recorder(Journal()), workspace.refresh()
-    recorder.note(workspace.read_once(at(minute)), revisions)
-    recorder.flush()
+    record(recorder := Recorder(Journal()), workspace, at(minute))
     recorder.turns.give_up()
 
 
@@ -163,7 +161,7 @@ async def test_a_planted_secret_reaches_nothing_and_nothing_else_is_opened(
             await play(pilot, key)
             seen.append(screen_text(pilot.app))
             await play(pilot, "escape")
-        seen.append(json.dumps(Change(at(3), pilot.app.dashboard.live_run, None, True).as_json()))
+        seen.append(json.dumps(Change(at(3), pilot.app.dashboard.live_run.summary, None, True).as_json()))
     for command in ("status", "why", "history", "report", "doctor"):
         seen += [scenario.cli(command, 3).out, scenario.cli(command, 3, "--json").out]
     seen += [

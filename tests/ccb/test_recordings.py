@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from reviewtop.ccb.detail import ChainDetail
 from reviewtop.ccb.reader import ChainReader
 from reviewtop.ccb.rules.assess import assess_chains
 from reviewtop.ccb.rules.past import evidence_at
 from reviewtop.ccb.rules.timeline import chain_events
 from reviewtop.cli.output import run_json
+from reviewtop.journal.store import Journal
 from reviewtop.model.times import system_clock
 
 RECORDINGS = Path(__file__).resolve().parents[3] / "shared/samples/chains"
@@ -34,7 +36,7 @@ def test_a_recording_reads_as_labelled(name):
     assert runs.keys() == {chain["root_job_id"] for chain in expected["chains"]}
     for chain in expected["chains"]:
         run = runs[chain["root_job_id"]]
-        shown = run_json(run, system_clock())
+        shown = run_json(ChainDetail(run, Journal()), system_clock())
         for key in ("node", "root_message_id", "coder", "reviewer", "rework_rounds", "max_rework_rounds"):
             assert shown[key] == chain[key]
         for key in ("job_id", "reviewer", "verdict", "reply_source"):

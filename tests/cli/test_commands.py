@@ -19,7 +19,7 @@ needs_promtool = pytest.mark.skipif(not shutil.which("promtool"), reason="needs 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_and_version(command):
-    assert cli(*command.split(), "--help").out.startswith(f"usage: reviewtop {command}")
+    assert cli(*command.split(), "--help").out.startswith(f"Usage: reviewtop {command}")
     assert cli(*command.split(), "--version")[:2] == (0, f"reviewtop {__version__}\n")
 
 

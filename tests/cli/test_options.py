@@ -10,36 +10,36 @@ from reviewtop.demo.ccb import CcbProject
 from reviewtop.formats.ralph.parse.files import PARSERS
 from reviewtop.formats.ralph.parse.tasks import parse_tasks
 from reviewtop.model.times import iso
+from reviewtop.runs.files import Parser
 from tests.scenario import PROGRAM, Scenario, at, cli, configure, eventually, git
 
 
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ("gate --bogus", "unrecognized arguments: --bogus (see reviewtop gate --help)."),
-        ("why . extra", "unrecognized arguments: extra (see reviewtop why --help)."),
-        ("wait", "the following arguments are required: --until (see reviewtop wait --help)."),
-        (
-            "wait --until never",
-            "argument --until: invalid choice: 'never' (choose from 'needs-you', 'done') (see",
-        ),
-        ("status --stale-minutes x", "argument --stale-minutes: invalid int value: 'x' (see"),
-        ("why --run", "argument --run: expected one argument (see"),
-        ("hold --yes --reason --dry-run", "argument --reason: expected one argument (see"),
-        ("hold --r x", "ambiguous option: --r could match --run, --reason (see"),
-        ("chain", "chain takes request or reply (see reviewtop --help)."),
+        ("gate --bogus", "--bogus"),
+        ("why . extra", "extra"),
+        ("wait", "--until"),
+        ("wait --until never", "never"),
+        ("status --stale-minutes x", "--stale-minutes"),
+        ("why --run", "--run"),
+        ("hold --yes --reason --dry-run", "--reason"),
+        ("hold --yes --reason x --task --dry-run", "--task"),
+        ("status --js", "--json"),
+        ("chain", "request or reply"),
     ],
 )
-def test_slips_keep_their_wording(scenario, monkeypatch, arguments, said):
+def test_a_slip_is_named_in_one_line_and_nothing_is_written(scenario, monkeypatch, arguments, said):
     monkeypatch.chdir(scenario.root)
-    result = cli(*arguments.split())
-    assert (result.status, result.err.startswith(f"reviewtop: {said}")) == (2, True), result.err
+    before, result = scenario.contents(), cli(*arguments.split())
+    assert (result.status, said in result.err, result.err.count("\n")) == (2, True, 1), result.err
+    assert (result.err.endswith("--help).\n"), scenario.contents()) == (True, before)
 
 
-def test_an_option_may_be_cut_short_and_may_stand_anywhere(scenario):
-    document = cli("status", "--js", scenario.root, f"--no={iso(at(1))}", "--stale", "5").json
+def test_an_option_may_stand_anywhere(scenario):
+    document = cli("status", "--json", scenario.root, f"--now={iso(at(1))}", "--stale-minutes", "5").json
     assert (document["now"], document["runs"][0]["heartbeat"]["stale_minutes"]) == (iso(at(1)), 5)
-    assert cli("status", "-h").out.startswith("usage: reviewtop status")
+    assert cli("status", "-h").out.startswith("Usage: reviewtop status")
 
 
 @pytest.mark.parametrize(
@@ -110,6 +110,7 @@ def test_the_config_gives_the_alert_command(scenario, resting, config_dir, tmp_p
     [
         ("stale = 5", "stale is not a setting"),
         ("stale_minutes = 0", "stale_minutes has a bad value"),
+        ('harness = "ralf"', "harness has a bad value"),
         ('desktop = "yes"', "desktop has a bad value"),
         ('paths = "~/code"', "paths has a bad value"),
         ('paths = ["/no/such"]', "paths names /no/such"),
@@ -138,7 +139,8 @@ def test_without_flock_a_hold_is_one_sentence_and_reading_still_works(scenario):
 def test_one_run_is_read_without_the_others(scenario, monkeypatch):
     Scenario(scenario.root, "other")
     read = []
-    monkeypatch.setitem(PARSERS, "tasks.md", lambda text, file: read.append(file) or parse_tasks(text, file))
+    spy = Parser(lambda text, file: read.append(file) or parse_tasks(text, file))
+    monkeypatch.setitem(PARSERS, "tasks.md", spy)
     assert cli("why", scenario.root, "--run", "feed", "--json").json["name"] == "feed"
     assert read == [str(scenario.folder / "tasks.md")]
 
@@ -162,3 +164,14 @@ def test_a_report_with_no_path_is_of_the_project_that_i_am_in(
     monkeypatch.chdir(tmp_path / folder)
     result = cli("report", "--json", "--now", iso(at(1)))
     assert (sorted(run["name"] for run in result.json["runs"]) if result.out else None) == reported
+
+
+def test_the_status_line_imports_nothing_that_only_other_commands_need(scenario):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    trace = subprocess.run(
+        [*PROGRAM, "status", "--line", scenario.root], env=environment, capture_output=True, text=True
+    ).stderr
+    imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
+    unwanted = ("textual", "demo", "actions", "ccb", "history", "report", "alerts")
+    assert "reviewtop.watch.workspace" in imported
+    assert [name for name in imported if not set(name.split(".")).isdisjoint(unwanted)] == []

@@ -8,6 +8,7 @@ import threading
 import pytest
 from textual import events
 
+from reviewtop.runs.spec_run import SpecRun
 from reviewtop_tui import keys
 from reviewtop_tui.dialogs import why
 from tests.scenario import Scenario
@@ -84,9 +85,15 @@ async def test_a_run_deleted_while_its_history_loads_leaves_the_next_one_its_tim
     Scenario(scenario.root, "shipped").finish(0)
     scenario.say(0, "OVER", text="Still here.")
     async with watching(scenario) as pilot:
-        workspace, go = pilot.app.session.monitor.workspace, threading.Event()
-        reader_for = workspace.history_reader
-        monkeypatch.setattr(workspace, "history_reader", lambda run: go.wait() and reader_for(run))
+        go, read = threading.Event(), SpecRun.history
+
+        def history(run, *given):
+            if run.name == "shipped":
+                go.wait()
+                raise StopIteration
+            return read(run, *given)
+
+        monkeypatch.setattr(SpecRun, "history", history)
         await pilot.press("f", "down")
         shutil.rmtree(scenario.root / "specs/shipped")
         await until(pilot, lambda: len(pilot.app.dashboard.snapshot.runs) == 1)

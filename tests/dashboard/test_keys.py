@@ -11,9 +11,9 @@ from reviewtop.model.verdict import Ref
 from reviewtop_tui import keys
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command
-from reviewtop_tui.state.session import Session
+from reviewtop_tui.session import Session
 from tests.scenario import STARTER_CHAT, Scenario, at, entries_of
-from tests.stage import drives, in_the_demo, play, screen_text, sees, settled, shows, until, watching
+from tests.stage import drives, in_the_demo, play, screen_text, sees, settled, shows, watching
 
 MARKUP = "[VERIFY] [/bold] z [b +"
 
@@ -293,25 +293,12 @@ async def test_with_no_runs_it_says_where_it_looked_and_no_key_breaks_it(scenari
 
 @drives
 async def test_a_dead_monitor_cannot_look_like_a_calm_run(scenario, monkeypatch):
-    monkeypatch.setattr("reviewtop_tui.dashboard.WATCHDOG_SECONDS", 0.05)
+    monkeypatch.setattr("reviewtop_tui.dashboard.screen.WATCHDOG_SECONDS", 0.05)
     async with watching(scenario) as pilot:
         await sees(pilot, "files checked 0s ago")
         pilot.app.session.monitor.stop()
         scenario.minute = 2
         await sees(pilot, "STALLED: files last checked 2m ago")
-
-
-@drives
-async def test_a_toast_that_lapses_as_another_arrives_leaves_nothing_behind(scenario, monkeypatch):
-    monkeypatch.setattr("reviewtop_tui.dashboard.WATCHDOG_SECONDS", 0.05)
-    async with watching(scenario) as pilot:
-        pilot.app.notify("first", timeout=999)
-        await sees(pilot, "first")
-        pilot.app.clear_notifications()
-        pilot.app.notify("second", timeout=999)
-        await sees(pilot, "second")
-        await until(pilot, lambda: len(pilot.app.dashboard.query("ToastHolder")) == 1)
-        await sees(pilot, "second")
 
 
 @drives

@@ -6,7 +6,7 @@ from reviewtop.journal.store import Journal
 from reviewtop.model.settings import Settings
 from reviewtop.watch.workspace import Workspace
 from reviewtop_tui.app import Reviewtop
-from reviewtop_tui.state.session import Session
+from reviewtop_tui.session import Session
 from tests.scenario import at
 from tests.stage import demo_app, play, steady_pid
 

@@ -11,7 +11,7 @@ from reviewtop.demo.player import Player
 from reviewtop.journal.store import Journal
 from reviewtop.model.times import iso
 from reviewtop.watch.recorder import Recorder
-from tests.scenario import START, Scenario, at, cli
+from tests.scenario import START, Scenario, at, cli, record
 
 EVENTS = {
     "nothing": lambda s, m: None,
@@ -35,7 +35,7 @@ EVENTS = {
 
 
 def shown(snapshot):
-    (run,) = snapshot.runs
+    (run,) = map(snapshot.open, snapshot.runs)
     return run_json(run, snapshot.now), run.verdict.steps
 
 
@@ -46,16 +46,14 @@ def test_replay_at_a_time_equals_what_live_showed_then(story):
         scenario, recorder = Scenario(Path(scratch).resolve() / "shop"), Recorder(Journal())
         scenario.commit(0)
         workspace, live, minute = scenario.workspace(), [], 0
+        workspace.specs.keeps_all = True
         for event, gap in [("nothing", 1), *story]:
             with mock.patch("reviewtop.actions.plan.system_clock", lambda minute=minute: at(minute)):
                 EVENTS[event](scenario, minute)
             for path in scenario.folder.iterdir():
                 if path.stat().st_mtime > at(9999).timestamp():  # an action wrote it, by the real clock
                     os.utime(path, (at(minute).timestamp(),) * 2)
-            revisions = workspace.refresh()
-            workspace.ask_git_now()
-            recorder.note(workspace.snapshot(at(minute)), revisions)
-            recorder.flush()
+            record(recorder, workspace, at(minute))
             live += [workspace.snapshot(at(minute)), workspace.snapshot(at(minute + gap - 0.5))]
             minute += gap
         for snapshot in live:

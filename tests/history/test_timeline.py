@@ -3,9 +3,9 @@ import pytest
 from reviewtop.journal.store import Journal
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Ref
-from reviewtop.watch.history import HistoryQuery
+from reviewtop.runs.detail import HistoryQuery
 from reviewtop.watch.recorder import Recorder
-from tests.scenario import at
+from tests.scenario import at, record
 
 
 def timeline(scenario, *options):
@@ -61,9 +61,7 @@ def test_seen_is_preferred_to_committed_and_committed_to_claimed(scenario):
     scenario.commit(2)
     workspace, recorder = scenario.workspace(), Recorder(Journal())
     for minute in (3, 4):
-        revisions = workspace.refresh()
-        recorder.note(workspace.snapshot(at(minute)), revisions)
-        recorder.flush()
+        record(recorder, workspace, at(minute))
         if minute == 3:
             say(4, "seen")
     scenario.commit(5)
@@ -123,9 +121,7 @@ def test_the_strip_shows_stretches_and_marks(scenario):
     scenario.beat(0)
     scenario.fail(6, 27)
     scenario.signal(41)
-    workspace = scenario.workspace()
-    (run,) = workspace.read_once(at(48)).runs
-    cells = workspace.history_reader(run.id)(HistoryQuery(at(48))).overview.cells(4)
+    cells = scenario.run(48).history(HistoryQuery(at(48))).overview.cells(4)
     assert [(cell.state, cell.mark) for cell in cells] == [
         ("fresh", "deferral"),
         ("stale", None),
@@ -138,9 +134,7 @@ def test_a_released_hold_keeps_the_time_at_which_it_was_seen(scenario):
     workspace, recorder = scenario.workspace(), Recorder(Journal())
 
     def watch(minute):
-        revisions = workspace.refresh()
-        recorder.note(workspace.snapshot(at(minute)), revisions)
-        recorder.flush()
+        record(recorder, workspace, at(minute))
 
     watch(1)
     scenario.signal(5, timestamp=iso(at(2)))

@@ -33,7 +33,7 @@ def test_each_cycle_is_judged_on_the_heartbeats_dated_no_later(scenario):
     scenario.beat(5)
     scenario.beat(40)
     scenario.fail(4, 5, 14, 15, 41)
-    cycles = scenario.run(42).analysis.convergence.issue.cycles
+    cycles = scenario.run(42).case.facts.convergence.issue.cycles
     assert [(c.deferred, c.rounds) for c in cycles] == [
         (False, 1),
         (True, 1),
@@ -98,7 +98,10 @@ def test_counts_are_per_task_and_the_highest_is_shown(scenario):
 def test_an_entry_for_a_range_or_an_index_counts_for_each_task(scenario):
     scenario.fail(1, task="1.1-1.2")
     scenario.fail(4, task="1")
-    assert {h.task_id: h.rounds for h in scenario.run(9).analysis.convergence.issues} == {"1.1": 1, "1.2": 2}
+    assert {h.task_id: h.rounds for h in scenario.run(9).case.facts.convergence.issues} == {
+        "1.1": 1,
+        "1.2": 2,
+    }
 
 
 def test_applied_gates_do_not_carry_over_to_an_issue_that_replaced_theirs(scenario):

@@ -2,21 +2,26 @@
 
 import re
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from reviewtop.cli.output import run_json
-from reviewtop.formats.ralph.facts import analyse
-from reviewtop.formats.ralph.parse.files import PARSERS, RUN_FILES, assemble, parse_appended, parse_file
+from reviewtop.formats.ralph.format import Ralph
+from reviewtop.formats.ralph.parse.files import PARSERS, RUN_FILES, location_of
 from reviewtop.io import files
+from reviewtop.journal.store import Journal
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import parse_time
-from reviewtop.runs.evidence import Evidence, Placement
-from reviewtop.runs.rules.assess import assess_spec
-from reviewtop.runs.sources.files import SpecReader, read_spec
+from reviewtop.runs.evidence import Placement
+from reviewtop.runs.files import parse_appended, parse_file
+from reviewtop.runs.reading import Reading, Shared
+from reviewtop.runs.sources.agents import AgentSource
+from reviewtop.runs.sources.git import GitSource
+from reviewtop.runs.sources.journal import JournalSource
 from tests.scenario import Scenario, at
 
 FRAGMENTS = [
@@ -85,11 +90,22 @@ CONTENTS = (
 )
 
 
-def judged(spec_files):
-    run = assess_spec(
-        Evidence(Placement(spec_files.folder), spec_files), analyse(spec_files, (), Settings()), at(5)
-    )
-    return run_json(run, at(5))
+@contextmanager
+def spec_folder(name):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, ".specify/specs/feed" if "speckit" in name else "specs/feed")
+        folder.mkdir(parents=True)
+        yield folder
+
+
+def reading(folder):
+    shared = Shared(GitSource(), JournalSource(Journal()), AgentSource(Journal()), Settings())
+    return Reading(Ralph(), location_of(folder), folder, shared, waits=True)
+
+
+def judged(read):
+    read.refresh()
+    return run_json(read.judge(Placement(read.reader.files.folder), at(5)), at(5))
 
 
 def strings(value):
@@ -101,8 +117,10 @@ def strings(value):
 @pytest.mark.parametrize("name", PARSERS)
 @given(data=CONTENTS)
 def test_no_contents_raise_or_let_a_control_character_through(name, data):
-    folder = Path("spec")
-    run = judged(assemble(folder, {name: parse_file(folder / name, data)}))
+    with spec_folder(name) as folder:
+        (folder / name).write_bytes(data)
+        run = judged(reading(folder))
+    assert "internal_error" not in strings(run["findings"])
     assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "".join(strings(run)))
 
 
@@ -110,16 +128,15 @@ def test_no_contents_raise_or_let_a_control_character_through(name, data):
 @settings(max_examples=30)
 @given(data=CONTENTS, cuts=st.lists(st.integers(0, 400), max_size=4))
 def test_a_file_read_in_pieces_ends_up_equal_to_the_file_read_whole(name, data, cuts):
-    with tempfile.TemporaryDirectory() as scratch:
-        reader = SpecReader(Path(scratch))
+    with spec_folder(name) as folder:
+        in_pieces, whole = reading(folder), reading(folder)
         for cut in (*sorted(cuts), len(data)):
-            (reader.folder / name).write_bytes(data[:cut])
-            reader.refresh()
-        whole = read_spec(reader.folder)
-        if name in whole.unreadable:  # then the last good value stands, and says so
-            assert [p.code for p in reader.files.problems] == [p.code for p in whole.problems]
-        else:
-            assert judged(reader.files) == judged(whole)
+            (folder / name).write_bytes(data[:cut])
+            in_pieces.refresh()
+        results = judged(in_pieces), judged(whole)
+        if name in whole.reader.files.unreadable:  # then the last good value stands, and says so
+            results = [[p.code for p in each.reader.files.problems] for each in (in_pieces, whole)]
+        assert results[0] == results[1]
 
 
 @given(
@@ -130,9 +147,19 @@ def test_a_signal_log_resumed_after_an_append_equals_the_log_parsed_whole(parts,
     def facts(log):
         return log.events, log.bad_lines, list(reversed(log.heartbeats)), log.heartbeats.times
 
-    head, tail, path = "".join(parts[:cut]).encode(), "".join(parts[cut:]).encode(), Path("signals.jsonl")
-    whole = parse_file(path, head + tail)
-    assert facts((parse_appended(path, tail, parse_file(path, head)) or whole).value) == facts(whole.value)
+    head, tail, log = "".join(parts[:cut]).encode(), "".join(parts[cut:]).encode(), PARSERS["signals.jsonl"]
+    resumed = parse_appended(log, "log", tail, parse_file(log, "log", head))
+    assume(resumed)
+    assert facts(resumed.value) == facts(parse_file(log, "log", head + tail).value)
+
+
+def test_a_log_of_whole_lines_is_resumed_and_not_parsed_again(scenario, monkeypatch):
+    scenario.beat(0)
+    read = reading(scenario.folder)
+    read.refresh()
+    monkeypatch.setattr("reviewtop.runs.sources.files.parse_file", None)
+    scenario.beat(1)
+    assert judged(read)["counts"]["signals"] == 2
 
 
 @pytest.mark.parametrize(
@@ -238,7 +265,9 @@ def test_a_flood_of_one_token_finishes_and_what_follows_is_read(name, unit):
     last = (
         '- [ ] 1.1 a\n## Blockers\n- b\n### [1.1] t\n- status: FAIL\n### [10:00] a → b\n{"signal":"HOLD"}\n'
     )
-    run = judged(assemble(Path("s"), {name: parse_file(Path(name), (flood + last).encode())}))
+    with spec_folder(name) as folder:
+        (folder / name).write_text(flood + last)
+        run = judged(reading(folder))
     counts = run["counts"]
     assert (
         run["tasks"]["total"]
@@ -254,7 +283,7 @@ def test_a_file_over_the_size_limit_gets_a_finding_and_spoils_no_other_run(scena
     with open(scenario.folder / "chat.md", "wb") as sparse:
         sparse.truncate(files.MAX_FILE_BYTES + 1)
     assert "file_too_large" in scenario.codes(1)
-    assert (scenario.run(1).files.tasks.total, other.codes(1)) == (3, [])
+    assert (scenario.run(1).case.files.tasks.total, other.codes(1)) == (3, [])
 
 
 def test_a_file_over_the_line_limit_gets_a_finding(scenario):
@@ -281,4 +310,4 @@ def test_a_record_over_the_line_limit_names_it_once_and_what_follows_is_read(sce
     scenario.signal(1)
     run = scenario.run(2)
     assert [(f.code, "200 lines" in f.message) for f in run.findings] == [("record_too_large", True)]
-    assert len(run.analysis.loop_gate.counted) == 1
+    assert len(run.case.facts.loop_gate.counted) == 1

@@ -32,14 +32,14 @@ def test_once_per_change_into_needs_you_or_done(scenario, alerted):
     ]
     for minute, (step, expected) in enumerate(steps):
         step()
-        assert [change.run.verdict.attention for change in alerted(minute)] == expected
+        assert [change.run.conclusion.attention for change in alerted(minute)] == expected
 
 
 def test_the_state_at_start_and_a_run_that_comes_back_are_no_news(scenario, alerted):
     scenario.signal(0)
     assert alerted() == []
     shutil.rmtree(scenario.folder)
-    assert [change.run.verdict.cause for change in alerted()] == ["vanished"]
+    assert [change.run.conclusion.cause for change in alerted()] == ["vanished"]
     assert alerted() == []
     Scenario(scenario.root).signal(0)
     assert alerted() == []

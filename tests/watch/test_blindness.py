@@ -34,7 +34,7 @@ def test_a_run_that_goes_out_of_sight_alerts_once_and_is_never_done(resting, fau
     workspace, detector = resting.workspace(), ChangeDetector()
 
     def alerts():
-        return [c.run.verdict.attention for c in detector.changes(workspace.read_once(at(1))) if c.alerts]
+        return [c.run.conclusion.attention for c in detector.changes(workspace.read_once(at(1))) if c.alerts]
 
     assert alerts() == []
     fault(resting)
@@ -101,12 +101,12 @@ def test_a_failed_chain_goes_dormant(tmp_path):
     assert [(run["attention"], run["dormant"]) for run in runs] == [("needs_you", False), ("idle", True)]
 
 
-def test_a_linked_log_that_appears_is_seen_though_the_folder_has_not_changed(scenario, tmp_path, monkeypatch):
+def test_a_linked_log_that_appears_is_seen_though_the_folder_has_not_changed(scenario, monkeypatch):
     monkeypatch.setattr("reviewtop.runs.sources.files._COARSEST_SECONDS", -1)
-    log, target = scenario.folder / "signals.jsonl", tmp_path / "elsewhere.jsonl"
+    log, target = scenario.folder / "signals.jsonl", scenario.root / "elsewhere.jsonl"
     log.unlink(missing_ok=True)
     log.symlink_to(target)
     workspace = scenario.workspace()
-    assert workspace.read_once(at(1)).runs[0].verdict.cause != "open_signal"
+    assert workspace.read_once(at(1)).runs[0].conclusion.cause != "open_signal"
     target.write_text('{"type":"control","signal":"DEADLOCK","task":"1.1","status":"active"}\n')
-    assert workspace.read_once(at(2)).runs[0].verdict.cause == "open_signal"
+    assert workspace.read_once(at(2)).runs[0].conclusion.cause == "open_signal"

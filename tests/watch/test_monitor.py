@@ -12,11 +12,15 @@ import watchfiles
 
 from reviewtop.formats.ralph.parse import files as records
 from reviewtop.journal.store import Journal
-from reviewtop.runs.rules.assess import assess_spec
+from reviewtop.runs.files import Parser
 from reviewtop.watch import file_events as hints
 from reviewtop.watch import monitor as monitor_module
 from reviewtop.watch.monitor import Monitor
 from tests.scenario import PROGRAM, Scenario, at, cli, entries_of, eventually, git
+
+
+def first(snapshot):
+    return snapshot.open(snapshot.runs[0])
 
 
 class Watching:
@@ -32,7 +36,7 @@ class Watching:
         return eventually(lambda: self.snapshots and condition(last := self.snapshots[-1]) and last)
 
     def run(self, condition):
-        return self.until(lambda snapshot: snapshot.runs and condition(snapshot.runs[0])).runs[0]
+        return first(self.until(lambda snapshot: snapshot.runs and condition(first(snapshot))))
 
     def problems(self, *codes):
         return self.until(lambda snapshot: tuple(problem.code for problem in snapshot.problems) == codes)
@@ -62,15 +66,19 @@ def test_file_events_alone_bring_changes_and_new_specs(scenario, watching, monke
     scenario.signal(0)
     assert watching.run(lambda run: run.verdict.attention == "needs_you")
     Scenario(scenario.root, "later").check(0, "1.1")
-    assert watching.until(lambda snapshot: [run.files.tasks.done for run in snapshot.runs] == [0, 1])
+    assert watching.until(
+        lambda snapshot: [run.extent for run in snapshot.runs] == ["0/3 tasks", "1/3 tasks"]
+    )
 
 
 def test_in_a_large_fleet_only_the_runs_at_rest_are_swept_less_often(scenario, monkeypatch):
     monkeypatch.setattr(monitor_module, "_LARGE_FLEET", 1)
     clock = SimpleNamespace(monotonic=lambda: seconds)
     monkeypatch.setattr(monitor_module, "time", clock)
+    monkeypatch.setattr("reviewtop.watch.tracked._FINE_TICK_SECONDS", 0)
     finished, seconds = Scenario(scenario.root, "finished"), 0
     finished.finish(0)
+    scenario.minute = 60
     monitor = Monitor(scenario.workspace(), scenario.clock)
     monitor.file_events.reliable = True
     monitor.look()
@@ -87,7 +95,7 @@ def test_silence_and_a_clock_that_jumps_need_no_file_event(scenario, watching):
     watching.start()
     for scenario.minute, expected in ((10, "at_risk"), (50_000, "idle"), (9.99, "working")):
         assert (
-            watching.until(lambda snapshot: snapshot.now == scenario.clock()).runs[0].verdict.attention
+            watching.until(lambda snapshot: snapshot.now == scenario.clock()).runs[0].conclusion.attention
             == expected
         )
     assert eventually(lambda: verdicts(scenario) == ["working", "at_risk", "idle", "working"])
@@ -97,7 +105,7 @@ def test_a_state_file_cut_short_keeps_the_last_good_view(scenario, watching):
     watching.start()
     whole = scenario.read(".ralph-state.json")
     (scenario.folder / ".ralph-state.json").write_text(whole[:20])
-    assert watching.run(lambda run: codes(run) == ["state_unparsable"]).files.state.phase == "execution"
+    assert watching.run(lambda run: codes(run) == ["state_unparsable"]).case.files.state.phase == "execution"
     (scenario.folder / ".ralph-state.json").write_text(whole)
     watching.run(lambda run: codes(run) == [])
 
@@ -105,13 +113,13 @@ def test_a_state_file_cut_short_keeps_the_last_good_view(scenario, watching):
 def test_a_task_list_caught_mid_rewrite_is_never_taken_for_a_finished_one(scenario):
     scenario.check(0, "1.1")
     workspace, whole = scenario.workspace(), scenario.read("tasks.md")
-    workspace.refresh()
+    workspace.read_once(at(1))
     totals = []
     for text in (whole[: whole.index("- [ ]")], whole, "- [ ] 1.1 Only this\n", None):
         if text:
             (scenario.folder / "tasks.md").write_text(text)
         workspace.refresh()
-        totals.append(workspace.snapshot(at(1)).runs[0].files.tasks.total)
+        totals.append(first(workspace.snapshot(at(1))).case.files.tasks.total)
     assert totals == [3, 3, 3, 1]
 
 
@@ -119,7 +127,7 @@ def test_half_a_line_waits_for_its_end(scenario, watching):
     watching.start()
     with open(scenario.folder / "signals.jsonl", "a") as log:
         print('{"signal":"HO', end="", file=log, flush=True)
-        assert codes(watching.run(lambda run: "signals.jsonl" in run.files.present)) == []
+        assert codes(watching.run(lambda run: "signals.jsonl" in run.case.files.present)) == []
         print('LD","status":"active"}', file=log)
     watching.run(lambda run: run.verdict.attention == "needs_you")
 
@@ -137,9 +145,11 @@ def test_a_file_that_loses_its_contents(scenario, watching, shrink):
     scenario.say(0, "OVER")
     watching.start()
     shrink(scenario, scenario.folder / "chat.md")
-    watching.run(lambda run: not run.files.chat.messages)
+    watching.run(lambda run: not run.case.files.chat.messages)
     scenario.say(0, "ACK")
-    assert watching.run(lambda run: run.files.chat.messages).files.chat.messages[0].signals == ("ACK",)
+    assert watching.run(lambda run: run.case.files.chat.messages).case.files.chat.messages[0].signals == (
+        "ACK",
+    )
 
 
 @pytest.mark.parametrize("part", ["folder", "root"])
@@ -160,7 +170,7 @@ def test_something_else_where_a_file_should_be(scenario, watching, obstacle):
     path = scenario.folder / "signals.jsonl"
     watching.start()
     obstacle(path)
-    assert watching.run(lambda run: codes(run) == ["unreadable_file"]).files.tasks.total == 3
+    assert watching.run(lambda run: codes(run) == ["unreadable_file"]).case.files.tasks.total == 3
     assert scenario.cli("hold", 0, "--reason", "x", "--yes").status == 3
     path.rmdir() if obstacle is os.mkdir else path.unlink()
     scenario.signal(0)
@@ -220,22 +230,22 @@ def test_when_polling_no_write_is_missed(scenario, watching, monkeypatch):
     watching.start()
     for count in range(1, 9):
         scenario.beat(0)
-        assert watching.run(lambda run, count=count: run.files.signals.count == count)
+        assert watching.run(lambda run, count=count: run.case.files.signals.count == count)
 
 
 def test_a_bug_in_a_verdict_spoils_no_other_run(scenario, watching, monkeypatch):
-    def assess(evidence, analysis, now):
-        return 1 / 0 if "chat.md" in analysis.files.present else assess_spec(evidence, analysis, now)
+    def findings(format, case):
+        return 1 / 0 if "chat.md" in case.files.present else ()
 
     Scenario(scenario.root, "odd").write("chat.md", "x")
-    monkeypatch.setattr("reviewtop.watch.tracked_spec.assess_spec", assess)
+    monkeypatch.setattr("reviewtop.formats.ralph.format.Ralph.findings", findings)
     assert [codes(run) for run in watching.start().runs] == [["internal_error"], []]
 
 
 def test_a_bug_on_one_run_spoils_no_other(scenario, watching, monkeypatch):
     Scenario(scenario.root, "odd").write("chat.md", "x")
-    monkeypatch.setitem(records.PARSERS, "chat.md", lambda text, file: 1 / 0)
-    assert [(run.name, run.verdict.attention) for run in watching.start().runs] == [
+    monkeypatch.setitem(records.PARSERS, "chat.md", Parser(lambda text, file: 1 / 0))
+    assert [(run.name, run.conclusion.attention) for run in watching.start().runs] == [
         ("odd", "unknown"),
         ("feed", "working"),
     ]
@@ -244,7 +254,7 @@ def test_a_bug_on_one_run_spoils_no_other(scenario, watching, monkeypatch):
 @pytest.mark.parametrize("faulty", ["assess_chains", "ChainReader.refresh"])
 def test_a_bug_on_a_projects_chains_spoils_no_spec_run(scenario, watching, monkeypatch, faulty):
     (scenario.root / ".ccb").mkdir()
-    monkeypatch.setattr(f"reviewtop.watch.tracked_chains.{faulty}", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(f"reviewtop.ccb.chains.{faulty}", lambda *arguments: 1 / 0)
     watching.start()
     assert [run.name for run in watching.problems("internal_error").runs] == ["feed"]
 
@@ -254,11 +264,13 @@ def test_a_branch_switch(scenario, watching):
     git(scenario.root, "checkout", "-b", "feature")
     scenario.check(0, "1.1")
     scenario.commit(-50)
-    assert watching.start().runs[0].evidence.branch.name == "feature"
+    assert first(watching.start()).case.evidence.branch.name == "feature"
     git(scenario.root, "checkout", "main")
     watching.run(
         lambda run: (
-            run.files.tasks.done == 0 and run.evidence.branch.name == "main" and run.active_at == at(-60)
+            run.case.files.tasks.done == 0
+            and run.case.evidence.branch.name == "main"
+            and run.summary.active_at == at(-60)
         )
     )
 
@@ -267,9 +279,9 @@ def test_git_is_asked_again_after_a_failure(scenario, watching, monkeypatch):
     scenario.commit(0)
     monkeypatch.setattr("reviewtop.runs.sources.git.RETRY_SECONDS", 0)
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
-    assert "git unavailable" in watching.start().runs[0].evidence.git_note
+    assert "git unavailable" in first(watching.start()).case.evidence.git_note
     monkeypatch.delenv("GIT_TEST_ASSUME_DIFFERENT_OWNER")
-    watching.run(lambda run: run.evidence.branch)
+    watching.run(lambda run: run.case.evidence.branch)
 
 
 def test_watching_writes_nothing_and_runs_no_git_while_nothing_changes(scenario, watching, stalled_git):
@@ -294,7 +306,7 @@ def test_500_commits_made_while_watching_all_succeed(scenario, watching):
     commit = "git -c user.name=A -c user.email=a@example.invalid -c gc.auto=0 commit -qm $n"
     script = f"set -e; for n in $(seq 500); do echo $n >> specs/feed/chat.md; git add -A; {commit}; done"
     subprocess.run(["sh", "-c", script], cwd=scenario.root, check=True)
-    assert watching.run(lambda run: run.evidence.branch and len(run.evidence.branch.commits) == 500)
+    assert watching.run(lambda run: run.case.evidence.branch and len(run.case.evidence.branch.commits) == 500)
 
 
 def test_a_locked_journal_delays_the_record_and_nothing_else(scenario, watching, state_dir):
@@ -344,8 +356,8 @@ def test_two_monitors_and_a_command_double_nothing(scenario, watching):
         for each in (watching, second):
             assert (
                 each.run(
-                    lambda run: run.verdict.cause == "open_signal" and run.analysis.actions
-                ).analysis.convergence.rounds
+                    lambda run: run.verdict.cause == "open_signal" and run.case.facts.actions
+                ).case.facts.convergence.rounds
                 == 3
             )
     finally:
@@ -365,7 +377,7 @@ def test_a_bug_in_reading_git_is_reported_and_git_is_asked_again(scenario, watch
         patch.setattr("reviewtop.io.git.Repository.branch", lambda self: 1 / 0)
         watching.start()
         watching.problems("internal_error")
-    assert watching.run(lambda run: run.evidence.branch)
+    assert watching.run(lambda run: run.case.evidence.branch)
     watching.problems()
 
 

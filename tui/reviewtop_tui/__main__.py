@@ -4,13 +4,27 @@ import io
 import sys
 
 from reviewtop.cli import main as cli
-from reviewtop_tui import launch
+from reviewtop.cli.context import Context
+
+
+class _Screens:
+    """No command needs the dashboard, which is slow to import."""
+
+    def live(self, context: Context, read_only: bool, beat: bool) -> int:
+        from reviewtop_tui import launch
+
+        return launch.live(context, read_only, beat)
+
+    def demo(self, read_only: bool) -> int:
+        from reviewtop_tui import launch
+
+        return launch.demo(read_only)
 
 
 def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    return cli.main(sys.argv[1:], launch)
+    return cli.main(sys.argv[1:], _Screens())
 
 
 if __name__ == "__main__":

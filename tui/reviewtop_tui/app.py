@@ -18,9 +18,9 @@ from reviewtop.journal.marks import EVERY_RUN
 from reviewtop.model.verdict import Attention
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import in_thread
-from reviewtop_tui.dashboard import Dashboard
+from reviewtop_tui.dashboard.screen import Dashboard
 from reviewtop_tui.dialogs.base import DisputeWanted
-from reviewtop_tui.state.session import Session
+from reviewtop_tui.session import Session
 from reviewtop_tui.type_ahead import TypeAhead
 
 _FIRST_LOOK_SECONDS = 0.5
@@ -48,7 +48,7 @@ class Reviewtop(App[None]):
         self._quit_on, self._greeting = quit_on, greeting
         self._window_title = ""
         self._titled: object = None
-        self._typed = TypeAhead(self)
+        self._typed = TypeAhead(self, self.dashboard.shows_selection)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         remembered = os.environ.get("TEXTUAL_THEME") or session.marks.get(EVERY_RUN, "theme")
@@ -86,7 +86,7 @@ class Reviewtop(App[None]):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is self.dashboard:
             for key in keys.in_scope("main", "replay"):
-                if key.action != "app.command_palette":
+                if key.action != "app.command_palette" and not self.dashboard.refusal(key.action):
                     run = partial(self.run_action, key.action, screen)
                     yield SystemCommand(f"{key.label} ({key.shown})".replace("[", "\\["), key.help, run)
         yield SystemCommand(
@@ -114,7 +114,7 @@ class Reviewtop(App[None]):
                 self._write_to_terminal(title)
 
     def on_reviewtop_alerted(self, message: Alerted) -> None:
-        change, verdict = message.change, message.change.run.verdict
+        change, verdict = message.change, message.change.run.conclusion
         self._write_to_terminal(terminal_alert(change))
         if change.run.id != self.dashboard.selected_id:
             urgent = verdict.attention is not Attention.DONE

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from textual.dom import DOMNode
+from textual.worker import Worker
 
 from reviewtop.io.background import start
 from reviewtop.model.errors import ReviewtopError
@@ -24,8 +25,11 @@ async def in_thread(work: Callable[[], Result]) -> Result:
     return await asyncio.wrap_future(start("Dashboard work", run))
 
 
-def in_background(node: DOMNode, work: Callable[[], Result], then: Callable[[Result], object]) -> None:
-    """Run `work` on a thread, and `then` back on the UI's. A failure becomes a notification."""
+def in_background(
+    node: DOMNode, work: Callable[[], Result], then: Callable[[Result], object], instead_of: str = ""
+) -> None:
+    """Run `work` on a thread, and `then` back on the UI's. A failure becomes a notification. Any earlier work
+    of the node's under the name `instead_of` is dropped."""
 
     async def run() -> None:
         try:
@@ -39,4 +43,4 @@ def in_background(node: DOMNode, work: Callable[[], Result], then: Callable[[Res
             if node.is_attached:
                 then(result)
 
-    node.run_worker(run())
+    _: Worker[None] = node.run_worker(run, group=instead_of or "default", exclusive=bool(instead_of))

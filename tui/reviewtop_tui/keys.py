@@ -26,6 +26,10 @@ class Key(NamedTuple):
     rank: int = 0  # in the footer, lower ranks are the last to be dropped; 0 is never shown
     writes: bool = False
 
+    @property
+    def id(self) -> str:
+        return f"{self.scope}.{self.action.removeprefix('app.')}"
+
 
 def _panel(number: int, name: str) -> Key:
     return Key("main", str(number), str(number), f"panel({number})", name, f"Go to the {name.lower()} panel")
@@ -166,7 +170,7 @@ def in_scope(*scopes: Scope) -> list[Key]:
 def bindings(*scopes: Scope) -> list[BindingType]:
     # The lists bind j as well, for the views that open over the dashboard.
     return [
-        Binding(key.keys, key.action, key.label, tooltip=key.help, priority=key.keys == "j")
+        Binding(key.keys, key.action, key.label, tooltip=key.help, id=key.id, priority=key.keys == "j")
         for key in in_scope(*scopes)
     ]
 

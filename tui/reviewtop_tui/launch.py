@@ -11,13 +11,12 @@ from tempfile import TemporaryDirectory
 
 from reviewtop.alerts.notifier import Notifier
 from reviewtop.cli.context import Context
-from reviewtop.demo.player import SPEED, Player
-from reviewtop.demo.script import MAIN_RUN
 from reviewtop.io.background import start
 from reviewtop.journal.store import Journal
 from reviewtop.model.times import system_clock
 from reviewtop.watch.workspace import Workspace
-from reviewtop_tui.state.session import Session
+from reviewtop_tui.app import Reviewtop
+from reviewtop_tui.session import Session
 
 _DEMO_GREETING = (
     "Five scripted runs. One will argue with its reviewer, and one will stop at a permission prompt. "
@@ -32,6 +31,9 @@ def live(context: Context, read_only: bool, beat: bool) -> int:
 
 
 def demo(read_only: bool) -> int:
+    from reviewtop.demo.player import SPEED, Player
+    from reviewtop.demo.script import MAIN_RUN
+
     with ExitStack() as cleanup:
         folder = Path(
             cleanup.enter_context(TemporaryDirectory(prefix="reviewtop-demo-", ignore_cleanup_errors=True))
@@ -45,8 +47,6 @@ def demo(read_only: bool) -> int:
 
 
 def _show(session: Session, cleanup: ExitStack, greeting: str = "") -> int:
-    from reviewtop_tui.app import Reviewtop  # Textual is slow to import, and no command needs it
-
     cleanup.callback(session.stop)
     start("Waiting for the terminal to close", partial(_end_with_the_terminal, cleanup))
     app = Reviewtop(session, quit_on=(signal.SIGTERM, signal.SIGHUP), greeting=greeting)

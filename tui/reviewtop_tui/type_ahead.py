@@ -6,20 +6,22 @@ all go to a view that the first of them closes, or miss the input that it opens.
 
 import asyncio
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 from textual import events
 from textual.app import App
 from textual.dom import DOMNode
 
-_PATIENCE_SECONDS = 1.0  # for a widget that is removed before it answers
+_PATIENCE_SECONDS = 1.0  # for a widget that is removed before it answers, or a run that is slow to open
 # A key travels up to the app, and what it sets off there, such as a closed view's callback, goes round again.
 _PASSES = 3
 
 
 class TypeAhead:
-    def __init__(self, app: App[Any]) -> None:
-        self._app = app
+    def __init__(self, app: App[Any], ready: asyncio.Event) -> None:
+        """The next key also waits for `ready`."""
+        self._app, self._ready = app, ready
         self._keys: deque[events.Key] = deque()
 
     def holds_back(self, key: events.Key) -> bool:
@@ -36,6 +38,8 @@ class TypeAhead:
             for _ in range(_PASSES):
                 for node in (self._app.focused or self._app.screen).ancestors_with_self:
                     await _caught_up(node)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._ready.wait(), _PATIENCE_SECONDS)
             self._keys.popleft()
             if self._keys:
                 self._app.post_message(self._keys[0])

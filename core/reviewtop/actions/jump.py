@@ -9,6 +9,7 @@ from reviewtop.model.agents import Agent, AgentState
 from reviewtop.model.errors import ReviewtopError
 from reviewtop.model.text import one_line
 
+NO_AGENT = "No agent's session was found for this run, so there is nowhere to jump to."
 _PANES = "#{pane_id}\t#{pane_pid}\t#{session_name}:#{window_index}.#{pane_index}"
 
 
@@ -16,7 +17,7 @@ def jump_to(agents: tuple[Agent, ...]) -> str:
     """To the one that waits, or else the executor. Returns where; raises `ReviewtopError` to say why not."""
     agent = next((a for a in agents if a.role and a.state is AgentState.WAITING), next(iter(agents), None))
     if not agent:
-        raise ReviewtopError("No agent's session was found for this run, so there is nowhere to jump to.")
+        raise ReviewtopError(NO_AGENT)
     who = f"The {agent.role or 'agent'}"
     if not agent.alive:
         problem = "is no longer running" if agent.alive is False else "cannot be checked from here"

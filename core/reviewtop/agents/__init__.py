@@ -1,1 +1,1 @@
-"""The agents' own records and processes. Nothing here knows of specs or chains."""
+"""The agents' own records and processes. It is given its clues, and names no plugin."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ from reviewtop.agents.claude_pids import PidFile, PidFiles
 from reviewtop.agents.claude_session import ClaudeSession, claude_agent
 from reviewtop.agents.folders import is_inside, newest_files, real_folder, unreadable_records
 from reviewtop.agents.processes import Life
-from reviewtop.model.agents import Agent
+from reviewtop.model.agents import Agent, Clues
 from reviewtop.model.verdict import Finding
 
 _MOST_ENDED_SESSIONS = 6
@@ -20,7 +20,8 @@ _FIRST_WITH_PID_FILES = (2, 1, 126)  # the oldest known to write one
 
 
 class ClaudeProject:
-    def __init__(self, root: Path, project: Path, pid_files: PidFiles) -> None:
+    def __init__(self, root: Path, project: Path, pid_files: PidFiles, clues: Sequence[Clues]) -> None:
+        self._clues = clues
         self.problems: list[Finding] = []
         self._folder, self._project, self._pid_files = root / "projects", project, pid_files
         self._sessions: dict[str, ClaudeSession] = {}
@@ -34,7 +35,7 @@ class ClaudeProject:
             self._running = named
             paths = self._transcripts(named, since)
             self._sessions = {
-                path.stem: self._sessions.get(path.stem) or ClaudeSession(path) for path in paths
+                path.stem: self._sessions.get(path.stem) or ClaudeSession(path, self._clues) for path in paths
             }
         for name, session in self._sessions.items():
             if (

@@ -1,14 +1,15 @@
 """Reads Claude Code's transcript records, in its older and newer styles."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from zoneinfo import ZoneInfo
 
-from reviewtop.agents.notes import REVIEWER, Notes, epoch_time, mapping, words
+from reviewtop.agents.notes import Notes, epoch_time, mapping, words
 from reviewtop.io.jsonl import Record
-from reviewtop.model.agents import ClueKind
+from reviewtop.model.agents import ClueKind, Clues
 
 _COMMAND = re.compile(r"<command-name>/([\w-]+):([\w-]+)</command-name>(?:\s*<command-args>([^<]*))?")
 _RESETS = re.compile(r"resets (?:(\w{3}) )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)")
@@ -33,8 +34,8 @@ _ERRORS = {"rate_limit": Last.LIMIT, "authentication_failed": Last.LOGIN, "billi
 
 
 class ClaudeNotes(Notes):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, known: Sequence[Clues]) -> None:
+        super().__init__(known)
         self.last = Last.NOTHING
         self.last_at: datetime | None = None  # for retries, when they began
         self.version: tuple[int, ...] = ()
@@ -55,8 +56,8 @@ class ClaudeNotes(Notes):
             self._request = record.get("requestDigest")
         elif kind == "system" and record.get("subtype") == "api_error":
             self._happened(Last.RETRY, self.last_at if self.last is Last.RETRY else time)
-        elif kind == "agent-setting" and words(record.get("agentSetting")).endswith(REVIEWER):
-            self.set_up_as_reviewer = f"it was started as {REVIEWER}"
+        elif kind == "agent-setting" and (reviewer := self.reviewer_named(words(record.get("agentSetting")))):
+            self.set_up_as_reviewer = f"it was started as {reviewer}"
 
     def _happened(self, last: Last, time: datetime | None) -> None:
         self.last, self.last_at, self.has_conversation, self._request = last, time, True, None
@@ -107,10 +108,7 @@ class ClaudeNotes(Notes):
     def _used(self, tool: str, given: Record) -> None:
         if tool in ("Agent", "Task"):
             self._told(ClueKind.DELEGATION, words(given.get("prompt")))
-            if (agent := words(given.get("subagent_type"))).endswith("spec-executor"):
-                self.drives = self.drives or "it hands tasks to spec-executor"
-            elif agent.endswith(REVIEWER):
-                self.reviews = f"it runs {REVIEWER}"
+            self._delegated_to(words(given.get("subagent_type")))
         self._touched(words(given.get("file_path")), tool in _WRITING_TOOLS)
         self._ran_shell(words(given.get("command")))
 

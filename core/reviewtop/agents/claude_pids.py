@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from reviewtop.agents import processes
 from reviewtop.agents.folders import real_folder
-from reviewtop.agents.notes import REVIEWER, epoch_time, words
+from reviewtop.agents.notes import epoch_time, words
 from reviewtop.agents.processes import Life
 from reviewtop.io.files import Stamp, read_optional, stamp
 from reviewtop.io.jsonl import BadJson, decode_object
@@ -33,7 +33,7 @@ class PidFile(Struct, frozen=True):
     start_ticks: str
     domain: str
     pane: str | None
-    is_reviewer: bool
+    agent: str  # what it was started as
 
     def life(self) -> Life:
         life = processes.check(self.pid, self.started_at, self.start_ticks, self.domain)
@@ -86,5 +86,5 @@ def _read_pid_file(path: Path) -> PidFile | None:
         start_ticks=str(record.get("procStart") or "")[:18],
         domain=words(record.get("pidDomain")),
         pane=one_line(pane) if _PANE.fullmatch(pane) else None,
-        is_reviewer=words(record.get("agent")).endswith(REVIEWER),
+        agent=words(record.get("agent")),
     )

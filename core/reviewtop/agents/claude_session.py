@@ -1,24 +1,26 @@
 """One Claude Code session's transcripts, and the state that they and its process add up to."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from reviewtop.agents.claude_notes import ClaudeNotes, Last
 from reviewtop.agents.claude_pids import PidFile
 from reviewtop.agents.folders import newest_files, real_folder
-from reviewtop.agents.notes import REVIEWER
 from reviewtop.agents.processes import Life
 from reviewtop.agents.tail import Tail
 from reviewtop.io.files import Stamp, stamp
-from reviewtop.model.agents import Agent, AgentState, Reason, Role
+from reviewtop.model.agents import Agent, AgentState, Clues, Reason, Role
 from reviewtop.model.times import EARLIEST
 
 _MOST_SUBAGENTS = 6
 
 
 class ClaudeSession:
-    def __init__(self, path: Path) -> None:
-        self.main = Tail(path, ClaudeNotes)
+    def __init__(self, path: Path, clues: Sequence[Clues]) -> None:
+        self._new_notes = partial(ClaudeNotes, clues)
+        self.main = Tail(path, self._new_notes)
         self.subagents: dict[Path, Tail[ClaudeNotes]] = {}
         self._folder = path.with_suffix("") / "subagents"
         self._folder_stamp: Stamp | None = None
@@ -28,7 +30,9 @@ class ClaudeSession:
         if (found := stamp(self._folder)) != self._folder_stamp or (thorough and found):
             self._folder_stamp = found
             newest = newest_files([self._folder], "agent-", _MOST_SUBAGENTS)
-            self.subagents = {path: self.subagents.get(path) or Tail(path, ClaudeNotes) for path in newest}
+            self.subagents = {
+                path: self.subagents.get(path) or Tail(path, self._new_notes) for path in newest
+            }
         for tail in self.subagents.values():
             tail.refresh()
 
@@ -46,8 +50,8 @@ def claude_agent(session: ClaudeSession, file: PidFile | None, life: Life) -> Ag
     elif life is Life.SUSPENDED:
         state, reason, since = AgentState.WAITING, Reason.SUSPENDED, None
     role, evidence, inferred = main.role()
-    if file and file.is_reviewer:
-        role, evidence, inferred = Role.REVIEWER, f"it was started as {REVIEWER}", False
+    if file and (reviewer := main.reviewer_named(file.agent)):
+        role, evidence, inferred = Role.REVIEWER, f"it was started as {reviewer}", False
     return Agent(
         program="claude",
         session=session.main.path.stem,

@@ -1,7 +1,9 @@
 """Codex's sessions: each rollout file, and the process that holds it open."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from glob import escape, glob
 from pathlib import Path
 
@@ -11,17 +13,16 @@ from reviewtop.agents.notes import Notes, epoch_time, mapping, words
 from reviewtop.agents.processes import Life
 from reviewtop.agents.tail import Tail, first_record
 from reviewtop.io.jsonl import BadJson, Record, decode_object
-from reviewtop.model.agents import Agent, AgentState, Reason
+from reviewtop.model.agents import Agent, AgentState, Clues, Reason
 from reviewtop.model.verdict import Finding
 
 _MOST_ROLLOUTS = 40  # they are filed by date, whichever project they are for
-_SKILL = re.compile(r"\$(ralph[\w-]*)-(\w+)[ \t]*(\S*)")
 _PATCHED = re.compile(r"^\*\*\* (?:Update|Add) File: (.+)$", re.MULTILINE)
 
 
 class CodexNotes(Notes):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, known: Sequence[Clues]) -> None:
+        super().__init__(known)
         self.state = AgentState.TURN_ENDED
         self.reason: Reason | None = None
         self.since: datetime | None = None
@@ -63,7 +64,7 @@ class CodexNotes(Notes):
     def _heard(self, text: str) -> None:
         if text.startswith(("<", "# AGENTS.md")):
             return  # put there by Codex, not typed
-        if skill := _SKILL.search(text):
+        for skill in filter(None, (clues.skill.search(text) for clues in self._known if clues.skill)):
             self._ran_command(skill[1], skill[2], skill[3])
         self._prompted(text)
 
@@ -97,8 +98,8 @@ def _header(path: Path) -> tuple[str, str, str] | None:
 
 
 class _Session:
-    def __init__(self, path: Path) -> None:
-        self.tail = Tail(path, CodexNotes)
+    def __init__(self, path: Path, clues: Sequence[Clues]) -> None:
+        self.tail = Tail(path, partial(CodexNotes, clues))
         self.life = Life.UNKNOWN
         self.pid: int | None = None
 
@@ -120,7 +121,8 @@ class _Session:
 
 
 class CodexProject:
-    def __init__(self, project: Path, rollouts: Rollouts) -> None:
+    def __init__(self, project: Path, rollouts: Rollouts, clues: Sequence[Clues]) -> None:
+        self._clues = clues
         self.problems: list[Finding] = []
         self._project, self._rollouts = project, rollouts
         self._sessions: dict[Path, _Session] = {}
@@ -129,7 +131,7 @@ class CodexProject:
         own = {
             path: head for path, head in self._rollouts.headers.items() if is_inside(head[1], self._project)
         }
-        self._sessions = {path: self._sessions.get(path) or _Session(path) for path in own}
+        self._sessions = {path: self._sessions.get(path) or _Session(path, self._clues) for path in own}
         for session in self._sessions.values():
             session.refresh(thorough)
         faults = [

@@ -1,11 +1,12 @@
 """What is kept of a transcript. Its words are searched for names and paths, and never stored."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from reviewtop.io.jsonl import Record
-from reviewtop.model.agents import Clue, ClueKind, Role
+from reviewtop.model.agents import Clue, ClueKind, Clues, Role
 from reviewtop.model.times import from_epoch, parse_time
 
 _MOST_CLUES_OF_A_KIND = 12
@@ -13,14 +14,6 @@ _MOST_OPEN_CALLS = 50
 _SEARCHED = 4000
 _TOOL_NAME = re.compile(r"[\w:.-]{1,60}")
 _PATH = re.compile(r"[\w.~-]*(?:/[\w.@+-]+)+")
-_HOOK = re.compile(r"Continue (?:spec|feature): (\S+) \(|Continue spec phase: \S+ for (\S+?)\.?(?:\s|$)")
-_SPEC_LINE = re.compile(r"^Spec: (\S+)$", re.MULTILINE)
-_PATH_LINE = re.compile(r"^Path: (\S+)", re.MULTILINE)
-_INDEX = re.compile(r"(?:^Task index|\| Index): (\d{1,6})\b", re.MULTILINE)
-_APPENDS_REVIEW = re.compile(r">> ?\S*task_review\.md")
-REVIEWER = "external-reviewer"
-# A plugin's commands that drive a run. Its others, such as status, anybody may run.
-_DRIVING = ("implement", "start", "new", "research", "requirements", "design", "tasks", "specify", "plan")
 
 
 def mapping(value: object) -> dict[str, Any]:
@@ -40,7 +33,8 @@ def tool_name(value: object) -> str:
 
 
 class Notes:
-    def __init__(self) -> None:
+    def __init__(self, known: Sequence[Clues]) -> None:
+        self._known = known
         self.cwd = ""
         self.first_event: datetime | None = None
         self.last_event: datetime | None = None
@@ -50,7 +44,7 @@ class Notes:
         self.open_calls: dict[str, tuple[str, datetime | None]] = {}
         # Why it is taken for each; a set-up that names its role outranks what it was seen to do.
         self.set_up_as_reviewer = self.drives = self.reviews = ""
-        self.ticks_tasks = False
+        self.ticks_in = ""
         self._clues: dict[tuple[ClueKind, str], Clue] = {}
 
     @property
@@ -78,8 +72,8 @@ class Notes:
         if self.reviews:
             return Role.REVIEWER, self.reviews, True
         # The hook speaks to whichever session stops, a person's chat included.
-        if self.ticks_tasks and any(kind is ClueKind.HOOK for kind, _ in self._clues):
-            return Role.EXECUTOR, "the hook sends it on, and it edits tasks.md", True
+        if self.ticks_in and any(kind is ClueKind.HOOK for kind, _ in self._clues):
+            return Role.EXECUTOR, f"the hook sends it on, and it edits {self.ticks_in}", True
         return None, "", False
 
     def _dated(self, record: Record) -> datetime | None:
@@ -99,35 +93,54 @@ class Notes:
             del self._clues[alike[0]]
 
     def _ran_command(self, plugin: str, command: str, arguments: str | None) -> None:
-        if not plugin.startswith("ralph") or command not in _DRIVING:
+        if not any(plugin.startswith(clues.plugin) and command in clues.commands for clues in self._known):
             return
         self.plugin, self.drives = tool_name(plugin), f"it ran the {command} command"
         if arguments is not None:
             self._clue(ClueKind.COMMAND, next(iter(arguments.split()), ""))
 
+    def reviewer_named(self, agent: str) -> str:
+        """The reviewer that an agent's name or type stands for, if any."""
+        return next((c.reviewer for c in self._known if c.reviewer and agent.endswith(c.reviewer)), "")
+
+    def _delegated_to(self, agent: str) -> None:
+        if executor := next(
+            (c.executor for c in self._known if c.executor and agent.endswith(c.executor)), ""
+        ):
+            self.drives = self.drives or f"it hands tasks to {executor}"
+        elif reviewer := self.reviewer_named(agent):
+            self.reviews = f"it runs {reviewer}"
+
     def _prompted(self, text: str) -> None:
-        if REVIEWER in text:
-            self.reviews = f"its prompt names {REVIEWER}"
+        for clues in self._known:
+            if clues.reviewer and clues.reviewer in text:
+                self.reviews = f"its prompt names {clues.reviewer}"
 
     def _told(self, kind: ClueKind, text: str) -> None:
         """By the stop hook, or by a task handed to a subagent."""
-        named = (_HOOK if kind is ClueKind.HOOK else _SPEC_LINE).search(text)
-        if named:
-            path, index = _PATH_LINE.search(text), _INDEX.search(text)
-            self._clue(
-                kind, path[1] if path else named[named.lastindex or 1], int(index[1]) if index else None
-            )
+        for clues in self._known:
+            if name := _found(clues.hook if kind is ClueKind.HOOK else clues.delegation, text):
+                index = _found(clues.task_index, text)
+                self._clue(kind, _found(clues.path, text) or name, int(index) if index else None)
 
     def _touched(self, path: str, writes: bool) -> None:
         if path:
             self._clue(ClueKind.WRITE if writes else ClueKind.READ, path)
-        if writes and path.endswith("task_review.md"):
-            self.reviews = "it writes task_review.md"
-        self.ticks_tasks = self.ticks_tasks or (writes and path.endswith("tasks.md"))
+        for clues in self._known if writes else ():
+            if clues.reviews_file and path.endswith(clues.reviews_file):
+                self.reviews = f"it writes {clues.reviews_file}"
+            if clues.tasks_file and path.endswith(clues.tasks_file):
+                self.ticks_in = clues.tasks_file
 
     def _ran_shell(self, command: str) -> None:
         for word in command.split()[:200]:
             if "/" in word and (path := _PATH.search(word[:300])):
                 self._clue(ClueKind.READ, path[0])
-        if _APPENDS_REVIEW.search(command):
-            self.reviews = "it writes task_review.md"
+        for file in (clues.reviews_file for clues in self._known if clues.reviews_file and ">>" in command):
+            if re.search(rf">> ?\S*{re.escape(file)}", command):
+                self.reviews = f"it writes {file}"
+
+
+def _found(pattern: re.Pattern[str] | None, text: str) -> str:
+    match = pattern.search(text) if pattern else None
+    return match[match.lastindex or 0] if match else ""

@@ -64,6 +64,8 @@ def find_holder(path: Path, program: str) -> tuple[Life, int | None]:
                 if is_program:
                     return Life.ALIVE, process.pid
                 life = Life.UNKNOWN  # a wrapper, or only somebody reading it
+        except psutil.NoSuchProcess:
+            continue
         except psutil.Error:
             life = Life.UNKNOWN if is_program else life
     return life, None

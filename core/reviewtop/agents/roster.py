@@ -1,7 +1,7 @@
 """Every agent at work in the watched projects."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from reviewtop.agents.claude import ClaudeProject
 from reviewtop.agents.claude_pids import PidFiles
 from reviewtop.agents.codex import CodexProject, Rollouts
 from reviewtop.agents.folders import is_inside, unreadable_records
-from reviewtop.model.agents import Agent, AgentState
+from reviewtop.model.agents import Agent, AgentState, Clues
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Finding
@@ -29,7 +29,8 @@ def agent_roots(settings: Settings) -> list[Path]:
 
 
 class Roster:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, clues: Sequence[Clues]) -> None:
+        self._clues = clues
         self.agents: dict[Path, tuple[Agent, ...]] = {}  # by project
         self.problems: dict[Path, tuple[Finding, ...]] = {}
         self._dormant_after = settings.dormant_after
@@ -72,7 +73,10 @@ class Roster:
         return [
             reader
             for root, (pid_files, rollouts) in self._roots.items()
-            for reader in (ClaudeProject(root, project, pid_files), CodexProject(project, rollouts))
+            for reader in (
+                ClaudeProject(root, project, pid_files, self._clues),
+                CodexProject(project, rollouts, self._clues),
+            )
         ]
 
     def _with_death_noted(self, project: Path, agent: Agent, now: datetime) -> Agent:

@@ -6,11 +6,11 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.rules.conclusions import READING_GIT
+from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import one_line
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention
-from reviewtop.watch.snapshot import Run, Snapshot, signature
+from reviewtop.watch.snapshot import Snapshot
 
 _BLOCKER_CAUSES = ("open_signal", "chat_deadlock", "spec_deficiency", "state_")
 _WORST_FIRST = (
@@ -26,16 +26,16 @@ _WORST_FIRST = (
 
 class Change(Struct, frozen=True):
     time: datetime
-    run: Run
+    run: RunSummary
     previous: Attention | None  # None when the run is first seen
     alerts: bool
 
     @property
     def title(self) -> str:
-        return f"{self.run.name}: {self.run.verdict.attention.label}"
+        return f"{self.run.name}: {self.run.conclusion.attention.label}"
 
     def as_json(self) -> dict[str, object]:
-        run, verdict = self.run, self.run.verdict
+        run, verdict = self.run, self.run.conclusion
         return {
             "schema": 1,
             "time": iso(self.time),
@@ -63,9 +63,9 @@ class _Told(Struct):
     causes: frozenset[str] = frozenset()
     obstacles: frozenset[str] = frozenset()
 
-    def hear(self, run: Run) -> bool:
+    def hear(self, run: RunSummary) -> bool:
         """Whether any of this verdict is news."""
-        attention, cause, before = run.verdict.attention, run.verdict.cause, replace(self)
+        attention, cause, before = run.conclusion.attention, run.conclusion.cause, replace(self)
         self.attention, self.blind = attention, attention is Attention.UNKNOWN
         if self.blind:
             return not before.blind  # all else is kept, so that its return is no news
@@ -92,22 +92,22 @@ def _is_worse(cause: str, told: frozenset[str]) -> bool:
 
 class ChangeDetector:
     def __init__(self) -> None:
-        self._runs: tuple[Run, ...] | None = None
+        self._runs: tuple[RunSummary, ...] | None = None
         self._told: dict[str, _Told] = {}
         self._there_at_start: set[str] = set()
 
     def changes(self, snapshot: Snapshot) -> list[Change]:
-        if snapshot.runs is self._runs:
+        if snapshot.runs is self._runs or snapshot.incomplete:
             return []
         if self._runs is None:
             self._there_at_start = {run.id for run in snapshot.runs}
         unchanged, self._runs, changes = set(map(id, self._runs or ())), snapshot.runs, []
         for run in snapshot.runs:
-            if id(run) in unchanged or run.verdict.cause == READING_GIT:
+            if id(run) in unchanged or run.is_unjudged:
                 continue
             told = self._told.setdefault(run.id, _Told())
             state = (
-                f"{signature(run)} {run.extent} {sorted(run.obstacles)} "
+                f"{run.signature} {run.extent} {sorted(run.obstacles)} "
                 f"{[a.condition for a in run.agents if a.role]}"
             )
             if state != told.state:
@@ -122,7 +122,7 @@ class ChangeDetector:
 def terminal_alert(change: Change) -> str:
     """The bell, and a notification in the dialect of this terminal."""
     title = one_line(f"reviewtop {change.title}").replace(";", ",")
-    body = one_line(change.run.verdict.headline).replace(";", ",")
+    body = one_line(change.run.conclusion.headline).replace(";", ",")
     if "KITTY_WINDOW_ID" in os.environ:
         sequence = f"\x1b]99;;{title}. {body}\x1b\\"
     elif "iTerm" in os.environ.get("TERM_PROGRAM", "") + os.environ.get("LC_TERMINAL", ""):

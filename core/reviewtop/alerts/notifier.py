@@ -98,7 +98,7 @@ def _notify_desktop(change: Change) -> None:
 
     async def notify() -> None:
         notifier, shown = DesktopNotifier(app_name="reviewtop"), list[bool]()
-        body = change.run.verdict.headline
+        body = change.run.conclusion.headline
         # Linux notification servers render markup in the body.
         body = html.escape(body, quote=False) if os.uname().sysname == "Linux" else body
         await notifier.send(change.title, body, on_dispatched=lambda: shown.append(True))

@@ -3,12 +3,9 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
 from pathlib import Path
-from typing import ClassVar
 
 from msgspec import Struct
 
-from reviewtop.model.agents import Agent
-from reviewtop.model.decisions import Decision
 from reviewtop.model.text import plural
 from reviewtop.model.times import span
 from reviewtop.model.verdict import Directions, Finding, Ref, Verdict
@@ -237,40 +234,6 @@ class ChainRun(Chain, frozen=True, kw_only=True):
     valid_until: datetime
     dormant: bool = False
 
-    kind: ClassVar[str] = "chain"
-    flavour: ClassVar[str] = "CCB chain"
-    agents: ClassVar[tuple[Agent, ...]] = ()
-    obstacles: ClassVar[frozenset[str]] = frozenset()
-    matter: ClassVar[tuple[object, ...]] = ()
-    is_current: ClassVar[bool] = False
-    moved_to: ClassVar[Path | None] = None
-    # CCB's rows are whole JSON records, of which the excerpt is all that is fit to quote.
-    past_contents: ClassVar[dict[str, bytes] | None] = {}
-
-    @property
-    def group(self) -> str | None:
-        return f"loop {self.loop}" + (f" · {self.task}" if self.task else "") if self.loop else None
-
-    @property
-    def long_name(self) -> str:
-        return f"{self.loop or self.root_job_id}/{self.name}"
-
-    @property
-    def aliases(self) -> tuple[str, ...]:
-        return (self.root_job_id,)
-
     @property
     def extent(self) -> str:
         return plural(len(self.hops), "hop") if self.hops else "no review yet"
-
-    @property
-    def substance(self) -> tuple[object, ...]:
-        return tuple(hop.verdict for hop in self.hops)
-
-    @property
-    def record_counts(self) -> tuple[int, ...]:
-        return ()
-
-    def as_decision(self, now: datetime) -> Decision:
-        verdict = self.verdict
-        return Decision("verdict", now, verdict.attention.value, verdict.headline, steps=verdict.steps)

@@ -8,7 +8,7 @@ import msgspec
 import platformdirs
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.parse.harnesses import HARNESSES
+from reviewtop.formats import harness_names
 from reviewtop.io.files import Unreadable, decode, read_bytes
 from reviewtop.model.errors import UsageError
 from reviewtop.model.settings import Settings
@@ -20,7 +20,7 @@ _TAKES = {
     "dormant_days": "a whole number from 1 to 10000",
     "on_change": "a shell command in quotes",
     "desktop": "true or false",
-    "harness": f"one of {', '.join(HARNESSES)}",
+    "harness": f"one of {', '.join(harness_names())}",
     "agent_dirs": 'a list of folders, such as ["~/.claude"], or []',
 }
 
@@ -44,6 +44,8 @@ def load_settings() -> Settings:
         except msgspec.ValidationError as error:
             raise bad_setting(key, f"has a bad value: it takes {_TAKES[key]}") from error
     settings = msgspec.convert(written, Settings)
+    if settings.harness not in (None, *harness_names()):
+        raise bad_setting("harness", f"has a bad value: it takes {_TAKES['harness']}")
 
     def located(paths: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(str(file.parent / os.path.expanduser(path)) for path in paths)

@@ -17,9 +17,9 @@ from reviewtop.journal.store import Journal
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line
 from reviewtop.model.times import EARLIEST, Clock, PretendClock, iso, parse_time, system_clock
+from reviewtop.runs.detail import Detail, History, HistoryQuery
 from reviewtop.watch.discovery import discover, starting_points
-from reviewtop.watch.history import History, HistoryQuery
-from reviewtop.watch.snapshot import Run, Snapshot
+from reviewtop.watch.snapshot import Snapshot
 from reviewtop.watch.workspace import Workspace
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -59,25 +59,26 @@ class Context:
         """With no PATH, take the project around the current folder in place of the usual ones."""
         self.settings = replace(self.settings, paths=())
 
-    def snapshot(self, with_history: bool = False) -> Snapshot:
+    def snapshot(self, opens_all: bool = False, with_history: bool = False) -> Snapshot:
         """Now, or as of --at."""
+        self.workspace.specs.keeps_all = opens_all
         live = self.workspace.read_once(self.clock(), with_history or self.at is not None)
         return self.workspace.replayed(live, self.at) if self.at else live
 
-    def one_run(self, with_history: bool = False) -> tuple[Run, datetime]:
+    def one_run(self, with_history: bool = False) -> tuple[Detail, datetime]:
         """The run that --run names, reading no other if it can, and the time that it was judged at."""
-        if not self._paths and any(p.specs or p.has_ccb for p in discover(starting_points(()))):
+        if not self._paths and any(p.locations or p.has_ccb for p in discover(starting_points(()))):
             self.keep_to_here()
         self.workspace.narrow_to(self.run_name)
-        snapshot = self.snapshot(with_history)
+        snapshot = self.snapshot(opens_all=True, with_history=with_history)
         if len([run for run in snapshot.called(self.run_name) if not run.moved_to]) != 1:
             self.workspace.widen()  # to list the choices
-            snapshot = self.snapshot(with_history)
-        return snapshot.pick(self.run_name), snapshot.now
+            snapshot = self.snapshot(with_history=with_history)
+        return snapshot.open(snapshot.pick(self.run_name)), snapshot.now
 
-    def history_of(self, run: Run, now: datetime) -> History:
+    def history_of(self, run: Detail, now: datetime) -> History:
         query = HistoryQuery(now, replay=self.at is not None, since=self.since, progress=SlowProgress())
-        return self.workspace.history_reader(run.id)(query)
+        return run.history(query)
 
     def _past_time(self, option: str, written: str | None) -> datetime | None:
         """An option that takes a time, or a length of time before now."""
@@ -126,3 +127,8 @@ def _time(option: str, written: str, other_form: str = "") -> datetime:
     raise UsageError(
         f"{option} {one_line(written, 60)} is not a time; write it like 2026-01-31T09:00:00Z{other_form}."
     )
+
+
+def require_posix(what: str) -> None:
+    if sys.platform == "win32":
+        raise UsageError(f"{what} needs Linux, macOS or, on Windows, WSL.")

@@ -4,13 +4,13 @@ import os
 import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
-from typing import Any, Protocol
+from importlib import import_module
+from typing import Any, Protocol, cast
 
 import click
 from click.shell_completion import CompletionItem
 
-from reviewtop.cli.commands import actions, chain, history, metrics, report, status, watch, why
-from reviewtop.cli.context import Context
+from reviewtop.cli.context import Context, require_posix
 from reviewtop.cli.options import (
     ALERTS,
     BEAT,
@@ -23,8 +23,8 @@ from reviewtop.cli.options import (
     complete_folder,
     together,
 )
+from reviewtop.cli.output import warn
 from reviewtop.model.errors import ReviewtopError, UsageError
-from reviewtop.model.prose import warn
 from reviewtop.model.text import one_line
 
 
@@ -42,29 +42,40 @@ class Screens(Protocol):
 def demo(screens: Screens, read_only: bool) -> int:
     if not _on_a_terminal():
         raise UsageError("The demo needs a terminal.")
-    watch.require_posix("The demo")
+    require_posix("The demo")
     return screens.demo(read_only)
 
 
-_SINGLE_WORDS = (
-    *(demo, status.status, why.why, actions.gate, actions.bootstrap, status.doctor),
-    *(actions.hold, actions.release, actions.say, actions.ack),
-    *(history.history, report.report, watch.watch, watch.wait, metrics.metrics),
-)
-COMMANDS = {str(command.name): command for command in _SINGLE_WORDS} | {
-    "chain request": chain.request,
-    "chain reply": chain.reply,
+# Each command's module, which is imported only when it is needed.
+COMMANDS = {
+    "demo": "main",
+    **dict.fromkeys(("status", "doctor"), "commands.status"),
+    "why": "commands.why",
+    **dict.fromkeys(("gate", "bootstrap"), "commands.ralph"),
+    **dict.fromkeys(("hold", "release", "say", "ack"), "commands.actions"),
+    "history": "commands.history",
+    "report": "commands.report",
+    **dict.fromkeys(("watch", "wait"), "commands.watch"),
+    "metrics": "commands.metrics",
+    **dict.fromkeys(("chain request", "chain reply"), "commands.chain"),
 }
 _HELP = """A live dashboard for RalphHarness, smart-ralph and CCB review runs.
 
 A PATH is a project, a folder of them, a specs folder or one spec. The default is the paths in config.toml
 (on Linux, in ~/.config/reviewtop), or else the project around here."""
-_LISTING = "\b\nCommands (reviewtop COMMAND --help):\n" + "\n".join(
-    f"  {name:<15}{command.short_help}" for name, command in COMMANDS.items()
-)
 
 
-@click.command(cls=Command, help=_HELP, epilog=_LISTING)
+def _load(name: str) -> Command:
+    return cast("Command", getattr(import_module(f"reviewtop.cli.{COMMANDS[name]}"), name.split()[-1]))
+
+
+class _WithListing(Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands (reviewtop COMMAND --help)"):
+            formatter.write_dl([(name, _load(name).short_help or "") for name in COMMANDS])
+
+
+@click.command(cls=_WithListing, help=_HELP)
 @together(PATHS, READ_ONLY, NOW, JUDGING, ALERTS, BEAT)
 @click.pass_context
 def dashboard(ctx: click.Context, /, read_only: bool, beat: bool, **options: Any) -> int:
@@ -86,8 +97,10 @@ def dashboard(ctx: click.Context, /, read_only: bool, beat: bool, **options: Any
             )
     context = Context(**options)
     if not _on_a_terminal():
-        return status.print_status(context)
-    watch.require_posix("The dashboard")
+        from reviewtop.cli.commands.status import print_status
+
+        return print_status(context)
+    require_posix("The dashboard")
     screens: Screens = ctx.obj
     return screens.live(context, read_only, beat)
 
@@ -101,14 +114,12 @@ class _Completions(click.Group):
 
 def main(argv: Sequence[str], screens: Screens | None = None) -> int:
     if os.environ.get("_REVIEWTOP_COMPLETE"):
-        chains = click.Group(
-            "chain", [chain.request, chain.reply], short_help="check a review request or reply"
-        )
-        _Completions(commands=[*_SINGLE_WORDS, chains], params=dashboard.params[1:]).main(
-            prog_name="reviewtop"
-        )
+        chains = [_load(name) for name in COMMANDS if " " in name]
+        commands = [_load(name) for name in COMMANDS if " " not in name]
+        group = click.Group("chain", chains, short_help="check a review request or reply")
+        _Completions(commands=[*commands, group], params=dashboard.params[1:]).main(prog_name="reviewtop")
     words = next((name.split() for name in COMMANDS if name.split() == list(argv[: len(name.split())])), [])
-    chosen, program = COMMANDS.get(" ".join(words), dashboard), " ".join(("reviewtop", *words))
+    chosen, program = _load(" ".join(words)) if words else dashboard, " ".join(("reviewtop", *words))
     try:
         with chosen.make_context(program, list(argv[len(words) :]), obj=screens) as ctx:
             exit_status: int = chosen.invoke(ctx)

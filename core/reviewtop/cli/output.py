@@ -1,43 +1,34 @@
-"""Runs and their disputes, as several commands print them."""
+"""What several commands print: documents, warnings, runs and their disputes."""
 
-from collections.abc import Iterator
+import json
+import sys
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import assert_never
 
-from reviewtop.ccb.model import ChainRun
-from reviewtop.ccb.output import ChainOutput
-from reviewtop.formats.ralph.output import SpecOutput
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.documents import Json, event_json, finding_json, time_json
 from reviewtop.model.prose import table, when
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import iso
-from reviewtop.runs.case import SpecRun
-from reviewtop.watch.snapshot import Run, Snapshot
-
-
-def output_of(run: Run) -> SpecOutput | ChainOutput:
-    match run:
-        case SpecRun():
-            return SpecOutput(run)
-        case ChainRun():
-            return ChainOutput(run)
-        case _:
-            assert_never(run)
+from reviewtop.runs.detail import Detail
+from reviewtop.watch.snapshot import Snapshot
 
 
 def status_json(snapshot: Snapshot) -> Json:
     return {
         "now": iso(snapshot.now),
-        "runs": [run_json(run, snapshot.now, run.id in snapshot.acknowledged) for run in snapshot.runs],
+        "runs": [
+            run_json(snapshot.open(run), snapshot.now, run.id in snapshot.acknowledged)
+            for run in snapshot.runs
+        ],
         "searched": [str(path) for path in snapshot.searched],
         "problems": [finding_json(problem) for problem in snapshot.problems],
     }
 
 
-def run_json(run: Run, now: datetime, acknowledged: bool = False) -> Json:
+def run_json(run: Detail, now: datetime, acknowledged: bool = False) -> Json:
     return {
-        "kind": run.kind,
+        "kind": run.summary.kind,
         "name": run.name,
         "id": run.id,
         "path": str(run.path),
@@ -46,10 +37,10 @@ def run_json(run: Run, now: datetime, acknowledged: bool = False) -> Json:
         "cause": run.verdict.cause,
         "headline": run.verdict.headline,
         "next_step": run.verdict.next_step,
-        "active_at": time_json(run.active_at),
-        "dormant": run.dormant,
+        "active_at": time_json(run.summary.active_at),
+        "dormant": run.summary.dormant,
         "acknowledged": acknowledged,
-        **output_of(run).json(now),
+        **run.output().json(now),
         "findings": [finding_json(finding) for finding in run.findings],
     }
 
@@ -105,3 +96,12 @@ def _noted(label: str, words: str, indent: str) -> Iterator[str]:
         yield f"{indent}{' ' * (len(label) + 1) if number else label + ':'} {line}".rstrip()
     if len(lines) > _MOST_NOTE_LINES:
         yield f"{indent}({plural(len(lines) - _MOST_NOTE_LINES, 'more line')})"
+
+
+def print_document(document: Json) -> None:
+    print(json.dumps({"schema": 1} | document, indent=2))
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        print(f"reviewtop: {message}", file=sys.stderr)

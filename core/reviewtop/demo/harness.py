@@ -6,8 +6,11 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from reviewtop.formats.ralph.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS
 from reviewtop.model.times import iso
+
+# Spelled out, as the harness does, so that the tests would notice a reader that drifted from them.
+TASKS, PROGRESS, STATE = "tasks.md", ".progress.md", ".ralph-state.json"
+SIGNALS, CHAT, REVIEWS = "signals.jsonl", "chat.md", "task_review.md"
 
 
 class SpecWriter:

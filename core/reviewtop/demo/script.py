@@ -7,8 +7,7 @@ from pathlib import Path
 
 from reviewtop.demo.ccb import CcbChain, CcbProject, review_request
 from reviewtop.demo.claude import ClaudeWriter
-from reviewtop.demo.harness import RepositoryWriter, SpecWriter
-from reviewtop.formats.ralph.parse.files import STATE
+from reviewtop.demo.harness import STATE, RepositoryWriter, SpecWriter
 
 Scene = tuple[float, Callable[[datetime], object]]
 

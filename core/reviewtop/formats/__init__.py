@@ -1,1 +1,13 @@
-"""The only place that names a harness's files."""
+"""The only place that names a harness's files. To add a format, see `runs/format.py`."""
+
+from typing import Any
+
+from reviewtop.formats.ralph.format import Ralph
+from reviewtop.runs.format import Format
+
+# A folder that several of them find belongs to the first.
+FORMATS: list[Format[Any]] = [Ralph()]
+
+
+def harness_names() -> list[str]:
+    return [name for format in FORMATS for name in format.harnesses]

@@ -3,6 +3,7 @@
 import os
 import stat
 import zlib
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -162,3 +163,15 @@ def _joined(folder: Path, names: tuple[str, ...]) -> tuple[Path, ...]:
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     # The listing already knows, for all but a link, which may loop.
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
+def folders_in(folder: Path) -> list[Path]:
+    """Like `subfolders`, but none if it cannot be listed."""
+    try:
+        return subfolders(folder)
+    except OSError:
+        return []
+
+
+def has_any(folder: Path, names: Iterable[str]) -> bool:
+    return any(os.path.lexists(os.path.join(folder, name)) for name in names)

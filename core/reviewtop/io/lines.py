@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -89,7 +88,7 @@ class SourceFiles:
     def _read(self, file: str) -> list[str]:
         if file not in self._lines:
             try:
-                data = read_bytes(file) if self._past is None else self._past.get(Path(file).name)
+                data = read_bytes(file) if self._past is None else self._past.get(file)
             except Unreadable:
                 data = None
             self._lines[file] = (markdown_lines if file.endswith(".md") else split_lines)(decode(data or b""))

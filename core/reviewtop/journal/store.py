@@ -48,6 +48,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX agent_states_by_run ON agent_states (run, id)",
     ),
     ("CREATE TABLE recorders (run TEXT PRIMARY KEY, watcher TEXT NOT NULL)",),
+    (
+        """CREATE TABLE summaries (run TEXT, variant TEXT, at REAL NOT NULL, body TEXT NOT NULL,
+           PRIMARY KEY (run, variant))""",
+    ),
 )
 _WAIT_SECONDS = 5.0
 

@@ -35,7 +35,7 @@ class Version(Struct, frozen=True, gc=False):
 
 
 def record(
-    journal: Journal, file: Path, stamp: Stamp | None, data: bytes | None, now: datetime, watching: bool
+    journal: Journal, file: str | Path, stamp: Stamp | None, data: bytes | None, now: datetime, watching: bool
 ) -> None:
     """`watching` says that this watcher had already read the version before."""
     size, checksum = (None, None) if data is None else digest(data)
@@ -82,7 +82,7 @@ def _adds_nothing(
     return bool(overtaken) or (last["size"], last["checksum"], last["modified"]) == (size, checksum, modified)
 
 
-def of_file(journal: Journal, file: Path, after: int = 0) -> list[Version]:
+def of_file(journal: Journal, file: str | Path, after: int = 0) -> list[Version]:
     rows = journal.query(
         """SELECT id, at, witnessed, modified, size, checksum FROM versions
            WHERE file = ? AND id > ? ORDER BY id""",
@@ -92,7 +92,19 @@ def of_file(journal: Journal, file: Path, after: int = 0) -> list[Version]:
     return [_version(row) for row in rows]
 
 
-def recent(journal: Journal, file: Path, moment: Moment, most: int) -> list[Version]:
+def changed_files(journal: Journal) -> dict[str, tuple[int, int]]:
+    """How many versions there are, and the first one's id, by the `key` of each file that has several."""
+    rows = journal.query("SELECT file, count(*), min(id) FROM versions GROUP BY file HAVING count(*) > 1")
+    return {file: (count, first) for file, count, first in rows}
+
+
+def is_latest(journal: Journal, file: str | Path, stamp: Stamp | None) -> bool:
+    sql = "SELECT changed_ns, size FROM versions WHERE file = ? ORDER BY id DESC LIMIT 1"
+    found = (stamp.changed_ns, stamp.size) if stamp else (None, None)
+    return any(tuple(row) == found for row in journal.query(sql, key(file)))
+
+
+def recent(journal: Journal, file: str | Path, moment: Moment, most: int) -> list[Version]:
     """Oldest first. A journal that cannot be read has none."""
     sql = """SELECT id, at, witnessed, modified, size, checksum FROM versions
              WHERE file = ? AND at <= ? ORDER BY id DESC LIMIT ?"""
@@ -109,11 +121,11 @@ def _version(row: Row) -> Version:
     return Version(id, from_epoch(at), bool(witnessed), written, size, checksum)
 
 
-def contents(journal: Journal, file: Path, version: int) -> bytes | None:
+def contents(journal: Journal, file: str | Path, version: int) -> bytes | None:
     return _joined(journal.query(_SINCE_LAST_WHOLE, *(key(file), version) * 2))
 
 
-def pieces(journal: Journal, file: Path, after: int) -> Iterator[tuple[int, bool, bytes]]:
+def pieces(journal: Journal, file: str | Path, after: int) -> Iterator[tuple[int, bool, bytes]]:
     """Each later version as it is stored: its id, whether it only appends, and the bytes."""
     sql = "SELECT id, appended, data FROM versions WHERE file = ? AND id > ? ORDER BY id LIMIT 50"
     while rows := journal.query(sql, key(file), after):

@@ -1,5 +1,6 @@
 """One agent's session, as far as its records tell. It holds times, states, names and paths, and no words."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
@@ -61,6 +62,22 @@ class Clue(Struct, frozen=True):
     kind: ClueKind
     subject: str
     task_index: int | None = None
+
+
+class Clues(Struct, frozen=True, kw_only=True):
+    """How one format's agents give themselves away in their records. Each is optional."""
+
+    plugin: str = ""  # how the names of its plugins start
+    commands: tuple[str, ...] = ()  # those that drive a run; its others, such as status, anybody may run
+    skill: re.Pattern[str] | None = None  # in a prompt to Codex: the plugin, the command and its argument
+    hook: re.Pattern[str] | None = None  # in a stop hook's feedback: the run's name
+    delegation: re.Pattern[str] | None = None  # in a subagent's task: the run's name
+    path: re.Pattern[str] | None = None  # in either: the run's folder
+    task_index: re.Pattern[str] | None = None  # in either: the task's place in the list
+    executor: str = ""  # the type of the subagent that does the tasks
+    reviewer: str = ""  # the name of the agent that checks them
+    tasks_file: str = ""
+    reviews_file: str = ""
 
 
 class Agent(Struct, frozen=True, kw_only=True):

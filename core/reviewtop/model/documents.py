@@ -1,33 +1,13 @@
 """The parts that JSON documents share. Every key is a contract: add more, and never change one."""
 
-import json
 from datetime import datetime
 
-from reviewtop.formats.ralph.rules.blockers import Blocker
-from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
 from reviewtop.model.agents import Agent
 from reviewtop.model.events import Event
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Finding, Ref, Step
 
 Json = dict[str, object]
-
-
-def print_document(document: Json) -> None:
-    print(json.dumps({"schema": 1} | document, indent=2))
-
-
-def heartbeat_json(heartbeat: Heartbeat, now: datetime) -> Json:
-    event, age = heartbeat.event, heartbeat.age(now)
-    return {
-        "state": heartbeat.state,
-        "age_seconds": None if age is None else int(age.total_seconds()),
-        "signal": event and event.name,
-        "timestamp": event and event.timestamp,
-        "sender": event and event.sender,
-        "reason": event and event.reason,
-        "ref": ref_json(event.ref if event else None),
-    }
 
 
 def agent_json(agent: Agent) -> Json:
@@ -44,18 +24,6 @@ def agent_json(agent: Agent) -> Json:
         "pid": agent.pid,
         "pane": agent.pane,
         "inferred": agent.inferred,
-    }
-
-
-def blocker_json(blocker: Blocker) -> Json:
-    return {
-        "source": blocker.source,
-        "signal": blocker.signal,
-        "task": blocker.task or None,
-        "reason": blocker.reason,
-        "inferred": blocker.inferred,
-        "since": time_json(blocker.since),
-        "ref": ref_json(blocker.ref),
     }
 
 

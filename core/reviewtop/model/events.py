@@ -78,6 +78,8 @@ class Event(Struct, frozen=True, gc=False):
     decision: Decision | None = None  # the journal entry or review cycle that it stands for
     agent_state: str = ""
     resolves: bool = False  # it ends the signal that it is labelled with
+    objects: bool = False  # to its task
+    lets_go: bool = False  # whoever objected is content
 
     @property
     def tasks(self) -> list[str]:

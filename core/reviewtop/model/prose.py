@@ -1,6 +1,5 @@
 """The plain text that several commands share."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from reviewtop.model.events import Event
@@ -8,11 +7,6 @@ from reviewtop.model.times import iso
 from reviewtop.model.verdict import Finding, Step
 
 Sections = dict[str, Iterable[str]]  # lines, by title
-
-
-def warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        print(f"reviewtop: {message}", file=sys.stderr)
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:

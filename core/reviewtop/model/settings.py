@@ -1,19 +1,15 @@
 """The thresholds that the rules apply, and what a user may set."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
 
-ROUND_LIMIT = 3
-REVIEW_PERIOD = timedelta(minutes=3)
 QUIET_AFTER = timedelta(minutes=10)
 NO_PROGRESS_AFTER = timedelta(minutes=30)
 # Warning signs in a run that nothing has touched for this long are no longer a risk.
 AT_REST_AFTER = timedelta(days=1)
-
-HarnessName = Literal["ralphharness", "smart-ralph", "speckit", "codex"]
 
 
 class Settings(Struct, frozen=True):
@@ -24,7 +20,7 @@ class Settings(Struct, frozen=True):
     dormant_days: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 14
     on_change: str = ""
     desktop: bool = False
-    harness: HarnessName | None = None
+    harness: str | None = None
     agent_dirs: tuple[str, ...] | None = None  # None: where Claude Code and Codex keep their records
 
     @property

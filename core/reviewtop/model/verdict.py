@@ -1,4 +1,4 @@
-"""The words that spec runs and chain runs share: references, reasoning, verdicts and findings."""
+"""The words that every run shares: references, reasoning, verdicts, advice and findings."""
 
 import os.path
 import shlex
@@ -12,6 +12,8 @@ from msgspec.structs import asdict, replace
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span
+
+READING_GIT = "reading_git"  # the cause of a run that has yet to be judged
 
 
 class Attention(StrEnum):
@@ -85,6 +87,10 @@ class Conclusion(Struct, frozen=True):
     def next_step(self) -> str:
         return self.advice or "Nothing to do."
 
+    @property
+    def calls_for_action(self) -> bool:
+        return bool(self.advice) and self.attention is not Attention.IDLE
+
 
 class Verdict(Conclusion, frozen=True):
     """The conclusion that decided, with its reasoning."""
@@ -94,8 +100,8 @@ class Verdict(Conclusion, frozen=True):
     not_known: tuple[str, ...] = ()
 
     @property
-    def calls_for_action(self) -> bool:
-        return bool(self.advice) and self.attention is not Attention.IDLE
+    def conclusion(self) -> Conclusion:
+        return Conclusion(self.attention, self.cause, self.headline, self.advice, self.task)
 
 
 def decided(

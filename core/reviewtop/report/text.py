@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 from typing import NamedTuple, TypeVar
 
-from reviewtop.formats.ralph.parse.tasks import Task
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.events import Event, Mark
+from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import one_line, plural, some
 from reviewtop.model.times import DAY, span
 from reviewtop.model.verdict import Finding, Ref, Severity, deciding_ref
-from reviewtop.report.digest import Account, RunDigest
+from reviewtop.report.digest import Chapter, RunDigest
 from reviewtop.runs.history.standstills import Standstill
-from reviewtop.watch.snapshot import Run, is_abandoned
+from reviewtop.runs.tasks import Task
 
 _MOST_TASKS, _MOST_COMMITS, _MOST_BLOCKERS, _MOST_OF_THE_REST = 25, 15, 3, 8
 
@@ -46,7 +46,7 @@ class DigestText:
     @property
     def totals(self) -> str:
         """The period in a line; empty if nothing happened."""
-        accounts = self._digest.accounts
+        accounts = [chapter.account for chapter in self._digest.chapters]
         counts = {
             "finished task": sum(len(account.finished) for account in accounts),
             "commit": sum(len(account.commits) for account in accounts),
@@ -58,18 +58,18 @@ class DigestText:
     def sections(self) -> list[Section]:
         """None of them is empty."""
         digest = self._digest
-        needs = [line for account in digest.accounts if account.urgent for line in _needs(account)]
+        needs = [line for chapter in digest.chapters if chapter.urgent for line in _needs(chapter)]
         sections = [Section(1, "What needs you", needs)]
-        for account in (account for account in digest.accounts if account.moved):
-            run = account.run
-            summary = [] if account.urgent else [Line("", f"{run.verdict.headline}.", depth=0)]
+        for chapter in (chapter for chapter in digest.chapters if chapter.moved):
+            run, account = chapter.run.summary, chapter.account
+            summary = [] if chapter.urgent else [Line("", f"{run.conclusion.headline}.", depth=0)]
             summary += [Line("", f"{name}: {value}") for name, value in account.facts]
-            title = f"{account.title}: {run.verdict.attention.label}" + (
+            title = f"{chapter.title}: {run.conclusion.attention.label}" + (
                 f", {run.extent}" if run.extent else ""
             )
             findings = [f for f in run.findings if f.severity is not Severity.NOTE]
             sections += [
-                Section(1, title, summary or [Line("", f"{run.verdict.headline}.", depth=0)]),
+                Section(1, title, summary or [Line("", f"{run.conclusion.headline}.", depth=0)]),
                 Section(
                     2,
                     f"Finished: {plural(len(account.finished), 'task')}",
@@ -128,18 +128,16 @@ class DigestText:
         yield Line("", f"{'quiet' if stop.cause == 'silence' else 'stopped'} {period} {stop.why} ({lasted})")
 
 
-def _needs(account: Account) -> Iterator[Line]:
-    verdict = account.run.verdict
+def _needs(chapter: Chapter) -> Iterator[Line]:
+    verdict = chapter.run.verdict
     source = deciding_ref(step for step in verdict.steps if step.deciding)
     yield Line(
-        f"{account.title}, {verdict.attention.label}:",
+        f"{chapter.title}, {verdict.attention.label}:",
         verdict.headline,
         source if source and source.line else None,
     )
     yield Line("", f"Next: {verdict.next_step}", depth=2)
-    others = [
-        blocker for blocker in account.blockers if blocker.ref != source and blocker.source != "progress"
-    ]
+    others = [blocker for blocker in chapter.account.blockers if blocker.ref != source]
     for blocker in others[:_MOST_BLOCKERS]:
         name = blocker.label + (" (inferred)" if blocker.inferred else "")
         yield Line("", f"{name}: “{blocker.reason}”", blocker.ref, 2)
@@ -155,8 +153,8 @@ def _finding(finding: Finding) -> Iterator[Line]:
     yield Line(f"{finding.severity.capitalize()}:", f"{finding.message} {finding.fix}", finding.ref)
 
 
-def _resting(run: Run) -> str:
-    return "dormant" if is_abandoned(run) else run.verdict.attention.label.lower()
+def _resting(run: RunSummary) -> str:
+    return "dormant" if run.is_abandoned else run.conclusion.attention.label.lower()
 
 
 def _first(items: Sequence[Listed], lines: Callable[[Listed], Iterator[Line]]) -> list[Line]:

@@ -1,173 +1,163 @@
-"""A spec run as judged at one moment."""
+"""A run at one moment, weighed against what it has done and against the clock, and not yet judged."""
 
-import os
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import ClassVar
 
 from msgspec import Struct
 
-from reviewtop.formats.ralph.facts import Analysis
-from reviewtop.formats.ralph.parse.files import SpecFiles
-from reviewtop.formats.ralph.parse.signals import DEFICIENCY
-from reviewtop.formats.ralph.parse.tasks import Task
-from reviewtop.formats.ralph.rules.blockers import Blocker
-from reviewtop.formats.ralph.rules.harness import HarnessGuess
-from reviewtop.formats.ralph.rules.standing import Standing, stage_of
-from reviewtop.model.agents import Agent
-from reviewtop.model.decisions import Decision
-from reviewtop.model.times import iso, rough_span
-from reviewtop.model.verdict import Attention, Directions, Finding, Verdict
-from reviewtop.runs.evidence import Evidence
-from reviewtop.runs.rules.liveness import Liveness
-from reviewtop.runs.rules.pace import skipped_tasks
+from reviewtop.model.times import rough_span
+from reviewtop.model.verdict import Directions, Step
+from reviewtop.runs.evidence import Activity, Evidence
+from reviewtop.runs.facts import Blocker, Facts
+from reviewtop.runs.files import RunFiles
+from reviewtop.runs.tasks import ALL_TASKS, Task
 
-# Each time that one of these comes about is a new matter, for alerts and for acknowledgements.
-_RECURRING = ("stopped", "overdue", "agent_gone", "agent_waiting", "agent_stopped", "agent_limited")
+
+class Outlook(Struct, frozen=True):
+    """Whether the stop hook will send the agent on, when it next pauses."""
+
+    continues: bool | None
+    checks: tuple[Step, ...]
+    caveat: str = ""  # what could stop it, and is in no file
+    restart: str = ""  # what to do once its obstacles are cleared
+
+    @property
+    def obstacles(self) -> list[Step]:
+        return [check for check in self.checks if check.answer is False] if not self.continues else []
+
+    @property
+    def answer(self) -> str:
+        if self.continues:
+            return "Yes, if the agent is still running: nothing in the files stops it."
+        causes = "; ".join(check.detail for check in self.checks if check.answer is self.continues)
+        return f"{'Not known' if self.continues is None else 'No'}: {causes}."
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    """What still holds of the facts, given the rest of the evidence."""
+
+    harness: str | None
+    resume: str
+    executing: bool
+    blockers: tuple[Blocker, ...]
+    signs: tuple[Activity, ...]  # of life, in the run's own files
+    ignored: tuple[Blocker, ...] = ()  # of `blockers`, those that tasks were ticked after
+    contradicted: bool = False  # it claims to be complete, and also that it is not
+    outlook: Outlook | None = None
+    named: Task | None = None  # the one that the executor says it is on
+    stepped_at: datetime | None = None  # its last progress within a task
+    stirrings: tuple[datetime, ...] = ()  # when its counters last moved, which is not progress
+
+
+class Liveness(Struct, frozen=True):
+    latest: Activity | None  # of either role
+    executor: Activity | None
+    reviewer: Activity | None
+    last_commit: Activity | None
+    upcoming: tuple[datetime, ...]  # signs that are dated after now
+    progressed_at: datetime | None  # the last tick, commit or new step
+    gaps: tuple[timedelta, ...]  # between the recent ticks
+    quiet_limit: timedelta
+    silence: timedelta | None  # the executor's
+    quiet: bool  # nobody has been active lately
+    at_rest: bool
+    dormant: bool
+    finished: bool
+    live: bool  # the project's live run, and executing
+    spinning: timedelta | None  # how long its counters have moved without progress
 
 
 class Case(Struct, frozen=True):
-    """What is known of a run at `now`, and has yet to be judged."""
-
     evidence: Evidence
-    analysis: Analysis
     standing: Standing
     life: Liveness
     current: Task | None
     now: datetime
 
     @property
-    def files(self) -> SpecFiles:
-        return self.evidence.files
+    def facts(self) -> Facts:
+        return self.evidence.facts
+
+    @property
+    def files(self) -> RunFiles:
+        return self.facts.files
 
     @property
     def blockers(self) -> tuple[Blocker, ...]:
         return self.standing.blockers
 
     @property
-    def harness(self) -> HarnessGuess:
-        return self.standing.harness
-
-    @property
-    def gate_stops_loop(self) -> bool:
-        return self.analysis.loop_gate.closed and self.harness.may_read_signals and not self.files.complete
-
-    @property
     def skipped(self) -> tuple[Task, ...]:
-        return skipped_tasks(self.files.tasks, self.current)
+        """The open tasks that it left behind."""
+        line = self.current.ref.line or 0 if self.current else 0
+        return tuple(t for t in self.facts.tasks.tasks if t.id and not t.done and (t.ref.line or 0) < line)
 
     @property
-    def stage(self) -> tuple[str, bool]:
-        return stage_of(self.evidence, self.standing, self.life.finished)
+    def unsure(self) -> bool:
+        """File times may be a checkout's, so only what dates itself can decide."""
+        return self.evidence.awaiting_git and not self.life.dormant
 
     @property
-    def sends_heartbeats(self) -> bool:
-        """Not if the executor has worked on long past its last one."""
-        heartbeat, sign = self.life.heartbeat, self.life.executor
-        if not heartbeat.time or not sign:
-            return heartbeat.event is not None
-        return sign.time - heartbeat.time <= self.standing.quiet_limit
+    def frozen_by(self) -> Path | None:
+        """The worktree in which it seems to have gone on."""
+        return self.evidence.place.moved_to if self.life.quiet else None
 
     @property
     def how(self) -> Directions:
         place = self.evidence.place
-        return place.directions if place.is_current else place.directions.for_run(self.files.folder.name)
+        return place.directions if place.is_current else place.directions.for_run(self.files.location.name)
 
     def ago(self, time: datetime) -> str:
         return rough_span(self.now - time)
 
-
-class SpecRun(Case, frozen=True):
-    id: str
-    name: str
-    verdict: Verdict
-    findings: tuple[Finding, ...]
-    valid_until: datetime  # the first moment at which time alone could change any of this
-
-    kind: ClassVar[str] = "spec"
-    aliases: ClassVar[tuple[str, ...]] = ()
+    # A format that knows more overrides what follows, in a subclass.
 
     @property
-    def group(self) -> str | None:
-        return f"epic {epic}" if (epic := self.evidence.place.epic) else None
+    def stage(self) -> tuple[str, bool]:
+        """With whether it is inferred."""
+        return "finished" if self.life.finished else "execution" if self.facts.tasks.done else "tasks", True
 
     @property
-    def agents(self) -> tuple[Agent, ...]:
-        return self.evidence.agents
+    def caution(self) -> str:
+        """Advice for a run that is otherwise calm."""
+        return ""
 
     @property
-    def flavour(self) -> str:
-        return self.harness.name or self.kind
+    def anchors(self) -> list[datetime | None]:
+        """The times whose ages its own rules depend on."""
+        return []
 
     @property
-    def dormant(self) -> bool:
-        return self.life.dormant and self.verdict.attention in (Attention.IDLE, Attention.DONE)
+    def is_settled(self) -> bool:
+        """It has finished, and time alone will change nothing that a list shows, bar making it dormant."""
+        return self.life.finished and self.facts.complete and self.life.quiet and not self.life.upcoming
 
     @property
     def obstacles(self) -> frozenset[str]:
-        return frozenset(
-            b.reason if b.signal == "APPROVAL" else b.label
-            for b in self.blockers[:20]
-            if b.source != "progress" and (b.source != "chat" or b.signal in ("DEADLOCK", DEFICIENCY))
-        )
+        """This and the next three are explained in `RunSummary`."""
+        return frozenset(blocker.label for blocker in self.blockers[:20] if blocker.needs_a_person)
 
     @property
-    def path(self) -> Path:
-        return self.files.folder
-
-    @property
-    def project(self) -> Path:
-        return self.evidence.place.project
-
-    @property
-    def is_current(self) -> bool:
-        return self.evidence.place.is_current
-
-    @property
-    def moved_to(self) -> Path | None:
-        return self.evidence.moved_to
-
-    @property
-    def past_contents(self) -> dict[str, bytes] | None:
-        return self.files.past_contents
-
-    @property
-    def active_at(self) -> datetime | None:
-        return self.life.latest.time if self.life.latest else None
-
-    @property
-    def long_name(self) -> str:
-        return os.path.relpath(self.path, self.project)
-
-    @property
-    def extent(self) -> str:
-        tasks = self.files.tasks
-        return f"{tasks.done}/{tasks.total} tasks" if tasks.total else ""
-
-    @property
-    def substance(self) -> tuple[object, ...]:
-        issue = self.analysis.convergence.issue
-        rounds = (issue.task_id, issue.rounds, issue.deferrals) if issue else ()
-        since = (
-            [iso(self.life.executor.time)] if self.life.executor and self.verdict.cause in _RECURRING else []
-        )
-        return (*rounds, *(b.label for b in self.blockers[:20] if b.is_open_signal), *since)
-
-    @property
-    def matter(self) -> tuple[object, ...]:
-        """Tells one request in the state file from the next, which has the same cause."""
-        asked = [blocker for blocker in self.blockers if blocker.source == "state"]
-        again = any(blocker.signal in ("APPROVAL", "INPUT") for blocker in asked)
-        written = self.evidence.written.get(self.files.state_name) if again else None
-        return (*(blocker.reason for blocker in asked), written and iso(written))
+    def substance(self) -> tuple[str, ...]:
+        issue = self.facts.convergence.issue
+        return (issue.task_id, str(issue.rounds), str(issue.deferrals)) if issue else ()
 
     @property
     def record_counts(self) -> tuple[int, ...]:
-        return len(self.files.signals.events), len(self.files.chat.messages), len(self.files.reviews)
+        return (len(self.facts.reviews),)
 
-    def as_decision(self, now: datetime) -> Decision:
-        verdict, issue = self.verdict, self.analysis.convergence.issue
-        task, deferral = (issue.task_id, self.life.heartbeat.deferral_line(now)) if issue else ("", None)
-        return Decision(
-            "verdict", now, verdict.attention.value, verdict.headline, task, verdict.steps, deferral or ""
-        )
+    @property
+    def requests(self) -> tuple[str, ...]:
+        return tuple(blocker.reason for blocker in self.blockers[:20])
+
+    @property
+    def log_line(self) -> str:
+        """What its protocol has an agent log at this point, for the journal."""
+        return ""
+
+    def why_it_is_yours(self, task: str) -> str:
+        """Completes "Your move: ...", if that task's dispute waits for a person."""
+        for blocker in (*self.blockers, *self.facts.leftovers):
+            if blocker.needs_a_person and task in (blocker.task or ALL_TASKS).split(","):
+                return f"the {blocker.signal} at {blocker.ref.label} stands"
+        return ""

@@ -1,6 +1,5 @@
-"""Everything that the rules know of a spec run, live or replayed, and what it takes to add to it."""
+"""Everything that the rules know of a run, live or replayed, and what it takes to add to it."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -8,35 +7,30 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from reviewtop.formats.ralph.parse.files import SpecFiles
-from reviewtop.formats.ralph.parse.harnesses import Harness
 from reviewtop.io.files import Digest
 from reviewtop.io.git import Branch, Commit
 from reviewtop.model.agents import Agent, Role
 from reviewtop.model.decisions import FlagHold, RoundAction
+from reviewtop.model.settings import Settings
 from reviewtop.model.times import EARLIEST, Moment
 from reviewtop.model.verdict import Directions, Finding, Ref
-
-
-class Hook(Struct, frozen=True):
-    """What one harness's stop hook finds in a project."""
-
-    harness: Harness
-    enabled: bool
-    spec: Path | None  # where its pointer leads
-    installed_by: Ref | None  # the settings that show it to be in use
+from reviewtop.runs.facts import Facts
+from reviewtop.runs.files import RunFiles
 
 
 class Placement(Struct, frozen=True):
-    """What its project says of a run. None of this has a history."""
+    """What its project says of a run. None of this has a history. A format may subclass it."""
 
     project: Path
-    is_current: bool = False  # the pointer names it
+    has_pointer: bool = False  # the project names the run that it is on
+    is_current: bool = False  # and that is this one
     in_hand: bool = False  # the checkout is working on it, so a commit there is a sign of life
-    hooks: tuple[Hook, ...] = ()
     epic: str | None = None
-    waits_for: tuple[str, ...] = ()  # the unfinished specs that it depends on or, for an epic, consists of
-    is_epic: bool = False
+    is_epic: bool = False  # it consists of the runs that it needs
+    needs: tuple[tuple[str, bool], ...] = ()  # each run's name, and whether it is done if it has no folder
+    # The workspace fills in the rest, from the other runs.
+    waits_for: tuple[str, ...] = ()  # of `needs`, the unfinished
+    moved_to: Path | None = None  # the worktree that has a more recent copy
     directions: Directions = Directions()  # to its project
 
 
@@ -65,8 +59,10 @@ class Tick(Struct, frozen=True):
 
 class Evidence(Struct, frozen=True):
     place: Placement
-    files: SpecFiles
-    digests: dict[str, Digest] = {}
+    settings: Settings
+    facts: Facts
+    digests: dict[str, Digest] = {}  # by role, as are the next three
+    ours: dict[str, dict[Digest, datetime | None]] = {}  # as we left it: when an agent had last written it
     modified: dict[str, datetime] = {}  # each file's own time
     written: dict[str, datetime] = {}  # when an agent last changed it: a checkout or a write of ours did not
     ticks: tuple[Tick, ...] = ()  # the recent ones, oldest first
@@ -80,7 +76,10 @@ class Evidence(Struct, frozen=True):
     activity: tuple[Activity, ...] = ()  # any source may add to it
     problems: tuple[Finding, ...] = ()  # likewise
     gaps: tuple[str, ...] = ()  # what a source could not find out
-    moved_to: Path | None = None  # the worktree that has a more recent copy
+
+    @property
+    def files(self) -> RunFiles:
+        return self.facts.files
 
     @property
     def last_written(self) -> datetime:
@@ -94,10 +93,3 @@ class Source(Protocol):
     def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
         """The evidence with this source's part filled in: as last read or, for a past moment, as it then
         was. The past may be asked for on any thread."""
-
-
-def gather(folder: Path, place: Placement, sources: Iterable[Source], moment: Moment) -> Evidence:
-    evidence = Evidence(place, SpecFiles(folder))
-    for source in sources:
-        evidence = source.add_to(evidence, moment)
-    return evidence

@@ -6,7 +6,11 @@ import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
 
+from msgspec import Struct
+
 from reviewtop.io.lines import HEAD_WIDTH
+from reviewtop.model.text import one_line
+from reviewtop.model.verdict import Ref
 
 ALL_TASKS = "all"
 
@@ -25,6 +29,65 @@ _ROLES = {
 }
 
 
+CHECK_MARK = re.compile(r"[✓✔✅☑]\ufe0f?|\[[xX]\]|[(\[](?i:done|completed?)[)\]]")
+_EMPHASIS = re.compile(r"\*\*|~~|(?:^|(?<=\s))[*_]+(?=[^\s*_./])|(?<=[^\s*_./])[*_]+$")
+
+
+class Task(Struct, frozen=True, gc=False):
+    id: str  # empty if it has none, and not always unique
+    tags: str  # any that came before the id
+    title_start: int  # in its line
+    done: bool
+    phase: str
+    ref: Ref
+    body: str = ""  # kept only while it is open
+
+    @property
+    def title(self) -> str:
+        written = self.ref.excerpt[self.title_start :]
+        if self.ref.excerpt.startswith("#"):
+            written = CHECK_MARK.sub("", written)
+        return one_line(self.tags + _EMPHASIS.sub("", written.strip()))
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} {self.title}".strip()
+
+    @property
+    def name(self) -> str:
+        return self.id or self.title
+
+
+class TaskList(Struct, frozen=True):
+    tasks: tuple[Task, ...] = ()
+    unrecognised: bool = False  # it has text, and no task
+
+    @property
+    def total(self) -> int:
+        return len(self.tasks)
+
+    @property
+    def done(self) -> int:
+        return sum(task.done for task in self.tasks)
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.tasks) and not self.first_open
+
+    @property
+    def only_checklist_left(self) -> bool:
+        numbered = [task.done for task in self.tasks if task.id]
+        return bool(numbered) and all(numbered)
+
+    @property
+    def first_open(self) -> Task | None:
+        return next((task for task in self.tasks if not task.done), None)
+
+    @property
+    def checked(self) -> tuple[str, ...]:
+        return tuple(task.name for task in self.tasks if task.done)
+
+
 @lru_cache(maxsize=256)
 def role(name: str) -> str:
     """executor, reviewer, human or coordinator, if the name is one of those; else the name in lower case."""
@@ -33,7 +96,7 @@ def role(name: str) -> str:
 
 
 class TaskNames:
-    """Turns a written task reference into the ids of tasks.md."""
+    """Turns a written task reference into the ids of the run's tasks."""
 
     def __init__(self, ids: Sequence[str]) -> None:
         self._ids = ids
@@ -46,7 +109,7 @@ class TaskNames:
         return task_id.casefold() in self._positions
 
     def resolve(self, written: str) -> tuple[str, ...]:
-        """Each task meant. One that tasks.md does not list keeps its name, less any prefix."""
+        """Each task meant. One that is not listed keeps its name, less any prefix."""
         if written not in self._resolved:
             parts = (part.strip() for part in _SEPARATOR.split(written[:200]))
             found = dict.fromkeys(task for part in parts if part for task in self._resolve_part(part))

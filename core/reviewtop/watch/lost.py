@@ -1,4 +1,4 @@
-"""Stand-ins for the runs that can no longer be seen, so that their absence is never taken for calm."""
+"""Provides stand-ins for runs that can no longer be seen, so that absence is never taken for calm."""
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -8,20 +8,15 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from reviewtop.ccb.model import ChainRun, Daemon, DaemonState
-from reviewtop.formats.ralph.facts import analyse
-from reviewtop.formats.ralph.parse.files import SpecFiles
-from reviewtop.formats.ralph.rules.conclusions import READING_GIT
 from reviewtop.journal.marks import Marks
+from reviewtop.journal.store import Journal
 from reviewtop.model.settings import Settings
-from reviewtop.model.times import LATEST, system_clock
+from reviewtop.model.summary import RunSummary
+from reviewtop.model.times import system_clock
 from reviewtop.model.verdict import Attention, Directions, Finding, Step, Verdict, vanished_advice
-from reviewtop.runs.case import SpecRun
-from reviewtop.runs.evidence import Evidence, Placement
-from reviewtop.runs.rules.assess import assess_spec
-from reviewtop.watch.snapshot import Run, is_put_away
+from reviewtop.runs.detail import Detail
+from reviewtop.runs.reading import blank_run
 
 _RULE = "An unfinished run that goes out of sight is unknown until it is back, or acknowledged."
 
@@ -38,55 +33,84 @@ class _Loss(Struct, frozen=True):
 
 
 class LostRuns:
-    def __init__(self, marks: Marks, settings: Settings, directions_to: Callable[[Path], Directions]) -> None:
-        self._marks, self._settings, self._directions_to = marks, settings, directions_to
-        self._last_seen: dict[str, Run] = {}
+    problems: Iterable[Finding] = ()
+    wanted: str | None = None
 
-    def note(self, before: Iterable[Run], present: Collection[str]) -> None:
+    def __init__(
+        self, marks: Marks, journal: Journal, settings: Settings, directions_to: Callable[[Path], Directions]
+    ) -> None:
+        self.opened: dict[str, Detail] = {}
+        self._marks, self._journal, self._settings, self._directions_to = (
+            marks,
+            journal,
+            settings,
+            directions_to,
+        )
+        self._last_seen: dict[str, Detail] = {}
+        self._summaries: tuple[RunSummary, ...] = ()
+
+    def note(self, before: Iterable[Detail], present: Collection[str]) -> None:
         """Finished and dormant runs go quietly."""
         for run in before:
-            if run.id not in present and not is_put_away(run) and run.verdict.cause != READING_GIT:
+            if run.id not in present and not run.summary.is_put_away and not run.summary.is_unjudged:
                 self._last_seen[run.id] = run
-                loss = _Loss(run.id, run.name, str(run.path), str(run.project), run.extent, system_clock())
+                loss = _Loss(
+                    run.id, run.name, str(run.path), str(run.project), run.summary.extent, system_clock()
+                )
                 self._marks.set(run.id, "lost", json.dumps(msgspec.to_builtins(loss)))
         for loss in list(self._losses()):
             if loss.id in present:
                 self._last_seen.pop(loss.id, None)
                 self._marks.set(loss.id, "lost", "")
 
-    def stand_ins(
+    def stand_in(
         self, is_watched: Callable[[Path], bool], problems: Iterable[Finding], now: datetime
-    ) -> Iterator[Run]:
+    ) -> None:
+        self.opened = {run.id: run for run in self._stand_ins(is_watched, problems, now)}
+        summaries = tuple(run.summary for run in self.opened.values())
+        self._summaries = self._summaries if summaries == self._summaries else summaries
+
+    def folders(self) -> Collection[Path]:
+        return ()
+
+    def refresh(self, hints: Collection[Path] | None) -> None:
+        """It has no files."""
+
+    def summaries(self, now: datetime) -> tuple[RunSummary, ...]:
+        return self._summaries
+
+    def open(self, run_id: str, moment: datetime | None = None) -> Detail | None:
+        return self.opened.get(run_id)
+
+    def as_of(self, moment: datetime) -> Iterable[Detail]:
+        return ()
+
+    def _stand_ins(
+        self, is_watched: Callable[[Path], bool], problems: Iterable[Finding], now: datetime
+    ) -> Iterator[Detail]:
         unlisted = {Path(p.ref.file): p for p in problems if p.code == "unreadable_folder" and p.ref}
         explained = set()
         for loss in self._losses():
-            path = Path(loss.path)
-            if loss.id not in self._last_seen and not is_watched(path):
+            if loss.id not in self._last_seen and not is_watched(Path(loss.path)):
                 continue
             extent = f", at {loss.last_seen}" if loss.last_seen else ""
             advice = vanished_advice(self._directions_to(Path(loss.project)).for_run(loss.name))
             verdict = _unknown("vanished", f"It vanished while unfinished{extent}", advice)
-            for folder in unlisted.keys() & path.parents:
+            for folder in unlisted.keys() & Path(loss.path).parents:
                 verdict = _unknown("unreadable", unlisted[folder].message, unlisted[folder].fix)
                 explained.add(folder)
-            if run := self._last_seen.get(loss.id):
-                yield replace(run, verdict=verdict, findings=(), valid_until=LATEST)
-            elif loss.id == loss.path:
-                yield self._blank_spec(path, Path(loss.project), verdict, now)
-            else:
-                yield ChainRun(
-                    id=loss.id,
-                    name=loss.name,
-                    path=path,
-                    project=Path(loss.project),
-                    verdict=verdict,
-                    findings=(),
-                    daemon=Daemon(DaemonState.NOT_RECORDED),
-                    valid_until=LATEST,
-                )
+            yield (self._last_seen.get(loss.id) or self._blank(loss, verdict, now)).out_of_sight(verdict)
         for folder in sorted(unlisted.keys() - explained):
             verdict = _unknown("unreadable", unlisted[folder].message, unlisted[folder].fix)
-            yield self._blank_spec(folder, folder.parent, verdict, now)
+            yield blank_run(folder, folder.parent, self._settings, self._journal, now).out_of_sight(verdict)
+
+    def _blank(self, loss: _Loss, verdict: Verdict, now: datetime) -> Detail:
+        path, project = Path(loss.path), Path(loss.project)
+        if loss.id == loss.path:
+            return blank_run(path, project, self._settings, self._journal, now)
+        from reviewtop.ccb.detail import blank_chain  # most projects have no CCB
+
+        return blank_chain(loss.id, loss.name, path, project, verdict, self._journal)
 
     def _losses(self) -> Iterator[_Loss]:
         for written in self._marks.named("lost").values():
@@ -94,11 +118,6 @@ class LostRuns:
                 loss = msgspec.convert(json.loads(written), _Loss)
                 if system_clock() - loss.time < self._settings.dormant_after:
                     yield loss
-
-    def _blank_spec(self, folder: Path, project: Path, verdict: Verdict, now: datetime) -> SpecRun:
-        evidence = Evidence(Placement(project), SpecFiles(folder))
-        run = assess_spec(evidence, analyse(evidence.files, (), self._settings), now)
-        return replace(run, verdict=verdict, valid_until=LATEST)
 
 
 def _unknown(cause: str, headline: str, advice: str) -> Verdict:

@@ -25,6 +25,7 @@ SWEEP_SECONDS = 10.0  # while file events can be relied on; otherwise every tick
 LONGEST_SWEEP_SECONDS = 25.0  # for the finished and dormant runs of a large fleet
 _LARGE_FLEET = 100
 _SETTLE_SECONDS = 0.25
+_BREATH_SECONDS = 0.02  # between turns of reading runs for the first time
 
 
 class Monitor:
@@ -46,8 +47,8 @@ class Monitor:
         self._guard = threading.Lock()
         self._hints: set[Path] = set()
         self._sweep_at = self._full_sweep_at = self._agents_at = self._all_agents_at = 0.0
-        workspace.marks.later = lambda write: self.recorder.add(partial(write, self.recorder.journal))
-        workspace.waits_for_git = False
+        workspace.marks.later = workspace.specs.shelf.later = self._write_later
+        workspace.specs.watching = True
         self._checked_at: datetime | None = None
 
     def start(self, publish: Callable[[Snapshot], None]) -> None:
@@ -77,7 +78,8 @@ class Monitor:
         hints, sweep, everything = self._due()
         if sweep and not everything:
             hints |= workspace.restless_folders()
-        revisions = workspace.refresh(None if everything else hints) if sweep or hints else []
+        if sweep or hints:
+            workspace.refresh(None if everything else hints)
         now = self.clock()
         if sweep:
             self._checked_at = now
@@ -85,25 +87,29 @@ class Monitor:
             self._look_at_agents(now)
         snapshot = self._show(replace(workspace.snapshot(now), checked_at=self._checked_at))
         changed = not before or before.runs is not snapshot.runs
+        revisions = workspace.specs.take_revisions()
         if not is_pretend(self.clock):
             self.recorder.note(snapshot, revisions)
             if changed:
                 drop_lapsed(workspace.marks, snapshot)
-        if (sweep or hints) and workspace.unsettled:
+        if (sweep or hints) and workspace.specs.unsettled:
             with self._guard:
                 self._sweep_at = self._full_sweep_at = time.monotonic() + _SETTLE_SECONDS
-        if everything or (not sweep and not workspace.only_specs(hints)):
+        if everything or (not sweep and not workspace.only_runs(hints)):
             self.file_events.follow(workspace.folders())
         if sweep or hints or changed:
             self._asking_git.woken.set()
         return snapshot
+
+    def _write_later(self, write: Callable[[Journal], None]) -> None:
+        self.recorder.add(partial(write, self.recorder.journal))
 
     def _look_at_agents(self, now: datetime) -> None:
         thorough = time.monotonic() >= self._all_agents_at
         self._agents_at = time.monotonic() + self._tick_seconds
         if thorough:
             self._all_agents_at = time.monotonic() + SWEEP_SECONDS
-        self.workspace.refresh_agents(now, thorough)
+        self.workspace.specs.refresh_agents(now, thorough)
 
     def _due(self) -> tuple[set[Path], bool, bool]:
         """The hinted folders, whether to sweep, and whether that takes in the runs at rest."""
@@ -124,7 +130,8 @@ class Monitor:
             # The last snapshot stays up, and its growing age shows that it is no longer live.
             self._show(replace(self.latest or Snapshot(self.clock(), ()), now=self.clock(), problems=()))
             self._sweep_at = self._full_sweep_at = 0.0
-        self.look()
+        if self.look().incomplete:
+            return _BREATH_SECONDS
         return self._tick_seconds - time.time() % self._tick_seconds
 
     def _show(self, snapshot: Snapshot) -> Snapshot:
@@ -136,7 +143,7 @@ class Monitor:
         return self.latest
 
     def _ask_git(self) -> None:
-        for git in list(self.workspace.git.values()):
+        for git in list(self.workspace.specs.git.values()):
             if git.is_due() and not self._asking_git.stopped:
                 git.ask()
                 self._looking.woken.set()

@@ -3,10 +3,10 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -16,9 +16,12 @@ from reviewtop.journal import agent_states, entries, versions
 from reviewtop.journal.store import Journal, JournalError
 from reviewtop.journal.turns import Turns
 from reviewtop.model.agents import Agent
-from reviewtop.model.verdict import Attention, Finding
+from reviewtop.model.errors import UsageError
+from reviewtop.model.summary import RunSummary
+from reviewtop.model.verdict import Finding
+from reviewtop.runs.detail import Detail
 from reviewtop.runs.sources.files import Revision
-from reviewtop.watch.snapshot import Run, Snapshot, signature
+from reviewtop.watch.snapshot import Snapshot
 
 RETRY_SECONDS = 1.0
 TAKE_OVER_SECONDS = 2.0
@@ -42,7 +45,7 @@ class Recorder:
         # The latest of each thing that was another watcher's to record, in case that one goes first.
         self._left: dict[str, dict[str, Callable[[], None]]] = {}
         self._left_checked_at = 0.0
-        self._runs: tuple[Run, ...] = ()
+        self._runs: tuple[RunSummary, ...] = ()
         self._agents: dict[str, tuple[Agent, ...]] = {}  # as last noted
         self._recorded: set[int] = set()
         self._pruned_at: datetime | None = None
@@ -52,29 +55,20 @@ class Recorder:
     def idle(self) -> bool:
         return not self._backlog and not self._flushing.locked()
 
-    def note(self, snapshot: Snapshot, revisions: list[tuple[Path, Revision]]) -> None:
+    def note(self, snapshot: Snapshot, revisions: Iterable[Revision]) -> None:
         now = snapshot.now
-        for folder, revision in revisions:
-            record, afresh = (
-                partial(self._record, folder, each, now)
-                for each in (revision, replace(revision, data=None, first=True))
-            )
-            self.add(
-                partial(self._in_turn, str(folder), revision.name, record, afresh), len(revision.data or b"")
-            )
+        for revision in revisions:
+            size = len(revision.read[1] or b"") if revision.read else 0
+            self.add(partial(self._record_file, revision, now), size)
         if snapshot.runs is not self._runs and not snapshot.provisional:
             before, self._runs = {run.id: run for run in self._runs}, snapshot.runs
-            for run in snapshot.runs:
-                earlier = before.get(run.id)
-                if run is not earlier and agent_states.worth_noting(self._agents.get(run.id, ()), run.agents):
+            for run in (run for run in snapshot.runs if run is not before.get(run.id)):
+                if agent_states.worth_noting(self._agents.get(run.id, ()), run.agents):
                     self._agents[run.id] = run.agents
                     write = partial(agent_states.add, self.journal, run.id, now, run.agents)
                     self.add(partial(self._in_turn, run.id, "agents", write, write))
-                if run is not earlier and (not earlier or signature(run) != signature(earlier)):
-                    write = partial(
-                        entries.add_verdict, self.journal, run.id, run.as_decision(now), signature(run)
-                    )
-                    self.add(partial(self._in_turn, run.id, "verdict", write, write))
+                if run.id not in before or run.signature != before[run.id].signature:
+                    self._note_verdict(snapshot, run, is_change=run.id in before)
         self.turns.show_life()
         if self._left and time.monotonic() - self._left_checked_at > TAKE_OVER_SECONDS:
             self._left_checked_at = time.monotonic()
@@ -85,7 +79,7 @@ class Recorder:
             or self._writes > _PRUNE_AFTER_WRITES
         ):
             self._pruned_at, self._writes = now, 0
-            finished = [run.id for run in snapshot.runs if run.verdict.attention is Attention.DONE]
+            finished = [run.id for run in snapshot.runs if run.is_done]
             self.add(partial(entries.prune, self.journal, now, finished))
             self.add(partial(versions.prune, self.journal, now))
 
@@ -130,15 +124,43 @@ class Recorder:
             if not self._left[run]:
                 del self._left[run]
 
-    def _record(self, folder: Path, revision: Revision, now: datetime) -> None:
-        file, data = folder / revision.name, revision.data
-        if revision.first and revision.stamp:
-            try:
-                data = read_within(file, revision.project)
-            except Unreadable:
-                return
-            if stamp(file) != revision.stamp:
-                return  # the next revision takes its place
-        watching = not revision.first and hash(file) in self._recorded
-        versions.record(self.journal, file, revision.stamp, data, now, watching)
-        self._recorded.add(hash(file))
+    def _note_verdict(self, snapshot: Snapshot, run: RunSummary, is_change: bool) -> None:
+        if opened := snapshot.opened.get(run.id):
+            write = partial(
+                entries.add_verdict, self.journal, run.id, opened.as_decision(snapshot.now), run.signature
+            )
+            self.add(partial(self._in_turn, run.id, "verdict", write, write))
+        else:
+            self.add(partial(self._record_rest, snapshot.opener, run, snapshot.now, is_change))
+
+    def _record_rest(
+        self, open_run: Callable[[str], Detail], run: RunSummary, now: datetime, is_change: bool
+    ) -> None:
+        """Its reasoning costs a parse, which a run that was never seen otherwise is not worth."""
+
+        def write() -> None:
+            with suppress(UsageError):
+                opened = open_run(run.id)
+                entries.add_verdict(self.journal, run.id, opened.as_decision(now), opened.summary.signature)
+
+        if is_change or entries.last_signature(self.journal, run.id) not in (None, run.signature):
+            self._in_turn(run.id, "verdict", write, write)
+
+    def _record_file(self, revision: Revision, now: datetime) -> None:
+        if not revision.read and versions.is_latest(self.journal, revision.file, stamp(revision.file)):
+            self._recorded.add(hash(revision.file))
+        else:
+            afresh = partial(self._add_version, replace(revision, watched=False, read=None), now)
+            self._in_turn(revision.run, revision.file, partial(self._add_version, revision, now), afresh)
+
+    def _add_version(self, revision: Revision, now: datetime) -> None:
+        file = revision.file
+        try:
+            found, data = revision.read or (stamp(file), read_within(file, revision.project))
+        except Unreadable:
+            return
+        if revision.read or stamp(file) == found:  # or else the next revision takes its place
+            versions.record(
+                self.journal, file, found, data, now, revision.watched and hash(file) in self._recorded
+            )
+            self._recorded.add(hash(file))

@@ -16,7 +16,7 @@ from reviewtop.model.verdict import Ref
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.editor import open_in_editor
-from reviewtop_tui.widgets.hanging import Hanging
+from reviewtop_tui.widgets.pages import Hanging
 from reviewtop_tui.widgets.rows import RowList
 from reviewtop_tui.widgets.search import SearchBox
 from reviewtop_tui.widgets.style import key_hints, stack
@@ -46,6 +46,26 @@ class DisputeWanted(Message):
 class Dialog(ModalScreen[datetime | None]):
     """Closes with the moment to replay from, if that was asked for."""
 
+    DEFAULT_CSS = """
+    Dialog {
+        align: center middle;
+        background: $background 70%;
+
+        & #dialog {
+            width: 100%;
+            max-width: 116;
+            height: auto;
+            max-height: 100%;
+            border: heavy $primary;
+            border-title-color: $foreground;
+            border-title-style: bold;
+            border-subtitle-color: $foreground;
+            background: $surface;
+            padding: 0 1;
+        }
+        &.-full #dialog { height: 100%; max-height: 46; }
+    }
+    """
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("reader")
 
     def __init__(self, heading: str) -> None:
@@ -80,6 +100,13 @@ class Dialog(ModalScreen[datetime | None]):
 
 class Sheet(Dialog):
     """One text, which may have to be read first. With `confirm`, Enter does what `question` says."""
+
+    DEFAULT_CSS = """
+    Sheet {
+        & #sheet { height: auto; max-height: 80vh; padding: 0 1; }
+        & #question { padding: 1 1 0 1; }
+    }
+    """
 
     def __init__(
         self,
@@ -137,6 +164,16 @@ class Sheet(Dialog):
 class Browser(Dialog):
     """A list, over the detail of its selected row."""
 
+    DEFAULT_CLASSES = "-full"
+    DEFAULT_CSS = """
+    Browser {
+        & #intro { padding: 0 1 1 1; }
+        & #items { max-height: 45%; }
+        & #detail { height: 1fr; padding: 0 1; border-top: solid $foreground 22%; }
+        & #detail:focus { border-top: heavy $primary; }
+    }
+    """
+
     def __init__(
         self, heading: str, intro: Content, items: Sequence[Item], selected: int = 0, comparing: bool = False
     ) -> None:
@@ -149,7 +186,6 @@ class Browser(Dialog):
         self._intro, self._items, self._selected = intro, items, selected
         self._detail_text = Content()
         self._comparing = comparing
-        self._wanted: object = None
         self._search = ""
 
     def compose(self) -> ComposeResult:
@@ -177,12 +213,9 @@ class Browser(Dialog):
             compare=compare,
             filter=len(self._items) > _WORTH_SEARCHING,
         )
-        if load := item.comparison if comparing else item.detail:
-            self._wanted = load
-            in_background(self, load, lambda content: self._show(load, content))
-        else:
-            self._wanted = None
-            self._show(None, Content())
+        in_background(
+            self, (item.comparison if comparing else item.detail) or Content, self._show, instead_of="detail"
+        )
 
     def action_confirm(self) -> None:
         if (item := self.list.current) and item.task:
@@ -219,8 +252,7 @@ class Browser(Dialog):
         self._comparing = not self._comparing
         self.on_row_list_moved()
 
-    def _show(self, load: object, content: Content) -> None:
-        if load is self._wanted:
-            self._detail_text = content
-            self.detail.update(Hanging(content))
-            self._scroller.scroll_home(animate=False)
+    def _show(self, content: Content) -> None:
+        self._detail_text = content
+        self.detail.update(Hanging(content))
+        self._scroller.scroll_home(animate=False)

@@ -22,6 +22,7 @@ _PERIODS = {"the last 8 hours": timedelta(hours=8), "the last day": DAY, "the la
 
 
 class DigestView(Dialog):
+    DEFAULT_CLASSES = "-full"
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("reader", "pager")
 
     def __init__(
@@ -52,12 +53,12 @@ class DigestView(Dialog):
         self._pages.show(muted("Reading…"))
         labels = dict(enumerate(_short(name) for name, _ in self._periods))
         self.offer(copy=True, **{f"turn({n})": labels.get(chosen + n) for n in (-1, 1)})
-
-        def show(content: Content) -> None:
-            if chosen == self._chosen:
-                self._pages.show(content)
-
-        in_background(self, lambda: _digest_text(DigestText(self._read(start), None)), show)
+        in_background(
+            self,
+            lambda: _digest_text(DigestText(self._read(start), None)),
+            self._pages.show,
+            instead_of="period",
+        )
 
     def action_copy(self) -> None:
         self.copy(self._pages.content.plain)

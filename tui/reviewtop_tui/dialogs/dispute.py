@@ -8,21 +8,21 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
-from reviewtop.ccb.model import ChainRun
+from reviewtop.ccb.detail import ChainDetail
 from reviewtop.model.dispute import Dispute, Entry
 from reviewtop.model.events import Kind
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Ref
-from reviewtop.watch.snapshot import Run
+from reviewtop.runs.detail import Detail
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.dialogs.event import event_view
 from reviewtop_tui.dialogs.evidence import sources, time_column
 from reviewtop_tui.dialogs.hops import hop_list
 from reviewtop_tui.editor import open_in_editor
-from reviewtop_tui.widgets.events import agent_label, event_words
 from reviewtop_tui.widgets.rows import RowList
 from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, column, muted, spread, stack, text
+from reviewtop_tui.widgets.wording import agent_label, event_words
 
 _MOST_LINES = 3  # of any one text; Enter shows it whole
 _WHO = 10
@@ -35,8 +35,15 @@ class _Row(NamedTuple):
 
 
 class DisputeView(Dialog):
+    DEFAULT_CSS = """
+    DisputeView {
+        & #thread { max-height: 100%; }
+        & #closing { dock: bottom; padding: 0 1; border-top: solid $foreground 22%; }
+    }
+    """
+
     def __init__(
-        self, run: Run, read: Callable[[], Dispute], now: datetime, signal: Callable[[str], None] | None
+        self, run: Detail, read: Callable[[], Dispute], now: datetime, signal: Callable[[str], None] | None
     ) -> None:
         """`signal` opens the form for a task."""
         super().__init__("Dispute")
@@ -71,8 +78,10 @@ class DisputeView(Dialog):
 
     def action_confirm(self, comparing: bool = False) -> None:
         entry, run = self._entry, self._run
-        if entry and entry.hop and isinstance(run, ChainRun):
-            self.app.push_screen(hop_list(run, run.hops[entry.hop - 1], self._now, comparing), self._pass_on)
+        if entry and entry.hop and isinstance(run, ChainDetail):
+            self.app.push_screen(
+                hop_list(run.chain, run.chain.hops[entry.hop - 1], self._now, comparing), self._pass_on
+            )
         elif entry and not comparing:
             self.app.push_screen(event_view(run, entry.event), self._pass_on)
         elif (ref := self._ref) and not comparing:

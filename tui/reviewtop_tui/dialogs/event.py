@@ -6,7 +6,7 @@ from textual.content import Content
 
 from reviewtop.io.git import find_repository
 from reviewtop.model.events import Basis, Event, Kind
-from reviewtop.watch.snapshot import Run
+from reviewtop.runs.detail import Detail
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.dialogs.evidence import sources, steps_in_full
 from reviewtop_tui.dialogs.patch import PatchView
@@ -22,14 +22,14 @@ _BASES = {
 }
 
 
-def event_view(run: Run, event: Event) -> Dialog:
+def event_view(run: Detail, event: Event) -> Dialog:
     if event.kind is Kind.COMMIT and (repository := find_repository(run.path)):
         return PatchView(repository, event.body, event.text, run.path)
     heading = f"{event.kind.capitalize()}: {event.agent or event.task}"
     return Sheet(heading, partial(_in_full, run, event), ref=event.ref, time=event.time)
 
 
-def _in_full(run: Run, event: Event) -> Content:
+def _in_full(run: Detail, event: Event) -> Content:
     when = f"{event.time.astimezone():%Y-%m-%d %H:%M:%S}, " if event.time else ""
     dated = muted(f"{when}{_BASES[event.basis]}")
     if event.decision and event.kind is not Kind.REVIEW:

@@ -6,8 +6,10 @@ from datetime import datetime
 from textual.content import Content
 
 from reviewtop.io.lines import SourceFiles
+from reviewtop.model.decisions import Decision
 from reviewtop.model.times import wall_time
-from reviewtop.model.verdict import Finding, Ref, Step
+from reviewtop.model.verdict import Finding, Ref, Step, deciding_ref
+from reviewtop_tui.dialogs.base import Item
 from reviewtop_tui.widgets.style import ACCENT, BAD, MUTED, SEVERITY, Part, column, muted, stack, text
 
 PastContents = Mapping[str, bytes] | None
@@ -106,3 +108,12 @@ def time_column(times: list[datetime | None], now: datetime) -> list[str]:
     written = [wall_time(time, now) if time else "undated" for time in times]
     width = max(map(len, written), default=0)
     return [f"{time:>{width}}  " for time in written]
+
+
+def decision_item(entry: Decision, past: PastContents, label: Content) -> Item:
+    def detail() -> Content:
+        return stack(((entry.summary, "bold"), steps_in_full(entry.steps, entry.detail, past)))
+
+    return Item(
+        label, detail, deciding_ref(entry.steps), entry.time, task=entry.task if entry.kind == "cycle" else ""
+    )

@@ -23,6 +23,13 @@ _LINE_STYLES = {"+": GOOD, "-": BAD, "@": ACCENT}
 
 
 class PatchView(Dialog):
+    DEFAULT_CLASSES = "-full"
+    DEFAULT_CSS = """
+    PatchView {
+        & #files { max-height: 25%; }
+        & #patch { border-top: solid $foreground 22%; border-title-color: $foreground 60%; }
+    }
+    """
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("reader", "pager")
 
     def __init__(self, repository: Repository, sha: str, label: str, run_folder: Path) -> None:
@@ -67,13 +74,12 @@ class PatchView(Dialog):
         position, change = self._files.cursor, self._files.current
 
         def show(content: Content) -> None:
-            if position == self._files.cursor:
-                self._patch.show(content)
-                self.offer(copy=True, **{"turn(-1)": "Previous file", "turn(1)": "Next file"})
-                place = f"file {position} of {len(self._files.rows) - 1}" if change else "message"
-                self._patch.border_title = Content(place)
+            self._patch.show(content)
+            self.offer(copy=True, **{"turn(-1)": "Previous file", "turn(1)": "Next file"})
+            place = f"file {position} of {len(self._files.rows) - 1}" if change else "message"
+            self._patch.border_title = Content(place)
 
-        in_background(self, partial(self._read, change), show)
+        in_background(self, partial(self._read, change), show, instead_of="file")
 
     def _read(self, change: FileChange | None) -> Content:
         text = (

@@ -5,10 +5,9 @@ from functools import partial
 
 from textual.content import Content
 
-from reviewtop.formats.ralph.parse.files import TASKS
-from reviewtop.formats.ralph.parse.tasks import Task
-from reviewtop.formats.ralph.rules.convergence import TaskHistory
-from reviewtop.runs.case import SpecRun
+from reviewtop.runs.case import Case
+from reviewtop.runs.facts import TaskReviews
+from reviewtop.runs.tasks import Task
 from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
 from reviewtop_tui.dialogs.evidence import sources
 from reviewtop_tui.widgets.style import (
@@ -27,17 +26,15 @@ LONGEST_CHAIN = 7
 _WIDEST_ID = 9
 
 
-def task_list(run: SpecRun) -> Dialog:
-    listed, histories = run.files.tasks, run.analysis.convergence.histories
+def task_list(run: Case) -> Dialog:
+    listed, histories = run.facts.tasks, run.facts.convergence.histories
     if not listed.total:
-        return Sheet(
-            f"Tasks: {run.name}", muted(f"No tasks: {run.files.absence(TASKS) or 'tasks.md lists none'}.")
-        )
+        return Sheet(f"Tasks: {run.files.location.name}", muted(f"No tasks: {no_tasks(run)}."))
 
     def detail(task: Task) -> Content:
         history = histories.get(task.id)
         state = text(muted("Reviews: "), verdicts(history)) if history else muted("Not reviewed.")
-        return stack((state, *sources([task.ref], run.past_contents, context=0)))
+        return stack((state, *sources([task.ref], run.files.past_contents, context=0)))
 
     width = id_width(task.id for task in listed.tasks)
     items, phase, selected, current = [], "", 0, run.current
@@ -48,7 +45,13 @@ def task_list(run: SpecRun) -> Dialog:
         state = coloured(history.reviews[-1].status) if (history := histories.get(task.id)) else Content()
         label = text(column(state, 8 if histories else 0), task_row(task, run, width))
         items.append(Item(label, partial(detail, task), task.ref, task=task.name))
-    return Browser(f"Tasks: {run.name}, {listed.done}/{listed.total} checked", Content(), items, selected)
+    return Browser(
+        f"Tasks: {run.files.location.name}, {listed.done}/{listed.total} checked", Content(), items, selected
+    )
+
+
+def no_tasks(run: Case) -> str:
+    return run.files.absence(run.files.location.ticks) or f"{run.files.tasks_name} lists none"
 
 
 def id_width(ids: Iterable[str]) -> int:
@@ -56,7 +59,7 @@ def id_width(ids: Iterable[str]) -> int:
     return max((len(name) for name in ids if len(name) <= _WIDEST_ID), default=0)
 
 
-def task_row(task: Task, run: SpecRun | None, width: int) -> Content:
+def task_row(task: Task, run: Case | None, width: int) -> Content:
     if run and task is run.current:
         box = text(("► ", ACCENT))
     elif (
@@ -74,7 +77,7 @@ def task_row(task: Task, run: SpecRun | None, width: int) -> Content:
     )
 
 
-def verdicts(history: TaskHistory, most: int = LONGEST_CHAIN) -> Content:
+def verdicts(history: TaskReviews, most: int = LONGEST_CHAIN) -> Content:
     chain = text((" › ", MUTED)).join(coloured(review.status) for review in history.reviews[-most:])
     resolved = history.reviews[-1].resolved and history.reviews[-1].is_cycle
     return text(

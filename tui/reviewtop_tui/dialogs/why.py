@@ -1,4 +1,4 @@
-"""Why a run has its verdict, and the decisions made on it before."""
+"""Why a run has its verdict, the decisions made on it before, and its findings."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,33 +6,31 @@ from functools import partial
 
 from textual.content import Content
 
-from reviewtop.formats.ralph.rules.convergence import Cycle
-from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
-from reviewtop.formats.ralph.rules.loop import RESUME
-from reviewtop.formats.ralph.story import cycle_decision
 from reviewtop.model.decisions import Decision
+from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import plural
 from reviewtop.model.times import wall_time
-from reviewtop.model.verdict import deciding_ref
-from reviewtop.runs.case import SpecRun
-from reviewtop.watch.snapshot import Run
+from reviewtop.model.verdict import Severity, deciding_ref
+from reviewtop.runs.detail import Detail
+from reviewtop.runs.spec_run import SpecRun
+from reviewtop.watch.snapshot import Snapshot
 from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
 from reviewtop_tui.dialogs.evidence import (
     PastContents,
     checklist,
+    decision_item,
+    finding_in_full,
+    finding_row,
     step_in_full,
     step_table,
-    steps_in_full,
     time_column,
 )
+from reviewtop_tui.dialogs.ralph import cycle_items
 from reviewtop_tui.widgets.style import (
-    ACCENT,
     ANSWER_COLOURS,
-    WARN,
     Part,
     badge,
     colour,
-    coloured,
     column,
     muted,
     stack,
@@ -40,20 +38,19 @@ from reviewtop_tui.widgets.style import (
 )
 
 
-def why_view(run: Run, spec: SpecRun | None, now: datetime) -> Dialog:
+def why_view(run: Detail, now: datetime) -> Dialog:
     verdict, past = run.verdict, run.past_contents
     items = [
         Item(row, partial(step_in_full, step, past), deciding_ref([step]))
         for step, row in zip(verdict.steps, step_table(verdict.steps), strict=True)
     ]
-    if spec and not spec.life.finished:
-        outlook = spec.standing.outlook
+    if isinstance(run, SpecRun) and (outlook := run.case.standing.outlook) and not run.case.life.finished:
         checks, stops = outlook.checks, outlook.obstacles
         label = text("  Will the loop continue? ", (outlook.answer, ANSWER_COLOURS[outlook.continues]))
         items.append(
             Item(
                 label,
-                lambda: stack((checklist(checks, past), "", muted(RESUME if stops else ""))),
+                lambda: stack((checklist(checks, past), "", muted(outlook.restart if stops else ""))),
                 deciding_ref(stops),
             )
         )
@@ -63,10 +60,7 @@ def why_view(run: Run, spec: SpecRun | None, now: datetime) -> Dialog:
         caveats += [(name, "bold"), *said, ""] if said else []
     if caveats:
         items.append(Item(text("  What would change this, and what is not known"), partial(stack, caveats)))
-    if spec and (issue := spec.analysis.convergence.issue) and issue.open_cycles:
-        items.append(Item(muted(f"Review cycles on task {issue.task_id}, derived")))
-        for cycle in issue.open_cycles[::-1][:100]:
-            items.append(_entry_item(cycle_decision(spec, cycle), past, text("  ", cycle_row(cycle, now))))
+    items += cycle_items(run, now)
     intro = stack(
         (
             text(badge(verdict.attention), "  ", (verdict.headline, "bold")),
@@ -78,7 +72,7 @@ def why_view(run: Run, spec: SpecRun | None, now: datetime) -> Dialog:
 
 
 def decision_list(
-    run: Run, entries: Sequence[Decision], now: datetime, selected: Decision | None = None
+    run: Detail, entries: Sequence[Decision], now: datetime, selected: Decision | None = None
 ) -> Dialog:
     heading, newest_first = f"Decisions: {run.name}", entries[::-1]
     if not entries:
@@ -89,7 +83,7 @@ def decision_list(
     ):
         when = muted(f"{time}{entry.kind:<10}")
         outcome = column((entry.outcome.replace("_", " "), colour(entry.outcome)), 11)
-        items.append(_entry_item(entry, run.past_contents, text(when, outcome, entry.summary)))
+        items.append(decision_item(entry, run.past_contents, text(when, outcome, entry.summary)))
     deferred = sum(entry.is_deferral for entry in entries)
     intro = muted(
         f"{plural(len(entries), 'decision')}, {deferred} deferred. Cycles are derived from the files."
@@ -97,27 +91,31 @@ def decision_list(
     return Browser(heading, intro, items, newest_first.index(selected) if selected else 0)
 
 
-def _entry_item(entry: Decision, past: PastContents, label: Content) -> Item:
-    def detail() -> Content:
-        return stack(((entry.summary, "bold"), steps_in_full(entry.steps, entry.detail, past)))
-
-    return Item(
-        label, detail, deciding_ref(entry.steps), entry.time, task=entry.task if entry.kind == "cycle" else ""
+def problem_list(snapshot: Snapshot, selected: Detail | None) -> Dialog:
+    titles = snapshot.titles()
+    runs = sorted(
+        (run for run in snapshot.runs if run.findings),
+        key=lambda run: (
+            not selected or run.id != selected.id,
+            list(Severity).index(run.findings[0].severity),
+        ),
+    )
+    groups = [
+        ("reviewtop itself", snapshot.problems, None),
+        *((titles[r.id], r.findings, _past_contents(r, selected)) for r in runs),
+    ]
+    items = []
+    for name, findings, past in groups:
+        if findings:
+            items.append(Item(text((name, "bold"))))
+        items += [Item(finding_row(f), partial(finding_in_full, f, past), f.ref) for f in findings]
+    return (
+        Browser("Problems", Content(), items) if items else Sheet("Problems", text("No findings in any run."))
     )
 
 
-def cycle_row(cycle: Cycle, now: datetime) -> Content:
-    when = wall_time(cycle.time, now) if cycle.time else "undated"
-    outcome = text(("not counted", ACCENT)) if cycle.deferred else text((f"round {cycle.rounds}", WARN))
-    return text(
-        muted(f"{when:<8} "),
-        column(coloured(cycle.label[:4]), 5),
-        outcome,
-        muted(_gate_word(cycle)),
+def _past_contents(run: RunSummary, selected: Detail | None) -> PastContents:
+    """Only the selected run can be a replayed one. CCB's records are never quoted from disk."""
+    return (
+        selected.past_contents if selected and selected.id == run.id else {} if run.kind == "chain" else None
     )
-
-
-def _gate_word(cycle: Cycle) -> str:
-    heartbeat = cycle.heartbeat or Heartbeat("fresh" if cycle.deferred else "stale")
-    said = {"fresh": ": was alive", "absent": ": no heartbeat"}.get(heartbeat.state, ": was silent")
-    return said if cycle.time else ""

@@ -11,6 +11,9 @@ from textual.widget import Widget
 from reviewtop.model.decisions import Decision
 from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Ref
+from reviewtop.runs.case import Case
+from reviewtop.runs.detail import Detail, History
+from reviewtop.runs.spec_run import SpecRun
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.widgets.lines import Lines, painted
 from reviewtop_tui.widgets.rows import RowList
@@ -23,6 +26,29 @@ Row = TypeVar("Row")
 class Panel(Widget, Generic[Shown], can_focus=True):
     """It hides while it has no run. The stylesheet decides its size, and at one line it draws `brief`."""
 
+    DEFAULT_CSS = """
+    Panel {
+        display: none;
+        width: 1fr;
+        height: 1fr;
+        border: round $foreground 22%;
+        border-title-color: $foreground;
+        border-subtitle-color: $foreground 55%;
+        text-wrap: nowrap;
+        text-overflow: ellipsis;
+
+        &.-has-run { display: block; }
+        &:focus-within { border: heavy $primary; }
+        &.-maximized {
+            width: 100% !important;
+            height: 1fr !important;
+            max-height: 100% !important;
+            border: heavy $primary !important;
+            background: $background !important;
+            overflow-y: auto !important;
+        }
+    }
+    """
     DEFAULT_CLASSES = "panel"
     ALLOW_MAXIMIZE = True
     number: ClassVar[int]
@@ -32,7 +58,12 @@ class Panel(Widget, Generic[Shown], can_focus=True):
 
     run: var[Shown | None] = var(None, toggle_class="-has-run")
     now: var[datetime] = var(EARLIEST)
+    history: var[History | None] = var(None)  # None while it is being read
     brief = Content()
+
+    def subject(self, run: Detail) -> Shown | None:
+        """What it would draw of this run; None if it does not apply."""
+        raise NotImplementedError
 
     def draw(self, run: Shown) -> None:
         raise NotImplementedError
@@ -99,6 +130,8 @@ class PanelView(NamedTuple):
 
 
 class TextPanel(Panel[Shown], Lines):
+    DEFAULT_CSS = "TextPanel { padding: 0 1; }"
+
     _ref: Ref | None = None
 
     def view(self, run: Shown, now: datetime, width: int, height: int) -> PanelView:
@@ -122,6 +155,7 @@ class TextPanel(Panel[Shown], Lines):
 class ListPanel(Panel[Shown], RowList[Row], Generic[Shown, Row], inherit_bindings=False):
     # Textual inherits these through the first base alone.
     BINDINGS = RowList.BINDINGS
+    DEFAULT_CSS = RowList.DEFAULT_CSS.replace("RowList", "ListPanel")
     COMPONENT_CLASSES = RowList.COMPONENT_CLASSES
 
     def __init__(self, always_marked: bool = False) -> None:
@@ -132,3 +166,7 @@ class ListPanel(Panel[Shown], RowList[Row], Generic[Shown, Row], inherit_binding
 
     def is_selectable(self, row: Row) -> bool:
         return True
+
+
+def case_of(run: Detail) -> Case | None:
+    return run.case if isinstance(run, SpecRun) else None

@@ -1,21 +1,21 @@
 """Panel 3 of a spec run that sends no heartbeats: its last sign of life, against its quiet limit."""
 
 from datetime import datetime, timedelta
+from typing import cast
 
 from textual.content import Content
 
-from reviewtop.formats.ralph.parse.files import SIGNALS
-from reviewtop.formats.ralph.parse.signals import HEARTBEATS
 from reviewtop.model.agents import AgentState, Role
 from reviewtop.model.settings import QUIET_AFTER
-from reviewtop.model.text import capitalised, one_line
 from reviewtop.model.times import exact_span, rough_span, span
-from reviewtop.runs.case import SpecRun
+from reviewtop.runs.case import Case
+from reviewtop.runs.detail import Detail
 from reviewtop.runs.evidence import ActivityKind
 from reviewtop.runs.rules.agents import describe_agent, is_overtaken
-from reviewtop_tui.panels.base import PanelView, TextPanel
-from reviewtop_tui.widgets.agents import agent_line, agent_style, process_line
+from reviewtop.runs.rules.liveness import AnyCase
+from reviewtop_tui.panels.base import PanelView, TextPanel, case_of
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, field, gauge, muted, text
+from reviewtop_tui.widgets.wording import agent_line, agent_style, process_line
 
 # The bar runs to two and a half times the limit, so that "stopped" has room to show.
 _SPAN = 2.5
@@ -23,43 +23,49 @@ _BANDS = ((1 / _SPAN, GOOD), (2 / _SPAN, WARN), (1.0, BAD))
 _STATE_WORDS = {AgentState.WAITING: "WAITING", AgentState.TURN_ENDED: "IDLE"}
 
 
-class ExecutorPanel(TextPanel[SpecRun]):
+class ExecutorPanel(TextPanel[AnyCase]):
     number, label = 3, "Executor"
     shows_ages = True
 
-    def view(self, run: SpecRun, now: datetime, width: int, height: int) -> PanelView:
+    def subject(self, run: Detail) -> AnyCase | None:
+        return cast("AnyCase | None", case_of(run))
+
+    def view(self, run: AnyCase, now: datetime, width: int, height: int) -> PanelView:
         sign, agent = run.life.executor, run.evidence.agent(Role.EXECUTOR)
         word, style = _answer(run)
         if run.evidence.awaiting_git or not sign:
             said = muted("Reading git…" if run.evidence.awaiting_git else "No sign of it is on record.")
             return PanelView(word, style, [said], said)
-        age, limit = max(now - sign.time, timedelta()), run.standing.quiet_limit
+        age, limit = max(now - sign.time, timedelta()), run.life.quiet_limit
         what = "its records" if sign.kind is ActivityKind.RECORD else sign.what
         seen = text((f"{exact_span(age)} ago", f"bold {style}"), muted(f" · {what}"))
         lines = [process_line(agent)] if agent else []
         lines += [agent_line(each, now) for each in run.evidence.agents[:2]]
         lines += [field("Seen", seen)] if agent else [muted("Last sign of life"), seen]
-        if run.life.live and not run.dormant:
+        if run.life.live and not run.life.dormant:
             lines += _freshness(age, limit, min(width, 61))
-        notes = [muted(_why_no_heartbeats(run))]
+        notes = self.notes(run)
         notes += [] if agent or run.life.finished else [muted("No session found: files alone decide")]
         changes = sorted((now - time, name) for name, time in run.evidence.written.items() if time <= now)
         room = max(0, height - len(lines) - len(notes))
         lines += [
-            text(muted(f"{rough_span(age):>6} ago  "), one_line(name))
+            text(muted(f"{rough_span(age):>6} ago  "), run.files.ref(name).label)
             for age, name in changes[: room if room > 1 else 0]
         ]
         lines += [Content()] * (height - len(lines) - len(notes))
-        small = _freshness(age, limit, 12)[0] + " " if run.life.live and not run.dormant else ""
+        small = _freshness(age, limit, 12)[0] + " " if run.life.live and not run.life.dormant else ""
         doing = text(describe_agent(agent, now), muted("; seen "), seen) if agent else seen
         return PanelView(
             word, style, lines + notes, text(small, (f"{word} ", f"bold {style}"), doing), sign.ref
         )
 
+    def notes(self, run: AnyCase) -> list[Content]:
+        return []
 
-def _answer(run: SpecRun) -> tuple[str, str]:
-    life, agent, limit = run.life, run.evidence.agent(Role.EXECUTOR), run.standing.quiet_limit
-    if life.finished or run.dormant:
+
+def _answer(run: Case) -> tuple[str, str]:
+    life, agent, limit = run.life, run.evidence.agent(Role.EXECUTOR), run.life.quiet_limit
+    if life.finished or run.life.dormant:
         return "finished" if life.finished else "dormant", MUTED
     if run.evidence.awaiting_git or life.silence is None:
         return "not known", MUTED
@@ -75,19 +81,6 @@ def _answer(run: SpecRun) -> tuple[str, str]:
         else ("OVERDUE", WARN)
         if life.silence < 2 * limit
         else ("STOPPED", BAD)
-    )
-
-
-def _why_no_heartbeats(run: SpecRun) -> str:
-    files, beat = run.files, run.life.heartbeat
-    if SIGNALS in files.not_recorded | files.unreadable:
-        return capitalised(files.absence(SIGNALS))
-    if beat.time:
-        return f"Its heartbeats ended {run.ago(beat.time)} ago"
-    if any(signal in HEARTBEATS for message in files.chat.messages[-50:] for signal in message.signals):
-        return "ALIVE in chat is not a heartbeat"
-    return (
-        "No heartbeats, which is usual" if run.harness.may_read_signals else "This harness has no heartbeats"
     )
 
 

@@ -4,32 +4,33 @@ from datetime import datetime
 from itertools import pairwise
 
 from textual.content import Content
-from textual.reactive import var
 
 from reviewtop.model.events import Box
 from reviewtop.model.text import plural
 from reviewtop.model.times import rough_span, span
-from reviewtop.runs.case import SpecRun
-from reviewtop.watch.history import History
+from reviewtop.runs.case import Case
+from reviewtop.runs.detail import Detail
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.tasks import task_list
-from reviewtop_tui.panels.base import PanelView, TextPanel
+from reviewtop_tui.panels.base import PanelView, TextPanel, case_of
 from reviewtop_tui.widgets.style import WARN, field, muted, text
 
 
-class PacePanel(TextPanel[SpecRun]):
+class PacePanel(TextPanel[Case]):
     number, label = 4, "Pace"
-    history: var[History | None] = var(None)
+
+    def subject(self, run: Detail) -> Case | None:
+        return case_of(run)
 
     def watch_history(self) -> None:
         self.redraw()
 
-    def detail(self, run: SpecRun) -> Dialog:
+    def detail(self, run: Case) -> Dialog:
         return task_list(run)
 
-    def view(self, run: SpecRun, now: datetime, width: int, height: int) -> PanelView:
-        history, tasks = self.history, run.files.tasks
-        overview = history.overview if history and history.run.id == run.id else None
+    def view(self, run: Case, now: datetime, width: int, height: int) -> PanelView:
+        history, tasks = self.history, run.facts.tasks
+        overview = history.overview if history and history.run.path == run.files.folder else None
         per_task, remaining = (
             (overview.figures.time_per_task, overview.figures.remaining) if overview else (None, None)
         )

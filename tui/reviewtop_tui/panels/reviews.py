@@ -2,28 +2,31 @@
 
 from textual.content import Content
 
-from reviewtop.formats.ralph.rules.blockers import Blocker
-from reviewtop.formats.ralph.rules.convergence import TaskHistory
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.verdict import Ref
-from reviewtop.runs.case import SpecRun
+from reviewtop.runs.case import Case
+from reviewtop.runs.detail import Detail
+from reviewtop.runs.facts import Blocker, TaskReviews
 from reviewtop_tui.dialogs.tasks import LONGEST_CHAIN, id_width, verdicts
-from reviewtop_tui.panels.base import ListPanel
+from reviewtop_tui.panels.base import ListPanel, case_of
 from reviewtop_tui.widgets.style import BAD, column, muted, spread, text
 
 _SHORTEST_LABEL = 20
 
-Row = TaskHistory | Blocker | Content  # a task with reviews, one that has only a hold, or a line of detail
+Row = TaskReviews | Blocker | Content  # a task with reviews, one that has only a hold, or a line of detail
 
 
-class ReviewsPanel(ListPanel[SpecRun, Row]):
+class ReviewsPanel(ListPanel[Case, Row]):
     number, label, short_label = 5, "Review history", "Reviews"
-    _drawn: SpecRun | None = None
+    _drawn: Case | None = None
     _id_width = 0
 
-    def draw(self, run: SpecRun) -> None:
+    def subject(self, run: Detail) -> Case | None:
+        return case if (case := case_of(run)) and case.facts.reviews else None
+
+    def draw(self, run: Case) -> None:
         before, self._drawn = self._drawn, run
-        same_run = before is not None and before.id == run.id
+        same_run = before is not None and before.files.folder == run.files.folder
         if before and same_run and _listed(before) == _listed(run):
             return
         rows, chosen = self._reviews(run), _task_of(self.current) if same_run and self.has_focus else None
@@ -56,19 +59,19 @@ class ReviewsPanel(ListPanel[SpecRun, Row]):
         row = self.current
         return (
             row.reviews[-1].ref
-            if isinstance(row, TaskHistory)
+            if isinstance(row, TaskReviews)
             else row.ref
             if isinstance(row, Blocker)
             else None
         )
 
-    def disputed(self, run: SpecRun) -> str | None:
+    def disputed(self, run: Case) -> str | None:
         return _task_of(self.current)
 
-    def _reviews(self, run: SpecRun) -> list[Row]:
-        files, convergence = run.files, run.analysis.convergence
+    def _reviews(self, run: Case) -> list[Row]:
+        facts, convergence = run.facts, run.facts.convergence
         histories = sorted(convergence.histories.values(), key=lambda history: not history.active)
-        holds = [b for b in (*run.blockers, *run.analysis.left_in_chat) if b.task in run.analysis.names]
+        holds = [b for b in (*run.blockers, *run.facts.leftovers) if b.task in run.facts.names]
         unreviewed = {b.task: b for b in reversed(holds) if b.task not in convergence.histories}
         rows: list[Row] = list(reversed(unreviewed.values()))
         for history in histories:
@@ -78,8 +81,8 @@ class ReviewsPanel(ListPanel[SpecRun, Row]):
                 rows += [text("  ", verdicts(history)), text("  ", (f"“{last.summary}”", "italic"))]
                 if last.fix_hint:
                     rows.append(text(muted("  fix: "), one_line(last.fix_hint)))
-        waiting = sum(task.done and task.id not in convergence.histories for task in files.tasks.tasks)
-        note = plural(len(files.reviews), "review") + (
+        waiting = sum(task.done and task.id not in convergence.histories for task in facts.tasks.tasks)
+        note = plural(len(facts.reviews), "review") + (
             f" · {waiting} checked, not reviewed" if waiting else ""
         )
         brief = Content("   ").join(
@@ -91,8 +94,8 @@ class ReviewsPanel(ListPanel[SpecRun, Row]):
 
 
 def _task_of(row: Row | None) -> str | None:
-    return row.task_id if isinstance(row, TaskHistory) else row.task if isinstance(row, Blocker) else None
+    return row.task_id if isinstance(row, TaskReviews) else row.task if isinstance(row, Blocker) else None
 
 
-def _listed(run: SpecRun) -> tuple[object, ...]:
-    return run.files.reviews, run.files.tasks, run.blockers, run.analysis.left_in_chat
+def _listed(run: Case) -> tuple[object, ...]:
+    return run.facts.reviews, run.facts.tasks, run.blockers, run.facts.leftovers

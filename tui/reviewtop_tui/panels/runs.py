@@ -8,9 +8,11 @@ from textual.content import Content
 from textual.message import Message
 from textual.reactive import var
 
+from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.verdict import Attention
-from reviewtop.watch.snapshot import Run, Snapshot, is_put_away, put_away_label
+from reviewtop.runs.detail import Detail
+from reviewtop.watch.snapshot import Snapshot, put_away_label
 from reviewtop_tui.panels.base import ListPanel
 from reviewtop_tui.widgets.style import ACCENT, badge, column, muted, spread, text
 
@@ -22,10 +24,19 @@ class RunRow(NamedTuple):
 
     id: str
     label: str
-    run: Run | None = None
+    run: RunSummary | None = None
 
 
-class RunsPanel(ListPanel[Run, RunRow]):
+class RunsPanel(ListPanel[Detail, RunRow]):
+    DEFAULT_CSS = """
+    RunsPanel {
+        height: auto;
+        max-height: 25vh;
+
+        &.-single, &.-single:focus-within { border: none; }
+    }
+    """
+
     number, label = 1, "Runs"
     search_hint = "Filter the runs by name, state or headline"
 
@@ -33,7 +44,7 @@ class RunsPanel(ListPanel[Run, RunRow]):
         """The selection, or what it is chosen from, may have changed."""
 
     snapshot: var[Snapshot | None] = var(None)
-    replayed: var[Run | None] = var(None)  # then the only one listed
+    replayed: var[RunSummary | None] = var(None)  # then the only one listed
     search: var[str] = var("")
     unfolded: var[bool] = var(False)
     selected_id: str | None = None
@@ -47,7 +58,7 @@ class RunsPanel(ListPanel[Run, RunRow]):
         for name in ("snapshot", "replayed", "search", "unfolded"):
             self.watch(self, name, self._list, init=False)
 
-    def draw(self, run: Run) -> None:
+    def draw(self, run: Detail) -> None:
         """It lists all runs, whichever is shown."""
 
     def is_selectable(self, row: RunRow) -> bool:
@@ -97,20 +108,20 @@ class RunsPanel(ListPanel[Run, RunRow]):
     def _arranged(self, snapshot: Snapshot) -> list[RunRow]:
         titles, terms = snapshot.titles(), self.search.casefold().split()
 
-        def matches(run: Run) -> bool:
-            said = f"{run.verdict.attention.label} {run.verdict.headline}"
+        def matches(run: RunSummary) -> bool:
+            said = f"{run.conclusion.attention.label} {run.conclusion.headline}"
             words = f"{titles[run.id]} {run.kind} {run.flavour} {run.group or ''} {said}"
             return all(term in words.casefold() for term in terms)
 
-        put_away = {run.id for run in snapshot.runs if is_put_away(run)}
+        put_away = {run.id for run in snapshot.runs if run.is_put_away}
         found = filter(matches, snapshot.runs) if terms else snapshot.runs
-        groups: dict[object, list[Run]] = defaultdict(list)
+        groups: dict[object, list[RunSummary]] = defaultdict(list)
         for run in sorted(found, key=lambda run: (run.id in put_away, run.id in snapshot.acknowledged)):
             groups[(run.project, run.group) if run.group else run.id].append(run)
         folds = not (terms or self.unfolded or len(put_away) == len(snapshot.runs))
         foldable = put_away - {self.selected_id if self._settled else None} if folds else set()
         rows: list[RunRow] = []
-        hidden: list[Run] = []
+        hidden: list[RunSummary] = []
         for runs in groups.values():
             first = runs[0]
             if all(run.id in foldable for run in runs):
@@ -121,7 +132,7 @@ class RunsPanel(ListPanel[Run, RunRow]):
                     if titles[first.id].startswith(f"{first.project.name}/")
                     else ""
                 )
-                done = sum(run.verdict.attention is Attention.DONE for run in runs)
+                done = sum(run.conclusion.attention is Attention.DONE for run in runs)
                 rows.append(
                     RunRow("", f"{project}{first.group}" + (f" · {done} of {len(runs)} done" if done else ""))
                 )
@@ -146,13 +157,17 @@ class RunsPanel(ListPanel[Run, RunRow]):
             return spread(
                 text((run.name, "bold"), muted(f"  {run.flavour} in {where}")), muted(run.extent), width
             )
-        acknowledged, mark = run.id in self._acknowledged, badge(run.verdict.attention)
+        acknowledged, mark = run.id in self._acknowledged, badge(run.conclusion.attention)
         room = min(self._name_width, width // 3)
         # The run's own name matters more than its project's.
         label = f"…{row.label[1 - room :]}" if len(row.label) > room > len(run.name) else row.label
-        name = column((label, "" if acknowledged or is_put_away(run) else "bold"), room)
+        name = column((label, "" if acknowledged or run.is_put_away else "bold"), room)
         start = text(column(muted(mark.plain) if acknowledged else mark, 13), name, "  ")
-        said = muted(f"(acknowledged) {run.verdict.headline}") if acknowledged else text(run.verdict.headline)
+        said = (
+            muted(f"(acknowledged) {run.conclusion.headline}")
+            if acknowledged
+            else text(run.conclusion.headline)
+        )
         if width < 96:
             return text(start, said)
         return spread(text(start, muted(f"{run.flavour:<14}"), said), muted(run.extent), width)

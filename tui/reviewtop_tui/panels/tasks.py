@@ -2,30 +2,33 @@
 
 from textual.content import Content
 
-from reviewtop.formats.ralph.parse.files import TASKS
-from reviewtop.formats.ralph.parse.tasks import Task
 from reviewtop.model.verdict import Ref
-from reviewtop.runs.case import SpecRun
-from reviewtop_tui.dialogs.tasks import id_width, task_row
-from reviewtop_tui.panels.base import ListPanel
+from reviewtop.runs.case import Case
+from reviewtop.runs.detail import Detail
+from reviewtop.runs.tasks import Task
+from reviewtop_tui.dialogs.tasks import id_width, no_tasks, task_row
+from reviewtop_tui.panels.base import ListPanel, case_of
 from reviewtop_tui.widgets.style import muted, text
 
 
-class TasksPanel(ListPanel[SpecRun, Task | Content]):
+class TasksPanel(ListPanel[Case, Task | Content]):
     number, label = 5, "Tasks"
     rows_below = 6
-    _drawn: SpecRun | None = None
+    _drawn: Case | None = None
     _id_width = 0
 
-    def draw(self, run: SpecRun) -> None:
+    def subject(self, run: Detail) -> Case | None:
+        return case_of(run)
+
+    def draw(self, run: Case) -> None:
         before, self._drawn, files = self._drawn, run, run.files
-        same_run = before is not None and before.id == run.id
+        same_run = before is not None and before.files.folder == files.folder
         if before and same_run and (before.files, before.current) == (files, run.current):
             return
-        tasks = files.tasks.tasks
+        tasks = run.facts.tasks.tasks
         if not tasks:
-            said = muted(f"None yet: {files.absence(TASKS) or 'tasks.md lists none'}.")
-            goal = " ".join(note.text for note in files.progress.goal)
+            said = muted(f"None yet: {no_tasks(run)}.")
+            goal = run.facts.goal
             self.entitle(brief=said)
             self.show(
                 [
@@ -43,7 +46,7 @@ class TasksPanel(ListPanel[SpecRun, Task | Content]):
             if left
             else muted("all are checked")
         )
-        self.entitle(f"{len(left)} open" if left else "", note=TASKS, brief=brief)
+        self.entitle(f"{len(left)} open" if left else "", note=files.tasks_name, brief=brief)
         kept = self.cursor if same_run and self.has_focus else None
         cursor = tasks.index(run.current) if run.current else len(tasks) - 1
         self.show(tasks, cursor if kept is None else kept)
@@ -57,5 +60,5 @@ class TasksPanel(ListPanel[SpecRun, Task | Content]):
     def evidence(self) -> Ref | None:
         return self.current.ref if isinstance(self.current, Task) else None
 
-    def disputed(self, run: SpecRun) -> str | None:
+    def disputed(self, run: Case) -> str | None:
         return self.current.name if isinstance(self.current, Task) else None

@@ -10,26 +10,31 @@ from reviewtop.model.decisions import Decision
 from reviewtop.model.events import SEARCH_HELP, Event, Kind, folded, select
 from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import Ref
-from reviewtop.watch.history import History
-from reviewtop.watch.snapshot import Run
+from reviewtop.runs.detail import Detail, History
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.event import event_view
 from reviewtop_tui.panels.base import Panel
-from reviewtop_tui.widgets.events import agent_label, event_words
 from reviewtop_tui.widgets.lines import Lines
 from reviewtop_tui.widgets.overview import overview_lines
 from reviewtop_tui.widgets.rows import RowList
 from reviewtop_tui.widgets.style import ACCENT, column, muted, spread, text
+from reviewtop_tui.widgets.wording import agent_label, event_words
 
 _ROOM_FOR_OVERVIEW = 11
 _ROOM_FOR_FIGURES = 18
 
 
-class TimelinePanel(Panel[Run], can_focus=False):
+class TimelinePanel(Panel[Detail], can_focus=False):
+    DEFAULT_CSS = """
+    TimelinePanel {
+        & > #overview { padding: 0 1; }
+        & > #events { height: 1fr; }
+    }
+    """
+
     number, label = 6, "Timeline"
     search_hint = f"Search the timeline: {SEARCH_HELP}"
 
-    history: var[History | None] = var(None)  # None while it is being read
     search: var[str] = var("", init=False)
 
     def __init__(self) -> None:
@@ -58,13 +63,13 @@ class TimelinePanel(Panel[Run], can_focus=False):
     def on_row_list_moved(self) -> None:
         self._label()
 
-    def draw(self, run: Run) -> None:
+    def draw(self, run: Detail) -> None:
         """It draws the run's history, which comes later."""
 
     def evidence(self) -> Ref | None:
         return self.list.current.ref if self.list.current else None
 
-    def disputed(self, run: Run) -> str | None:
+    def disputed(self, run: Detail) -> str | None:
         event = self.list.current
         opens = event and (event.kind in (Kind.REVIEW, Kind.TASK) or (event.kind is Kind.GATE and event.mark))
         return event.tasks[0] if event and opens else None
@@ -72,7 +77,7 @@ class TimelinePanel(Panel[Run], can_focus=False):
     def decision(self) -> Decision | None:
         return self.list.current.decision if self.list.current else None
 
-    def detail(self, run: Run) -> Dialog | None:
+    def detail(self, run: Detail) -> Dialog | None:
         event = self.list.current
         return event_view(run, event) if event and event.kind not in (Kind.GATE, Kind.ACTION) else None
 

@@ -22,6 +22,7 @@ def painted(widget: Widget, line: Content, width: int, style: Style) -> Strip:
 class Lines(Widget):
     """Each line is cut to fit."""
 
+    DEFAULT_CSS = "Lines { height: auto; text-wrap: nowrap; text-overflow: ellipsis; }"
     ALLOW_SELECT = False
 
     def __init__(self, id: str | None = None, classes: str | None = None) -> None:

@@ -19,6 +19,16 @@ Row = TypeVar("Row")
 
 
 class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
+    DEFAULT_CSS = """
+    RowList {
+        overflow: hidden auto;
+        text-wrap: nowrap;
+        text-overflow: ellipsis;
+
+        & > .row--cursor { background: $foreground 7%; }
+        &:focus > .row--cursor { background: $primary 22%; }
+    }
+    """
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("list")
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row--cursor"}
     ALLOW_SELECT = False

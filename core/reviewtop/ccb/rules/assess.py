@@ -1,6 +1,7 @@
 """Judges each of a project's chains at one moment."""
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -29,16 +30,23 @@ _NO_TRACE = "Asks that CCB refused, and any polling by the coder, leave no recor
 
 
 def assess_chains(
-    evidence: ChainEvidence, now: datetime, settings: Settings = DEFAULTS, how: Directions | None = None
+    evidence: ChainEvidence,
+    now: datetime,
+    settings: Settings = DEFAULTS,
+    how: Directions | None = None,
+    but_for: Collection[str] = (),
 ) -> tuple[ChainRun, ...]:
-    """Oldest first. If nothing could be read, one run stands in and says why."""
+    """Oldest first. If nothing could be read, one run stands in and says why. `but_for` has the root
+    jobs of the chains that need no judging."""
     daemon = daemon_at(evidence.lease, now)
     chains, obstacle = evidence.chains, evidence.blind_spot
     if not chains and evidence.problems:
         chains, obstacle = (Chain(),), obstacle or ranked(evidence.problems)[0]
     names, how = Counter(map(_name, chains)), how or Directions()
     chains = tuple(
-        replace(c, how=how.for_run(_name(c) if names[_name(c)] == 1 else c.root_job_id)) for c in chains
+        replace(c, how=how.for_run(_name(c) if names[_name(c)] == 1 else c.root_job_id))
+        for c in chains
+        if c.root_job_id not in but_for
     )
     runs = (
         ChainRun(
@@ -128,9 +136,11 @@ def _not_known(chain: Chain) -> tuple[str, ...]:
 
 def _valid_until(chain: Chain, daemon: Daemon, now: datetime) -> datetime:
     """The rules' other thresholds are whole minutes, so they fall on a change of the spans shown."""
-    until, anchors = LATEST, [chain.waiting.since] if chain.waiting else []
+    if not chain.waiting:
+        return LATEST  # the daemon no longer matters to it
+    until, anchors = LATEST, [chain.waiting.since]
     if daemon.state is DaemonState.RUNNING and daemon.last_heartbeat:
         until = daemon.last_heartbeat + SILENT_AFTER + timedelta.resolution
-    elif daemon.state is DaemonState.SILENT and chain.waiting:
+    elif daemon.state is DaemonState.SILENT:
         anchors.append(daemon.last_heartbeat)
     return min(until, next_change(now, anchors))

@@ -10,10 +10,10 @@ from reviewtop.ccb.parse.request import compose_request, parse_request, paths_ou
 from reviewtop.ccb.parse.status import REVIEWER_STATUSES, findings_in, read_status
 from reviewtop.ccb.rules.audit import describe
 from reviewtop.ccb.rules.continuation import continuation, over_limit
-from reviewtop.cli.options import JSON, command, number, together
+from reviewtop.cli.options import JSON, command, together
+from reviewtop.cli.output import print_document
 from reviewtop.io import files
 from reviewtop.io.jsonl import BadJson, JsonFault, decode_object
-from reviewtop.model.documents import print_document
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line, some
 
@@ -63,10 +63,8 @@ def _request_problems(packet: Request) -> list[str]:
 
 @command("reply", "judge a reviewer's reply, and say what comes next")
 @together(_FILE, JSON)
-@click.option(
-    "--hop", default="1", metavar="N", callback=number(int), help="which hop this reply answers (default: 1)"
-)
-@click.option("--max-rework-rounds", metavar="N", callback=number(int), help="the chain's rework limit")
+@click.option("--hop", default=1, metavar="N", type=int, help="which hop this reply answers (default: 1)")
+@click.option("--max-rework-rounds", metavar="N", type=int, help="the chain's rework limit")
 def reply(file: str | None, as_json: bool, hop: int, max_rework_rounds: int | None) -> int:
     if hop < 1 or (max_rework_rounds or 0) < 0:
         raise UsageError("Hops count from 1, and the rework limit from 0.")

@@ -4,7 +4,8 @@ import click
 
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import ONE_RUN, SINCE, command, together
-from reviewtop.model.documents import Json, event_json, print_document, step_json, time_json
+from reviewtop.cli.output import print_document
+from reviewtop.model.documents import Json, event_json, step_json, time_json
 from reviewtop.model.errors import UsageError
 from reviewtop.model.events import SEARCH_HELP, Kind, folded, select, since, unknown_kinds
 from reviewtop.model.prose import table, when

@@ -4,7 +4,6 @@ import click
 
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import JUDGING, NOW, PATHS, command, together
-from reviewtop.cli.output import output_of
 from reviewtop.model.errors import WriteError
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Attention, Severity
@@ -40,7 +39,7 @@ def metrics(context: Context, output: str | None) -> int:
         write_to_textfile,
     )
 
-    snapshot = context.snapshot()
+    snapshot = context.snapshot(opens_all=True)
     registry = CollectorRegistry()
 
     def gauge(name: str, description: str, *labels: str) -> Gauge:
@@ -64,12 +63,12 @@ def metrics(context: Context, output: str | None) -> int:
             "acknowledged": run.id in snapshot.acknowledged,
         }
         for value in Attention:
-            attention.labels(*labels, value).set(value is run.verdict.attention)
+            attention.labels(*labels, value).set(value is run.conclusion.attention)
         for agent in run.agents:
             agents.labels(*labels, agent.role or "none", agent.state).inc()
         for severity in Severity:
             findings.labels(*labels, severity).set(sum(f.severity is severity for f in run.findings))
-        for name, figure in (active | output_of(run).metrics()).items():
+        for name, figure in (active | snapshot.open(run).output().metrics()).items():
             if figure is not None:
                 per_run[name].labels(*labels).set(figure)
 

@@ -1,19 +1,18 @@
 """`report`: a digest of runs, as Markdown fit for a pull request or as JSON."""
 
 from datetime import UTC
-from functools import partial
 
 from msgspec.structs import replace
 
-from reviewtop.cli.context import Context, with_context
+from reviewtop.cli.context import Context, SlowProgress, with_context
 from reviewtop.cli.options import JSON, JUDGING, NOW, PATHS, SINCE, command, run_option, together
-from reviewtop.cli.output import dispute_json, run_json
-from reviewtop.model.documents import Json, event_json, print_document, ref_json, time_json
-from reviewtop.model.prose import warn
+from reviewtop.cli.output import dispute_json, print_document, run_json, warn
+from reviewtop.model.documents import Json, event_json, ref_json, time_json
 from reviewtop.model.times import iso
-from reviewtop.report.digest import Account, make_digest
+from reviewtop.report.digest import make_digest
 from reviewtop.report.markdown import section_lines
 from reviewtop.report.text import DigestText
+from reviewtop.runs.detail import Account
 from reviewtop.watch.discovery import is_in_a_project
 
 
@@ -23,10 +22,10 @@ from reviewtop.watch.discovery import is_in_a_project
 def report(context: Context, as_json: bool) -> int:
     if is_in_a_project():  # a report is pasted where other projects have no place
         context.keep_to_here()
-    snapshot = context.snapshot(with_history=True)
+    snapshot = context.snapshot(opens_all=context.since is None, with_history=True)
     if context.run_name is not None or not snapshot.runs:
         snapshot = replace(snapshot, runs=(snapshot.pick(context.run_name),))
-    digest = make_digest(snapshot, context.since, partial(context.history_of, now=snapshot.now))
+    digest = make_digest(snapshot, context.since, SlowProgress())
     warn(problem.message for problem in snapshot.problems)
     if as_json:
         print_document(
@@ -34,12 +33,12 @@ def report(context: Context, as_json: bool) -> int:
                 "now": iso(digest.now),
                 "since": time_json(digest.since),
                 "runs": [
-                    run_json(account.run, digest.now, account.run.id in snapshot.acknowledged)
-                    | _account_json(account)
-                    for account in digest.accounts
+                    run_json(chapter.run, digest.now, chapter.run.id in snapshot.acknowledged)
+                    | _account_json(chapter.account)
+                    for chapter in digest.chapters
                 ],
                 "quiet": [
-                    {"name": run.name, "id": run.id, "attention": run.verdict.attention.value}
+                    {"name": run.name, "id": run.id, "attention": run.conclusion.attention.value}
                     for _, run in digest.quiet
                 ],
             }

@@ -4,14 +4,14 @@ import sys
 
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import AT, JSON, JUDGING, NOW, PATHS, command, flag, together
-from reviewtop.cli.output import status_json
-from reviewtop.model.documents import finding_json, print_document
+from reviewtop.cli.output import print_document, status_json, warn
+from reviewtop.model.documents import finding_json
 from reviewtop.model.errors import UsageError
-from reviewtop.model.prose import finding_lines, table, warn
+from reviewtop.model.prose import finding_lines, table
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention, Severity
-from reviewtop.watch.snapshot import Snapshot, is_put_away, put_away_label
+from reviewtop.watch.snapshot import Snapshot, put_away_label
 
 _MOST_PUT_AWAY = 5
 
@@ -31,7 +31,7 @@ def status(context: Context, as_json: bool, check: bool, line: bool, unfolded: b
 def print_status(
     context: Context, as_json: bool = False, check: bool = False, line: bool = False, unfolded: bool = False
 ) -> int:
-    snapshot = context.snapshot()
+    snapshot = context.snapshot(opens_all=as_json)
     if as_json:
         print_document(status_json(snapshot) | {"replay": context.at is not None})
     elif line:
@@ -77,18 +77,18 @@ def _print_runs(snapshot: Snapshot, folds: bool) -> None:
         print("\n".join(f"  {one_line(str(path), 400)}" for path in snapshot.searched))
         print("To see what a run looks like: reviewtop demo")
         return
-    titles, folded = snapshot.titles(), [run for run in snapshot.runs if folds and is_put_away(run)]
+    titles, folded = snapshot.titles(), [run for run in snapshot.runs if folds and run.is_put_away]
     folded = folded if len(folded) > _MOST_PUT_AWAY else []
-    listed = [run for run in snapshot.runs if not (folded and is_put_away(run))]
+    listed = [run for run in snapshot.runs if not (folded and run.is_put_away)]
     seen = dict.fromkeys(snapshot.acknowledged, "(acknowledged) ")
     rows = [
-        (r.verdict.attention.label, titles[r.id], r.extent, seen.get(r.id, "") + r.verdict.headline)
+        (r.conclusion.attention.label, titles[r.id], r.extent, seen.get(r.id, "") + r.conclusion.headline)
         for r in listed
     ]
     for run, line in zip(listed, table(rows), strict=True):
         print(line)
-        if run.verdict.calls_for_action and not run.dormant and run.id not in seen:
-            print(f"  Next: {run.verdict.next_step}")
+        if run.conclusion.calls_for_action and not run.dormant and run.id not in seen:
+            print(f"  Next: {run.conclusion.next_step}")
     if folded:
         print(f"{put_away_label(folded)}: --all lists them")
     if count := sum(f.severity is not Severity.NOTE for run in listed for f in run.findings):

@@ -14,18 +14,16 @@ import click
 from reviewtop.actions.plan import Operator
 from reviewtop.alerts.changes import ChangeDetector, terminal_alert, window_title
 from reviewtop.alerts.notifier import Notifier
-from reviewtop.cli.context import Context, with_context
-from reviewtop.cli.options import ALERTS, BEAT, JSON, JUDGING, PATHS, RUN, choice, command, number, together
-from reviewtop.cli.output import status_json
-from reviewtop.formats.ralph.actions.beat import Beater
+from reviewtop.cli.context import Context, require_posix, with_context
+from reviewtop.cli.options import ALERTS, BEAT, JSON, JUDGING, PATHS, RUN, command, together
+from reviewtop.cli.output import print_document, status_json, warn
 from reviewtop.journal.store import Journal
-from reviewtop.model.documents import print_document
 from reviewtop.model.errors import UsageError
-from reviewtop.model.prose import warn
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention
+from reviewtop.watch.beats import Beater
 from reviewtop.watch.monitor import Monitor
-from reviewtop.watch.snapshot import Snapshot, is_abandoned
+from reviewtop.watch.snapshot import Snapshot
 
 
 @command("watch", "stream changes and alert, with no screen")
@@ -33,7 +31,7 @@ from reviewtop.watch.snapshot import Snapshot, is_abandoned
 @with_context
 def watch(context: Context, as_json: bool, beat: bool) -> int:
     require_posix("watch")
-    beater = Beater(Operator(Journal(), context.clock, context.settings), lambda message: warn([message]))
+    beater = Beater(Operator(Journal(), context.clock), lambda message: warn([message]))
     detector = ChangeDetector()
     reported: set[str] = set()
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -53,7 +51,7 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
             changes = detector.changes(snapshot)
             titles = snapshot.titles() if changes else {}
             for change in changes:
-                verdict, name = change.run.verdict, titles[change.run.id]
+                verdict, name = change.run.conclusion, titles[change.run.id]
                 line = f"{iso(change.time)}  {verdict.attention.label:<9}  {name}: {verdict.headline}"
                 line += "".join(
                     f" [{agent.role}: {agent.state.label}]" for agent in change.run.agents if agent.role
@@ -71,15 +69,21 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
 
 @command("wait", "block until a run needs you or all are done")
 @together(PATHS, RUN, JSON, JUDGING)
-@choice("--until", ("needs-you", "done"), required=True, help="any run needs you, or every run is done")
 @click.option(
-    "--timeout", metavar="SECONDS", callback=number(float), help="give up and exit with 1 (default: never)"
+    "--until",
+    type=click.Choice(("needs-you", "done")),
+    required=True,
+    help="any run needs you, or every run is done",
 )
+@click.option("--timeout", metavar="SECONDS", type=float, help="give up and exit with 1 (default: never)")
 @with_context
 def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> int:
     if timeout is not None and not timeout >= 0:
         raise UsageError("--timeout takes a number of seconds, 0 or more.")
-    chosen = context.snapshot().pick(context.run_name).id if context.run_name else None
+    chosen = None
+    if context.run_name:
+        chosen = context.snapshot().pick(context.run_name).id
+        del context.workspace  # that one waits for git, and a watcher's must not
     wanted = Attention(until.replace("-", "_"))
     deadline = None if timeout is None else time.monotonic() + timeout
     with closing(_snapshots(context, deadline)) as snapshots:
@@ -87,26 +91,21 @@ def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> 
             runs = [
                 r
                 for r in snapshot.runs
-                if r.id == chosen or not (chosen or r.verdict.cause == "frozen_copy" or is_abandoned(r))
+                if r.id == chosen or not (chosen or r.conclusion.cause == "frozen_copy" or r.is_abandoned)
             ]
             if wanted is Attention.NEEDS_YOU:
                 runs = [run for run in runs if run.id not in snapshot.acknowledged]
-            matching = [run for run in runs if run.verdict.attention is wanted]
+            matching = [run for run in runs if run.conclusion.attention is wanted]
             met = bool(matching) and (wanted is Attention.NEEDS_YOU or len(matching) == len(runs))
             if met:
                 break
     if as_json:
         print_document({"until": until, "met": met} | status_json(snapshot))
     elif met:
-        print("\n".join(f"{wanted.label}  {run.name}: {run.verdict.headline}" for run in matching))
+        print("\n".join(f"{wanted.label}  {run.name}: {run.conclusion.headline}" for run in matching))
     else:
         warn([f"Gave up after {timeout:g}s waiting for {until}."])
     return int(not met)
-
-
-def require_posix(what: str) -> None:
-    if sys.platform == "win32":
-        raise UsageError(f"{what} needs Linux, macOS or, on Windows, WSL.")
 
 
 def _snapshots(context: Context, deadline: float | None = None) -> Generator[Snapshot, None, None]:

@@ -4,12 +4,11 @@ import click
 
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import AT, ONE_RUN, command, together
-from reviewtop.cli.output import dispute_json, dispute_lines, output_of, run_json
-from reviewtop.model.documents import print_document, step_json
+from reviewtop.cli.output import dispute_json, dispute_lines, print_document, run_json
+from reviewtop.model.documents import step_json
 from reviewtop.model.prose import Sections, finding_lines, step_lines
 from reviewtop.model.times import iso
 from reviewtop.watch.acknowledgements import acknowledged
-from reviewtop.watch.disputes import dispute_of
 
 
 @command("why", "one run's reasoning, with the evidence")
@@ -18,12 +17,12 @@ from reviewtop.watch.disputes import dispute_of
 @with_context
 def why(context: Context, as_json: bool, task: str | None) -> int:
     run, now = context.one_run(with_history=task is not None)
-    dispute = None if task is None else dispute_of(context.history_of(run, now), task)
-    verdict, output = run.verdict, output_of(run)
+    dispute = None if task is None else run.dispute(context.history_of(run, now), task)
+    verdict, output = run.verdict, run.output()
     if as_json:
         print_document(
             {"now": iso(now), "replay": context.at is not None}
-            | run_json(run, now, bool(acknowledged(context.workspace.marks, [run])))
+            | run_json(run, now, bool(acknowledged(context.workspace.marks, [run.summary])))
             | {"steps": list(map(step_json, verdict.steps))}
             | output.reasoning_json()
             | {"would_change": verdict.would_change, "not_known": verdict.not_known}

@@ -1,1 +1,1 @@
-"""Spec runs: a folder of tasks that an executor works through, and perhaps a reviewer checks."""
+"""The ralph family. `parse/` turns text into values, `rules/` judges them, and `format.py` joins it all."""

@@ -1,38 +1,40 @@
 """The conclusions that depend on the files alone, so that the passing of time does not redo them."""
 
 from collections.abc import Sequence
-
-from msgspec import Struct
+from typing import cast
 
 from reviewtop.formats.ralph.parse.chat import Message
-from reviewtop.formats.ralph.parse.files import SpecFiles
+from reviewtop.formats.ralph.parse.files import SpecFiles, spec_files
 from reviewtop.formats.ralph.parse.signals import Signal
-from reviewtop.formats.ralph.parse.tasks import Task
+from reviewtop.formats.ralph.parse.tasks import SpecTasks
 from reviewtop.formats.ralph.rules.blockers import (
-    Blocker,
     Hold,
+    SpecBlocker,
     find_blockers,
     fold_signals,
     only_in_chat,
     releases_by_people,
 )
-from reviewtop.formats.ralph.rules.convergence import Convergence, derive, last_acknowledgement, last_reply
+from reviewtop.formats.ralph.rules.convergence import Rounds, derive, last_acknowledgement, last_reply
 from reviewtop.formats.ralph.rules.heartbeat import last_from_executor, last_own, same_step_since
 from reviewtop.formats.ralph.rules.loop import LoopGate, loop_gate
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import Settings
-from reviewtop.runs.tasks import TaskNames
+from reviewtop.runs.evidence import Evidence
+from reviewtop.runs.facts import Facts
+from reviewtop.runs.files import RunFiles
+from reviewtop.runs.tasks import Task, TaskNames
 
 
-class Analysis(Struct, frozen=True):
+class RalphFacts(Facts, frozen=True, kw_only=True):
     files: SpecFiles
+    tasks: SpecTasks
     actions: tuple[RoundAction, ...]
     settings: Settings
-    names: TaskNames
     holds: tuple[Hold, ...]
-    blockers: tuple[Blocker, ...]  # as the files have them; the run may have outrun some
-    left_in_chat: tuple[Blocker, ...]  # holds that a finished run never released; they block nothing
-    convergence: Convergence
+    blockers: tuple[SpecBlocker, ...]  # as the files have them; the run may have outrun some
+    leftovers: tuple[SpecBlocker, ...]  # in chat
+    convergence: Rounds
     reply: Message | None  # the executor's last word in chat on the active issue
     acknowledgement: Message | None  # the reviewer's, since it last failed that task
     loop_gate: LoopGate
@@ -41,8 +43,20 @@ class Analysis(Struct, frozen=True):
     last_from_executor: Signal | None
     same_step_since: Signal | None
 
+    @property
+    def goal(self) -> str:
+        return " ".join(note.text for note in self.files.progress.goal)
 
-def analyse(files: SpecFiles, actions: Sequence[RoundAction], settings: Settings) -> Analysis:
+    def notes_on(self, task: str) -> list[str]:
+        return [note.text for note in self.files.progress.completed if note.text.startswith(f"{task} ")]
+
+
+def facts_of(evidence: Evidence) -> RalphFacts:
+    return cast("RalphFacts", evidence.facts)
+
+
+def analyse(read: RunFiles, actions: Sequence[RoundAction], settings: Settings) -> RalphFacts:
+    files = spec_files(read)
     names = TaskNames([task.id for task in files.tasks.tasks])
     events, beats = files.signals.events, files.signals.heartbeats
     holds = fold_signals(events, names)
@@ -50,14 +64,19 @@ def analyse(files: SpecFiles, actions: Sequence[RoundAction], settings: Settings
     blockers, issue = find_blockers(files, names, holds, convergence), convergence.issue
     # Most finished runs leave some hold in chat. Only a standing review shows that one still matters.
     unsettled = files.complete and issue is not None
-    return Analysis(
+    return RalphFacts(
         files=files,
+        tasks=files.tasks,
+        says_complete=files.complete,
+        running=files.state is not None,
+        phase=files.state.phase if files.state else None,
+        pointed=files.tasks.pointed_at(files.state.task_index) if files.state else None,
+        reviews=files.reviews,
         actions=tuple(actions),
         settings=settings,
-        names=names,
         holds=tuple(holds),
         blockers=blockers,
-        left_in_chat=only_in_chat(files, names, blockers, convergence) if unsettled else (),
+        leftovers=only_in_chat(files, names, blockers, convergence) if unsettled else (),
         convergence=convergence,
         reply=last_reply(files, names, issue) if issue else None,
         acknowledgement=last_acknowledgement(files, names, issue) if issue else None,
@@ -69,8 +88,8 @@ def analyse(files: SpecFiles, actions: Sequence[RoundAction], settings: Settings
     )
 
 
-def unreviewed(analysis: Analysis) -> list[Task]:
+def unreviewed(facts: RalphFacts) -> list[Task]:
     """The checked tasks with no verdict."""
-    histories = analysis.convergence.histories
+    histories = facts.convergence.histories
     reviewed = {name for name, history in histories.items() if history.reviews[-1].status != "PENDING"}
-    return [task for task in analysis.files.tasks.tasks if task.done and task.id and task.id not in reviewed]
+    return [task for task in facts.files.tasks.tasks if task.done and task.id and task.id not in reviewed]

@@ -1,4 +1,4 @@
-"""Reads a project's plugin settings and pointers, as each harness's stop hook would."""
+"""Reads what the plugins keep beside the specs: settings and pointers as each stop hook would, and epics."""
 
 import os
 from pathlib import Path
@@ -11,10 +11,27 @@ from reviewtop.io.files import read_optional
 from reviewtop.io.jsonl import BadJson, decode_object
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Ref
-from reviewtop.runs.evidence import Hook
+from reviewtop.runs.evidence import Placement
 
 SETTINGS_FILES = tuple(name for harness in HARNESSES.values() for name in harness.settings_files)
 _CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+
+
+class Hook(Struct, frozen=True):
+    """What one harness's stop hook finds in a project."""
+
+    harness: Harness
+    enabled: bool
+    spec: Path | None  # where its pointer leads
+    installed_by: Ref | None  # the settings that show it to be in use
+
+
+class SpecPlacement(Placement, frozen=True):
+    hooks: tuple[Hook, ...] = ()
+
+
+def hooks_of(place: Placement) -> tuple[Hook, ...]:
+    return place.hooks if isinstance(place, SpecPlacement) else ()
 
 
 def read_settings(project: Path) -> dict[str, PluginSettings]:

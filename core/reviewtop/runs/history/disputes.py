@@ -2,40 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.parse.chat import RELEASING
-from reviewtop.formats.ralph.parse.files import TASKS
-from reviewtop.formats.ralph.parse.signals import BLOCKING, DEFICIENCY
-from reviewtop.formats.ralph.parse.tasks import Task
-from reviewtop.formats.ralph.rules.convergence import TaskHistory
+from reviewtop.io.lines import SourceFiles
 from reviewtop.model.dispute import Dispute, Entry, Mover
 from reviewtop.model.errors import UsageError
 from reviewtop.model.events import Box, Event, Kind
-from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.text import how_often, nearest, one_line, plural, some
-from reviewtop.model.verdict import Ref
-from reviewtop.runs.case import SpecRun
-from reviewtop.runs.tasks import ALL_TASKS, task_field
-
-BodyOf = Callable[[Ref], str]
-
-_OBJECTING = frozenset((*BLOCKING, "INTENT-FAIL", DEFICIENCY))
-
-
-def is_objection(event: Event) -> bool:
-    if event.kind is Kind.REVIEW:
-        return event.label in ("FAIL", "WARNING", "DEADLOCK")
-    said = event.kind in (Kind.CHAT, Kind.SIGNAL) and not event.resolves
-    return said and not _OBJECTING.isdisjoint(event.label.split("+"))
-
-
-def subject_of(run: SpecRun) -> str:
-    """The task that the verdict is about, if any."""
-    issue = run.analysis.convergence.issue
-    return run.verdict.task or (issue.task_id if issue else run.current.name if run.current else "")
+from reviewtop.runs.case import Case
+from reviewtop.runs.facts import TaskReviews
+from reviewtop.runs.tasks import ALL_TASKS, Task, task_field
 
 
 def mention_of(task_id: str) -> re.Pattern[str]:
@@ -44,36 +21,35 @@ def mention_of(task_id: str) -> re.Pattern[str]:
 
 
 class Disputes:
-    def __init__(self, run: SpecRun, events: list[Event], body_of: BodyOf) -> None:
-        self._run, self._events, self._body_of = run, events, body_of
-        self._reviews = {review.ref: review for review in run.files.reviews}
-        self._tasks = {task.name: task for task in reversed(run.files.tasks.tasks)}
+    def __init__(self, case: Case, events: list[Event]) -> None:
+        self.body_of = SourceFiles(case.files.past_contents).body
+        self._case, self._events = case, events
+        self._reviews = {review.ref: review for review in case.facts.reviews}
+        self._tasks = {task.name: task for task in reversed(case.facts.tasks.tasks)}
         self._positions: dict[str, list[int]] = defaultdict(list)
         self._unaddressed: list[int] = []
         for position, event in enumerate(events):
             only_asked = event.decision and event.decision.only_asked
             if event.routine or only_asked or event.kind in (Kind.COMMIT, Kind.AGENT):
                 continue
-            for task in event.tasks if event.task or not is_objection(event) else [ALL_TASKS]:
+            for task in event.tasks if event.task or not event.objects else [ALL_TASKS]:
                 self._positions[task].append(position)
-            if event.kind is Kind.CHAT and not any(task in run.analysis.names for task in event.tasks):
+            if event.kind is Kind.CHAT and not any(task in case.facts.names for task in event.tasks):
                 self._unaddressed.append(position)
 
     def contested(self) -> list[str]:
         """The tasks that anybody objected to."""
-        return [
-            task for task, at in self._positions.items() if any(is_objection(self._events[n]) for n in at)
-        ]
+        return [task for task, at in self._positions.items() if any(self._events[n].objects for n in at)]
 
     def find(self, written: str) -> str:
         """The task that a person means. Raises `UsageError`."""
-        found = (written,) if written in self._tasks else self._run.analysis.names.resolve(one_line(written))
+        found = (written,) if written in self._tasks else self._case.facts.names.resolve(one_line(written))
         if len(found) == 1 and found[0] and (found[0] in self._tasks or found[0] in self._positions):
             return found[0]
-        known = self.contested() or [task.name for task in self._run.files.tasks.tasks]
+        known = self.contested() or [task.name for task in self._case.facts.tasks.tasks]
         known = nearest(written, list(self._tasks)) or known
         choices = f"; try {some(known, 8)}" if known else ""
-        raise UsageError(f"{self._run.name} has no task {one_line(written, 60)}{choices}.")
+        raise UsageError(f"{self._case.files.location.name} has no task {one_line(written, 60)}{choices}.")
 
     def task(self, name: str) -> Task | None:
         return self._tasks.get(name)
@@ -92,14 +68,14 @@ class Disputes:
         return thread
 
     def words_of(self, event: Event) -> str:
-        said = event.ref and event.kind in (Kind.CHAT, Kind.REVIEW) and self._body_of(event.ref)
+        said = event.ref and event.kind in (Kind.CHAT, Kind.REVIEW) and self.body_of(event.ref)
         return f"{event.text}\n{said or ''}"
 
     def dispute(self, name: str, thread: list[Entry]) -> Dispute:
-        task, history = self.task(name), self._run.analysis.convergence.histories.get(name)
-        body = self._body_of(task.ref) if task else ""
+        task, history = self.task(name), self._case.facts.convergence.histories.get(name)
+        body = self.body_of(task.ref) if task else ""
         objection = _standing_objection(thread, history)
-        move, closing = _whose_move(self._run, name, task, thread, objection)
+        move, closing = _whose_move(self._case, name, task, thread, objection)
         return Dispute(
             id=name,
             title=task.title if task and task.id else "(the run as a whole)" if name == ALL_TASKS else "",
@@ -114,12 +90,12 @@ class Disputes:
         )
 
     def _entry(self, event: Event, is_own: bool) -> Entry:
-        objects = is_own and is_objection(event)
+        objects = is_own and event.objects
         review = self._reviews.get(event.ref) if event.ref and event.kind is Kind.REVIEW else None
         if event.kind is Kind.TASK:
-            return Entry(replace(event, text=f"{event.label} in {TASKS}"))
+            return Entry(replace(event, text=f"{event.label} in {self._case.files.tasks_name}"))
         if not review:
-            asked = self._body_of(event.ref) if objects and event.ref and event.kind is Kind.CHAT else ""
+            asked = self.body_of(event.ref) if objects and event.ref and event.kind is Kind.CHAT else ""
             notes = {"evidence": task_field(asked, "evidence"), "fix": task_field(asked, "required", "fix")}
             return Entry(event, objects, tuple(note for note in notes.items() if note[1]))
         grade = review.severity if objects and review.severity != "none" else ""
@@ -132,15 +108,14 @@ class Disputes:
         )
 
 
-def _standing_objection(thread: list[Entry], history: TaskHistory | None) -> Entry | None:
+def _standing_objection(thread: list[Entry], history: TaskReviews | None) -> Entry | None:
     """The review file has the last word, unless somebody has objected since."""
     reviews = [entry for entry in thread if entry.objects and entry.event.kind is Kind.REVIEW]
     if history and history.active and reviews:
         return reviews[-1]
     for entry in reversed(thread):
         event = entry.event
-        lets_go = event.agent != "executor" and event.agent != "coordinator" and event.label in RELEASING
-        if event.kind is Kind.REVIEW or event.resolves or lets_go:
+        if event.kind is Kind.REVIEW or event.resolves or event.lets_go:
             return None
         if entry.objects:
             return entry
@@ -148,7 +123,7 @@ def _standing_objection(thread: list[Entry], history: TaskHistory | None) -> Ent
 
 
 def _standing(
-    task: Task | None, history: TaskHistory | None, thread: list[Entry], objection: Entry | None
+    task: Task | None, history: TaskReviews | None, thread: list[Entry], objection: Entry | None
 ) -> str:
     failures = sum(review.status == "FAIL" for review in history.reviews) if history else 0
     objections = sum(entry.objects for entry in thread)
@@ -165,29 +140,18 @@ def _standing(
 
 
 def _whose_move(
-    run: SpecRun, name: str, task: Task | None, thread: list[Entry], objection: Entry | None
+    case: Case, name: str, task: Task | None, thread: list[Entry], objection: Entry | None
 ) -> tuple[Mover, str]:
-    history = run.analysis.convergence.histories.get(name)
+    history = case.facts.convergence.histories.get(name)
     last = history.reviews[-1] if history else None
     verdict = (
         f"Not accepted: the last review is {last.status}. " if last and history and history.active else ""
     )
-    release = f"decide, then release it ({run.how.to_release(name)})"
-    for blocker in (*run.blockers, *run.analysis.left_in_chat):
-        needs_a_person = blocker.source in ("signals", "state") or blocker.signal in ("DEADLOCK", DEFICIENCY)
-        if needs_a_person and name in (blocker.task or ALL_TASKS).split(","):
-            return (
-                "you",
-                f"{verdict}Your move: the {blocker.signal} at {blocker.ref.label} stands; {release}.",
-            )
-    if history and history.rounds >= ROUND_LIMIT and not run.life.heartbeat.fresh:
-        return (
-            "you",
-            f"{verdict}Your move: after {history.rounds} rounds a DEADLOCK is due; {release}.",
-        )
+    if why := case.why_it_is_yours(name):
+        return "you", f"{verdict}Your move: {why}; decide, then release it ({case.how.to_release(name)})."
     if objection:
         what = "review" if objection.event.kind is Kind.REVIEW else "objection"
-        if run.life.finished:
+        if case.life.finished:
             return "you", f"{verdict}Your move: the run has finished, and the last {what} was never settled."
         if any(map(_is_answer, thread[thread.index(objection) + 1 :])):
             return "reviewer", f"{verdict}The reviewer's move: the executor has acted since the last {what}."
@@ -201,9 +165,9 @@ def _whose_move(
     if task and not task.done:
         return (
             "executor",
-            f"The executor's move: {'it is on this task' if task is run.current else 'the task is open'}.",
+            f"The executor's move: {'it is on this task' if task is case.current else 'the task is open'}.",
         )
-    if task and run.files.reviews and (not last or last.status == "PENDING"):
+    if task and case.facts.reviews and (not last or last.status == "PENDING"):
         return "reviewer", "The reviewer's move: it is checked, and has no verdict yet."
     return "nobody", "Nothing stands against it. Nobody's move."
 

@@ -2,38 +2,37 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.parse.files import PROGRESS, SIGNALS
 from reviewtop.io.files import decode, digest
 from reviewtop.io.lines import EXCERPT_WIDTH, excerpt, markdown_lines
 from reviewtop.journal import versions
 from reviewtop.journal.store import JournalError
 from reviewtop.model.events import Basis, Event, believed
 from reviewtop.model.times import DAY, MINUTE
-from reviewtop.runs.sources.versions import FileHistory, OnProgress
+from reviewtop.runs.detail import OnProgress
+from reviewtop.runs.files import Parser
+from reviewtop.runs.sources.versions import FileHistory
 
 _SLACK = 2000
 _PIECE_BYTES = 1 << 20  # a large file is never held as text and as lines all at once
 _CLOCK_SLACK = MINUTE  # agents round their times
 
 
-def _identity(first_line: str) -> int:
-    """A release edits an event's status, and it is still the same event."""
-    return hash(first_line.replace('"resolved"', '"active"')[: EXCERPT_WIDTH - 20].strip())
+def _identity(parser: Parser, first_line: str) -> int:
+    return hash(parser.identity(first_line)[: EXCERPT_WIDTH - 20].strip())
 
 
 class _Sightings:
     """A record is known by its first line and by how many lines like it came before, which holds while
     the file is edited around it."""
 
-    def __init__(self, name: str) -> None:
-        self._every_line = name == PROGRESS  # the other files mark where a record starts
-        self._has_heartbeats = name == SIGNALS
+    def __init__(self, parser: Parser) -> None:
+        self._parser = parser
         self.times: dict[int, datetime | None] = {}
         self._counts: Counter[int] = Counter()
         self._unfinished = b""
@@ -50,30 +49,28 @@ class _Sightings:
             self._counts, self._unfinished = Counter(), b""
         for start in range(0, len(data), _PIECE_BYTES):
             is_old = len(data) - start > 2 * _PIECE_BYTES
-            self._note(data[start : start + _PIECE_BYTES], time, is_old and self._has_heartbeats)
+            self._note(data[start : start + _PIECE_BYTES], time, self._parser.is_routine if is_old else None)
 
-    def _note(self, piece: bytes, time: datetime | None, skips_heartbeats: bool) -> None:
-        """A log may open with very many heartbeats. The oldest just keep the times that they claim."""
+    def _note(self, piece: bytes, time: datetime | None, skips: Callable[[str], bool] | None) -> None:
+        """A log may open with very many routine records. The oldest just keep the times that they claim."""
         finished, _, self._unfinished = (self._unfinished + piece).rpartition(b"\n")
         for line in markdown_lines(decode(finished)):
-            if skips_heartbeats and ('"ALIVE"' in line or '"STILL"' in line):
-                continue
-            if self._every_line or line.lstrip().startswith(("#", "|", "{")) or "### [" in line:
-                text = _identity(excerpt(line))
+            if self._parser.starts_record(line) and not (skips and skips(line)):
+                text = _identity(self._parser, excerpt(line))
                 self.times.setdefault(hash((text, self._counts[text])), time)
                 self._counts[text] += 1
 
 
 class FirstSeen:
     def __init__(self, history: FileHistory, name: str) -> None:
-        self._history, self._name = history, name
-        self._watched, self._committed = _Sightings(name), _Sightings(name)
+        self._history, self._name, self._parser = history, name, history.parsers[name]
+        self._watched, self._committed = _Sightings(self._parser), _Sightings(self._parser)
         self._last_version = 0
         self._blobs: list[str | None] = []
         self._commit_times: list[datetime] = []
 
     def refresh(self, progress: OnProgress) -> None:
-        journal, path = self._history.journal, self._history.folder / self._name
+        journal, path = self._history.journal, self._history.location.path(self._name)
         with suppress(JournalError):
             fresh = {version.id: version for version in versions.of_file(journal, path, self._last_version)}
             for version_id, appended, data in versions.pieces(journal, path, self._last_version):
@@ -85,7 +82,7 @@ class FirstSeen:
         committed = self._history.committed(self._name)
         blobs = [version.blob for version in committed]
         if blobs[: len(self._blobs)] != self._blobs:
-            self._committed, self._blobs = _Sightings(self._name), []
+            self._committed, self._blobs = _Sightings(self._parser), []
         previous, first = None, len(self._blobs)
         for done, contents in enumerate(self._history.contents(self._name, blobs[first:]), first):
             data = contents or b""
@@ -106,7 +103,7 @@ class FirstSeen:
         events, counts = [], Counter[int]()
         by_commit: dict[datetime, list[int]] = defaultdict(list)
         for position, claim in enumerate(claims):
-            text = _identity(claim.ref.excerpt if claim.ref else "")
+            text = _identity(self._parser, claim.ref.excerpt if claim.ref else "")
             key = hash((text, counts[text]))
             counts[text] += 1
             seen, committed = self._watched.times.get(key), self._committed.times.get(key)

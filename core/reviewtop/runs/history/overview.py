@@ -1,19 +1,20 @@
 """A run at a glance: stretches over time, and the figures that its record supports."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewtop.model.events import Event, Mark
 from reviewtop.model.settings import AT_REST_AFTER
 from reviewtop.model.text import plural
 from reviewtop.model.times import MINUTE, span
-from reviewtop.model.verdict import Attention
-from reviewtop.runs.case import SpecRun
-from reviewtop.runs.tasks import role
+from reviewtop.runs.case import Case
+from reviewtop.runs.detail import HistoryQuery
+from reviewtop.runs.history.story import Held, Story
 
 Condition = Literal["none", "stale", "fresh", "blocked"]
 Stretch = tuple[datetime, datetime]
@@ -66,6 +67,7 @@ class Overview(Struct, frozen=True):
     marks: list[tuple[datetime, Mark]]
     tallies: list[Tally]
     figures: Figures
+    holds: Sequence[Held]
 
     def cells(self, width: int) -> list[Cell]:
         def column(time: datetime) -> int:
@@ -92,57 +94,51 @@ class Overview(Struct, frozen=True):
 
 
 def overview(
-    run: SpecRun, events: list[Event], tallies: list[Tally], now: datetime, since: datetime | None
+    case: Case, story: Story, events: list[Event], tallies: list[Tally], query: HistoryQuery, is_working: bool
 ) -> Overview:
+    now, since = query.time, query.since
     times = [m.time for m in events if m.time and m.time <= now and not m.is_verdict]
-    end = max(times) if times and (run.life.finished or now - max(times) > AT_REST_AFTER) else now
+    end = max(times) if times and (case.life.finished or now - max(times) > AT_REST_AFTER) else now
     start = min(since or min(times, default=end), end - MINUTE)
-    limit = run.analysis.settings.stale_after
-    fresh = _union(run.files.signals.heartbeats.fresh_stretches(limit), start, end)
+    fresh = _union(story.fresh, start, end)
     gains = [after.time for before, after in pairwise(tallies) if after.done > before.done]
-    holds = list(_time_held(run, gains, now))
+    holds = list(_time_held(story.holds or (), gains, now))
     marks = [(m.time, m.mark) for m in events if m.mark and m.time and start <= m.time <= end]
     blocked = _union(holds, start, now)
-    figures = _figures(run, tallies, blocked, sum(mark is Mark.DEFERRAL for _, mark in marks))
-    return Overview(start, end, fresh, blocked, marks, tallies, figures)
+    figures = _figures(case, tallies, sum(mark is Mark.DEFERRAL for _, mark in marks), is_working)
+    if story.holds is not None:
+        figures = replace(figures, blocked=sum((end - begin for begin, end in blocked), timedelta()))
+    return Overview(start, end, fresh, blocked, marks, tallies, figures, story.holds or ())
 
 
-def _time_held(run: SpecRun, ticks: list[datetime], now: datetime) -> Iterator[Stretch]:
+def _time_held(holds: Iterable[Held], ticks: list[datetime], now: datetime) -> Iterator[Stretch]:
     """A blocker that the run went past blocked nothing. A person's hold counts once it took effect."""
-    ignored = {blocker.ref for blocker in run.standing.ignored}
-    for hold in run.analysis.holds:
-        if raised := hold.events[0].time:
-            ended = (hold.closed_by.time or raised) if hold.closed_by else now
-            during = [time for time in ticks if raised < time < ended]
-            if role(hold.events[0].sender) == "human":
-                yield max([raised, *during]), ended
-            elif not during and hold.events[-1].ref not in ignored:
-                yield raised, ended
-    if held := run.evidence.hold:
-        yield max([held.time, *ticks]), now
+    for hold in holds:
+        ended = hold.end or now
+        during = [time for time in ticks if hold.start < time < ended]
+        if hold.by_person:
+            yield max([hold.start, *during]), ended
+        elif not during and not hold.ignored:
+            yield hold.start, ended
 
 
-def _figures(run: SpecRun, tallies: list[Tally], blocked: list[Stretch], deferrals: int) -> Figures:
-    tasks = run.files.tasks
+def _figures(case: Case, tallies: list[Tally], deferrals: int, is_working: bool) -> Figures:
+    tasks = case.facts.tasks
     gains = [after for before, after in pairwise(tallies) if after.done > before.done]
     gaps = sorted((b.time - a.time) / (b.done - a.done) for a, b in pairwise(gains) if b.done > a.done)
     per_task = (gaps[len(gaps) // 2] + gaps[(len(gaps) - 1) // 2]) / 2 if len(gaps) >= _FEWEST_GAPS else None
     firsts = [
         next((review.status for review in history.reviews if review.status != "PENDING"), None)
-        for history in run.analysis.convergence.histories.values()
+        for history in case.facts.convergence.histories.values()
         if history.task
     ]
     return Figures(
         time_per_task=per_task,
         passed_first_time=firsts.count("PASS"),
         reviewed=len(firsts) - firsts.count(None),
-        blocked=sum((end - begin for begin, end in blocked), timedelta())
-        if run.files.signals.count or blocked
-        else None,
+        blocked=None,
         deferrals=deferrals,
-        remaining=per_task * (tasks.total - tasks.done)
-        if per_task and run.verdict.attention is Attention.WORKING
-        else None,
+        remaining=per_task * (tasks.total - tasks.done) if per_task and is_working else None,
     )
 
 

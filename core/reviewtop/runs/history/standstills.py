@@ -1,7 +1,7 @@
 """When a run stood still, and why, as far as its record tells."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -10,8 +10,8 @@ from msgspec import Struct
 from reviewtop.model.agents import AgentState, Role
 from reviewtop.model.events import Box, Event, Kind
 from reviewtop.model.times import LATEST, MINUTE
-from reviewtop.runs.case import SpecRun
-from reviewtop.runs.tasks import ALL_TASKS
+from reviewtop.runs.case import Case
+from reviewtop.runs.history.story import Held
 
 _SHORTEST_STOP = timedelta(minutes=2)
 _AGENT_CAUSES: dict[str, str] = {
@@ -31,25 +31,25 @@ class Standstill(Struct, frozen=True):
     why: str  # completes "Stopped from ... to ..."
 
 
-def standstills(run: SpecRun, events: list[Event], now: datetime) -> list[Standstill]:
+def standstills(case: Case, events: list[Event], holds: Iterable[Held], now: datetime) -> list[Standstill]:
     moves = sorted({event.time for event in events if event.time and event.time <= now and _is_work(event)})
-    known = [*_agent_stops(events, moves), *_holds(run, moves)]
+    known = [*_agent_stops(events, moves), *_holds(holds, moves)]
     known = [stop for stop in known if (stop.end or now) - stop.start >= _SHORTEST_STOP]
-    if run.standing.ignored and (run.life.silence or timedelta()) < run.standing.quiet_limit:
+    if case.standing.ignored and (case.life.silence or timedelta()) < case.life.quiet_limit:
         known = [stop for stop in known if stop.end or stop.cause != "held"]  # it is going on regardless
-    last = max([*moves[-1:], run.life.executor.time]) if run.life.executor else None
+    last = max([*moves[-1:], case.life.executor.time]) if case.life.executor else None
     gaps: list[tuple[datetime, datetime | None]] = [
         *pairwise(moves),
-        *([(last, None)] if last and run.life.live else []),
+        *([(last, None)] if last and case.life.live else []),
     ]
     silences = [
-        Standstill(start, end, "silence", _silence(run, start))
+        Standstill(start, end, "silence", _silence(case, start))
         for start, end in gaps
-        if (end or now) - start >= run.standing.quiet_limit
+        if (end or now) - start >= case.life.quiet_limit
         and not any(stop.start < (end or now) and start < (stop.end or now) for stop in known)
     ]
     # An executor that has finished its run is not standing still.
-    found = (stop for stop in (*known, *silences) if stop.end or not run.life.finished)
+    found = (stop for stop in (*known, *silences) if stop.end or not case.life.finished)
     return sorted(found, key=lambda stop: stop.start)
 
 
@@ -75,25 +75,14 @@ def _agent_stops(events: list[Event], moves: list[datetime]) -> Iterator[Standst
             yield Standstill(start, min(ends, default=None), str(state), _AGENT_CAUSES[state])
 
 
-def _holds(run: SpecRun, moves: list[datetime]) -> Iterator[Standstill]:
+def _holds(holds: Iterable[Held], moves: list[datetime]) -> Iterator[Standstill]:
     """From the last work done under each, since a hold bites only when the agent pauses."""
-    held = [
-        (
-            hold.events[0].time,
-            hold.closed_by.time if hold.closed_by else None,
-            f"{hold.name} on {hold.task or ALL_TASKS}",
-        )
-        for hold in run.analysis.holds
-        if not hold.closed_by or hold.closed_by.time
-    ]
-    held += [(flag.time, None, f"HOLD on {flag.task}") for flag in [run.evidence.hold] if flag]
-    for raised, ended, label in held:
-        if raised:
-            start = max([raised, *(time for time in moves if time < (ended or LATEST))])
-            yield Standstill(start, ended, "held", f"under a {label}")
+    for hold in holds:
+        start = max([hold.start, *(time for time in moves if time < (hold.end or LATEST))])
+        yield Standstill(start, hold.end, "held", f"under a {hold.label}")
 
 
-def _silence(run: SpecRun, start: datetime) -> str:
+def _silence(case: Case, start: datetime) -> str:
     said = "with no tick, commit or message from the executor"
-    standing = next((b for b in run.blockers if b.since and b.since <= start and not b.inferred), None)
+    standing = next((b for b in case.blockers if b.since and b.since <= start and not b.inferred), None)
     return f"{said}, while the {standing.label} stood" if standing else f"{said}; no cause is on record"

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from reviewtop.model.agents import Agent, AgentState, Reason, Role
 from reviewtop.model.text import capitalised, one_line, plural
 from reviewtop.model.times import EARLIEST, MINUTE, rough_span, span, wall_time
-from reviewtop.model.verdict import Attention, Conclusion
+from reviewtop.model.verdict import Attention, Conclusion, Step
 from reviewtop.runs.case import Case
+from reviewtop.runs.rules.asking import Asked, Rank
 
 WAITING_GRACE = timedelta(seconds=30)
 STOPPED_GRACE = timedelta(minutes=2)
@@ -80,7 +81,37 @@ def doing_now(case: Case) -> str:
     return f"{capitalised(describe_agent(agent, case.now))} for {case.ago(agent.since)}{task}"
 
 
-def agent_conclusions(case: Case) -> Iterator[Conclusion]:
+def is_finishing(case: Case) -> bool:
+    silence = case.life.silence
+    return case.facts.tasks.finished and silence is not None and silence < case.life.quiet_limit
+
+
+def is_its_executor_at_work(case: Case) -> Asked:
+    if case.evidence.agents and not case.life.finished:
+        yield _step(case)
+        for found in _conclusions(case):
+            yield (
+                Rank.LAST_PROMPT if found.cause == "agent_waiting" and is_finishing(case) else Rank.AGENT,
+                found,
+            )
+
+
+def _step(case: Case) -> Step:
+    agents = [agent for agent in case.evidence.agents if agent.role] or list(case.evidence.agents)
+    said = [
+        f"{agent.role or 'a session'} ({agent.title}) is "
+        f"{describe_agent(agent, case.now)}; tied by {agent.tie}"
+        + (f"; {agent.role_evidence}" if agent.role_evidence else "")
+        for agent in agents[:3]
+    ]
+    executor = case.evidence.agent(Role.EXECUTOR)
+    at_work = executor.state is AgentState.WORKING if executor else None
+    return Step(
+        "Executor at work?", at_work, ". ".join(said), (), AGENT_RULE, any(a.inferred for a in agents)
+    )
+
+
+def _conclusions(case: Case) -> Iterator[Conclusion]:
     executor = case.evidence.agent(Role.EXECUTOR)
     if executor and case.life.live and not is_overtaken(executor, case):
         found = list(_of_the_executor(case, executor))
@@ -111,10 +142,14 @@ def agent_deadlines(agent: Agent) -> Iterator[datetime]:
 
 
 def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
-    lasted, where, resume = case.now - (agent.since or case.now), session_of(agent, case), case.harness.resume
+    lasted, where, resume = (
+        case.now - (agent.since or case.now),
+        session_of(agent, case),
+        case.standing.resume,
+    )
     task = f", on task {case.current.name[:40]}" if case.current else ""
     # A risk with no end in sight must not keep the run from being called stopped.
-    overlong = (case.life.silence or timedelta()) >= 2 * case.standing.quiet_limit
+    overlong = (case.life.silence or timedelta()) >= 2 * case.life.quiet_limit
     if agent.state is AgentState.GONE:
         ended = "session has ended" if agent.reason is Reason.EXITED else "process has died"
         headline = (
@@ -125,7 +160,7 @@ def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
     elif agent.state in (AgentState.TURN_ENDED, AgentState.INTERRUPTED) and lasted >= STOPPED_GRACE:
         did = "stopped on an error" if agent.reason is Reason.ERROR else "ended its turn"
         did = "was interrupted" if agent.state is AgentState.INTERRUPTED else did
-        left = case.files.tasks.total - case.files.tasks.done
+        left = case.facts.tasks.total - case.facts.tasks.done
         headline = f"The executor {did} {span(lasted)} ago, with {plural(left, 'task')} open"
         yield Conclusion(Attention.NEEDS_YOU, "agent_stopped", headline, f"Resume it {resume} in {where}.")
     elif agent.state is AgentState.LIMITED:
@@ -154,4 +189,4 @@ def is_really_working(case: Case) -> bool:
     agent = case.evidence.agent(Role.EXECUTOR)
     if not (agent and agent.alive and agent.state is AgentState.WORKING and agent.last_event):
         return False
-    return case.life.live and timedelta(minutes=-1) < case.now - agent.last_event < case.standing.quiet_limit
+    return case.life.live and timedelta(minutes=-1) < case.now - agent.last_event < case.life.quiet_limit

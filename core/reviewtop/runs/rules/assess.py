@@ -1,116 +1,85 @@
-"""Decides how much attention a spec run needs, and says why."""
+"""Decides how much attention a run needs, and for how long that answer is good."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from msgspec.structs import asdict, replace
-
-from reviewtop.formats.ralph.facts import Analysis
-from reviewtop.formats.ralph.parse.files import SIGNALS
-from reviewtop.formats.ralph.parse.tasks import Task
-from reviewtop.formats.ralph.rules import findings
-from reviewtop.formats.ralph.rules.blockers import tasks_of
-from reviewtop.formats.ralph.rules.conclusions import conclude
-from reviewtop.formats.ralph.rules.loop import UNSEEN_CAUSES
-from reviewtop.formats.ralph.rules.reasoning import run_steps
-from reviewtop.formats.ralph.rules.standing import standing
 from reviewtop.model.agents import Role
-from reviewtop.model.text import one_line
-from reviewtop.model.times import MINUTE, next_change, span
-from reviewtop.model.verdict import Severity, decided, ranked
-from reviewtop.runs.case import Case, SpecRun
-from reviewtop.runs.evidence import Evidence
+from reviewtop.model.settings import AT_REST_AFTER
+from reviewtop.model.times import EARLIEST, LATEST, MINUTE, next_change, span
+from reviewtop.model.verdict import Attention, Conclusion, Step, dormant_conclusion
+from reviewtop.runs.case import Case
 from reviewtop.runs.rules.agents import agent_deadlines
-from reviewtop.runs.rules.liveness import Liveness, liveness
-from reviewtop.runs.rules.pace import current_task
+from reviewtop.runs.rules.asking import Aside, Question, Rank
+from reviewtop.runs.rules.liveness import AnyCase
+from reviewtop.runs.rules.questions import is_it_dormant, next_up
 
 
-def assess_spec(evidence: Evidence, analysis: Analysis, now: datetime) -> SpecRun:
-    stands = standing(evidence, analysis, now)
-    life = liveness(analysis, evidence, stands, now)
-    case = Case(
-        evidence, analysis, stands, life, current_task(evidence, _task_named(evidence, analysis, life)), now
+def decide(case: AnyCase, questions: Iterable[Question[AnyCase]]) -> tuple[Conclusion, Step, list[Step]]:
+    """The conclusion, the answer that brought it, and all the answers in the order asked."""
+    answers: dict[object, Step | Aside] = {}
+    outcomes: list[tuple[Rank, Conclusion, object]] = []
+    for question in questions:
+        for said in question(case):
+            if isinstance(said, Step | Aside):
+                answers[question] = said
+            else:
+                outcomes.append((*said, question))
+    rank, conclusion, deciding = min(outcomes, key=lambda outcome: outcome[0])
+    if is_it_dormant in answers and case.life.latest and rank is not Rank.LONG_OVER:
+        rested = case.now - case.life.latest.time
+        conclusion, deciding = dormant_conclusion(rested, _left_with(case, conclusion)), is_it_dormant
+    steps = {
+        question: answer.step if isinstance(answer, Aside) else answer
+        for question, answer in answers.items()
+        if question is deciding or not isinstance(answer, Aside)
+    }
+    return conclusion, steps[deciding], list(steps.values())
+
+
+def _left_with(case: Case, conclusion: Conclusion) -> str:
+    calls = conclusion.attention in (Attention.NEEDS_YOU, Attention.UNKNOWN)
+    return (
+        conclusion.headline if calls and conclusion.cause not in ("stopped", "agent_gone") else next_up(case)
     )
-    conclusion = conclude(case)
-    found = () if conclusion.cause == "frozen_copy" else ranked(findings.in_the_run(case))
-    serious = next((finding for finding in found if finding.severity is not Severity.NOTE), None)
-    if serious and not conclusion.advice:
-        conclusion = replace(conclusion, advice=f"{serious.message} {serious.fix}")
-    steps, deciding = run_steps(case, conclusion.cause)
-    folder = evidence.files.folder
-    return SpecRun(
-        **asdict(case),
-        id=str(folder),
-        name=one_line(folder.name),
-        verdict=decided(
-            conclusion, deciding, steps, _would_change(case), (*_not_known(case), *evidence.gaps)
-        ),
-        findings=found,
-        valid_until=_valid_until(case),
-    )
 
 
-def _task_named(evidence: Evidence, analysis: Analysis, life: Liveness) -> Task | None:
-    """By a fresh heartbeat, or else by the executor's records."""
-    tasks, beat, agent = evidence.files.tasks, life.heartbeat.event, evidence.agent(Role.EXECUTOR)
-    if beat and life.heartbeat.fresh and not beat.on_behalf:
-        named = tasks_of(beat, analysis.names)
-        if task := next(
-            (task for task in tasks.tasks if task.id and task.id in named and not task.done), None
-        ):
-            return task
-    return tasks.pointed_at(agent.task_index) if agent else None
-
-
-def _valid_until(case: Case) -> datetime:
+def valid_until(case: Case) -> datetime:
     """Most thresholds are whole minutes from a time that is shown, so they fall on a change of its span."""
     life, evidence, now = case.life, case.evidence, case.now
-    anchors = [life.latest.time if life.latest else None]
-    anchors += [time for time in evidence.written.values() if time > now]
-    anchors += [sign.time for sign in evidence.activity if sign.time > now]
+    anchors = [life.latest.time if life.latest else None, *life.upcoming]
     deadlines = [time for agent in evidence.agents for time in agent_deadlines(agent) if time > now]
     if not life.dormant:
-        anchors += [life.heartbeat.time, *(blocker.since for blocker in case.blockers[:20])]
+        anchors += [*case.anchors, *(blocker.since for blocker in case.blockers[:20])]
         anchors += [sign.time for sign in (life.executor, life.reviewer, life.last_commit) if sign]
         anchors += [
             time for agent in evidence.agents for time in (agent.since, agent.last_event, agent.resets_at)
         ]
-        anchors += [evidence.modified.get(SIGNALS) if case.files.signals.cut_off else None]
-        anchors += [
-            evidence.written.get(case.files.state_name) if life.spinning or case.standing.outrun else None
-        ]
     return min([next_change(now, anchors, finest=MINUTE), *deadlines])
 
 
-def _would_change(case: Case) -> Iterator[str]:
-    life, limit = case.life, case.standing.quiet_limit
-    if any(blocker.is_open_signal for blocker in case.blockers):
-        yield "A release closes the signal; a fresh heartbeat does not."
-    if life.finished:
-        return
+def settled_until(case: Case) -> datetime:
+    """When a finished run next moves down the list, or out of it."""
+    since = case.life.latest.time if case.life.latest else EARLIEST
+    times = since + AT_REST_AFTER, since + case.evidence.settings.dormant_after
+    return min((time for time in times if time > case.now), default=LATEST)
+
+
+def would_change(case: Case) -> Iterator[str]:
+    life, limit = case.life, case.life.quiet_limit
     if life.live and life.silence is not None and life.silence < limit:
         yield f"{span(limit)} without a sign of the executor: overdue. {span(2 * limit)}: stopped."
-    elif life.live or life.dormant:
+    elif life.live or (life.dormant and not life.finished):
         yield "Any sign of the executor: working again."
-    if life.heartbeat.fresh:
-        yield f"{case.analysis.settings.stale_minutes}m without a heartbeat: failed reviews count as rounds."
-    if issue := case.analysis.convergence.issue:
-        if not life.heartbeat.fresh:
-            yield f"A new heartbeat: counting pauses at {issue.rounds}."
-        yield f"Task {issue.task_id} passed, resolved or released: back to 0."
 
 
-def _not_known(case: Case) -> Iterator[str]:
-    executor = case.evidence.agent(Role.EXECUTOR)
-    if case.analysis.convergence.issue:
-        yield "The reviewer's own count, which it keeps in memory."
+def not_known(case: Case) -> Iterator[str]:
+    executor, outlook = case.evidence.agent(Role.EXECUTOR), case.standing.outlook
     if case.life.finished:
         return
+    unknown = "Whether the executor's process is alive"
     if not executor:
-        yield (
-            "Whether the executor's process is alive: no session of it was found, so its files alone decide."
-        )
+        yield f"{unknown}: no session of it was found, so its files alone decide."
     elif executor.alive is None:
-        yield "Whether the executor's process is alive: it cannot be checked from here."
-    if case.standing.outlook.continues:
-        yield UNSEEN_CAUSES
+        yield f"{unknown}: it cannot be checked from here."
+    if outlook and outlook.continues and outlook.caveat:
+        yield outlook.caveat

@@ -1,101 +1,108 @@
 """How a run stands against the clock."""
 
-from datetime import datetime, timedelta
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TypeVar
 
-from msgspec import Struct
-
-from reviewtop.formats.ralph.facts import Analysis
-from reviewtop.formats.ralph.parse.files import TASKS, SpecFiles
-from reviewtop.formats.ralph.rules.activity import signs_of_life
-from reviewtop.formats.ralph.rules.heartbeat import Heartbeat, judge
-from reviewtop.formats.ralph.rules.standing import Standing
+from reviewtop.io.git import Commit
 from reviewtop.model.agents import Role
 from reviewtop.model.settings import AT_REST_AFTER, QUIET_AFTER
-from reviewtop.model.times import MINUTE
+from reviewtop.model.times import EARLIEST, MINUTE
+from reviewtop.runs.case import Case, Liveness, Standing
 from reviewtop.runs.evidence import Activity, ActivityKind, Evidence
+from reviewtop.runs.rules.pace import current_task, quiet_limit, tick_gaps
+from reviewtop.runs.tasks import role
 
 # Clocks differ by this much without anybody lying.
 CLOCK_SKEW = MINUTE
+# Among signs of one moment, the most telling first.
+_TELLING = (ActivityKind.RECORD, ActivityKind.HEARTBEAT, ActivityKind.COMMIT, ActivityKind.WRITE)
+
+AnyCase = TypeVar("AnyCase", bound=Case)
 
 
-class Liveness(Struct, frozen=True):
-    heartbeat: Heartbeat
-    latest: Activity | None  # of either role
-    executor: Activity | None
-    reviewer: Activity | None
-    last_commit: Activity | None
-    progressed_at: datetime | None  # the last tick, commit or new heartbeat step
-    silence: timedelta | None  # the executor's
-    quiet: bool  # nobody has been active lately
-    at_rest: bool
-    dormant: bool
-    finished: bool
-    live: bool  # the project's live run, and executing
-    spinning: timedelta | None  # how long heartbeats or counters have moved without progress
+def make_case(kind: type[AnyCase], evidence: Evidence, standing: Standing, now: datetime) -> AnyCase:
+    return kind(
+        evidence, standing, _liveness(evidence, standing, now), current_task(evidence, standing.named), now
+    )
 
 
-def liveness(analysis: Analysis, evidence: Evidence, standing: Standing, now: datetime) -> Liveness:
-    heartbeat = judge(analysis.last_heartbeat, now, analysis.settings)
-    signs = [sign for sign in signs_of_life(evidence, analysis) if sign.time <= now + CLOCK_SKEW]
+def writes(evidence: Evidence) -> Iterator[tuple[str, Activity]]:
+    """Each file's last change, by its role, as if the executor had made it."""
+    files = evidence.files
+    for name, time in sorted(
+        evidence.written.items(), key=lambda pair: (pair[0] != files.location.ticks, pair[0])
+    ):
+        ref = files.ref(name)
+        yield name, Activity(Role.EXECUTOR, ActivityKind.WRITE, time, f"{ref.label} changed", ref)
+
+
+def commit_activity(commit: Commit) -> Activity:
+    by = Role.REVIEWER if role(commit.author) == "reviewer" else Role.EXECUTOR
+    return Activity(by, ActivityKind.COMMIT, commit.time, f"commit {commit.sha[:7]}")
+
+
+def _signs_of_life(evidence: Evidence, standing: Standing) -> list[Activity]:
+    """Newest first."""
+    records = [
+        Activity(agent.role, ActivityKind.RECORD, agent.last_event, f"{agent.title} record")
+        for agent in evidence.agents
+        if agent.role and agent.last_event
+    ]
+    signs = sorted(
+        (*records, *evidence.activity, *standing.signs), key=lambda sign: _TELLING.index(sign.kind)
+    )
+    # A pointer that was left on an abandoned or finished run must not lend it every later commit.
+    reach = AT_REST_AFTER if evidence.facts.complete else evidence.settings.dormant_after
+    own = max((sign.time for sign in signs), default=EARLIEST)
+    if evidence.head and evidence.place.in_hand and evidence.head.time - own < reach:
+        signs.insert(0, commit_activity(evidence.head))
+    return sorted(signs, key=lambda sign: sign.time, reverse=True)
+
+
+def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness:
+    every_sign, gaps = _signs_of_life(evidence, standing), tick_gaps(evidence.ticks)
+    signs, limit = [sign for sign in every_sign if sign.time <= now + CLOCK_SKEW], quiet_limit(gaps)
     latest = next(iter(signs), None)
     executor, reviewer = (next((sign for sign in signs if sign.role is by), None) for by in Role)
     commits = (sign for sign in signs if sign.kind is ActivityKind.COMMIT and sign.role is Role.EXECUTOR)
     last_commit = next(commits, None)
-    step = analysis.same_step_since
-    moves = [
-        last_commit and last_commit.time,
-        step and step.time,
-        *(tick.time for tick in evidence.ticks[-1:]),
-    ]
-    if not evidence.ticks:
-        moves.append(evidence.written.get(TASKS))
-    progressed_at = max((time for time in moves if isinstance(time, datetime)), default=None)
+
+    ticked_at = (
+        evidence.ticks[-1].time if evidence.ticks else evidence.written.get(evidence.files.location.ticks)
+    )
+    moves = last_commit.time if last_commit else None, standing.stepped_at, ticked_at
+    progressed_at = max(filter(None, moves), default=None)
+    stirred_at = max((time for time in standing.stirrings if time > now - limit), default=None)
+
     rested = now - latest.time if latest else None
     silence = now - executor.time if executor else None
-    finished = _is_finished(evidence, standing, silence)
+    finished = _is_finished(evidence, standing, silence is None or silence >= limit)
     return Liveness(
-        heartbeat=heartbeat,
         latest=latest,
         executor=executor,
         reviewer=reviewer,
         last_commit=last_commit,
+        upcoming=tuple(sign.time for sign in every_sign if sign.time > now),
         progressed_at=progressed_at,
+        gaps=tuple(gaps),
+        quiet_limit=limit,
         silence=silence,
         quiet=rested is None or rested >= QUIET_AFTER,
         at_rest=rested is None or rested >= AT_REST_AFTER,
-        dormant=rested is not None and rested >= analysis.settings.dormant_after,
+        dormant=rested is not None and rested >= evidence.settings.dormant_after,
         finished=finished,
         live=evidence.place.in_hand and standing.executing and not finished,
-        spinning=_spinning(analysis, evidence, progressed_at, now - standing.quiet_limit),
+        spinning=stirred_at - progressed_at if stirred_at and progressed_at else None,
     )
 
 
-def counts_disagree(files: SpecFiles) -> bool:
-    state = files.state
-    if not (state and state.executing and files.tasks.finished):
-        return False
-    return (state.total_tasks or 0) > max(files.tasks.total, state.task_index or 0)
-
-
-def _is_finished(evidence: Evidence, standing: Standing, silence: timedelta | None) -> bool:
-    files, place = evidence.files, evidence.place
+def _is_finished(evidence: Evidence, standing: Standing, past_the_limit: bool) -> bool:
+    facts, place = evidence.facts, evidence.place
     if place.is_epic and not place.waits_for:
         return True
-    if not files.complete or counts_disagree(files):
+    if not facts.complete or standing.contradicted:
         return False
     if not standing.executing:
         return True
-    past_the_limit = silence is None or silence >= standing.quiet_limit
-    return files.tasks.finished and past_the_limit and not standing.outlook.continues
-
-
-def _spinning(
-    analysis: Analysis, evidence: Evidence, progressed_at: datetime | None, lately: datetime
-) -> timedelta | None:
-    state, beat = evidence.files.state, analysis.last_own_heartbeat
-    moved = [beat.time] if beat else []
-    # Starting or resuming a run writes its state too, with the counters at 1.
-    if state and max(state.global_iteration, state.task_iteration) > 1:
-        moved.append(evidence.written.get(evidence.files.state_name))
-    last = max((time for time in moved if time and time > lately), default=None)
-    return last - progressed_at if last and progressed_at else None
+    return facts.tasks.finished and past_the_limit and not (standing.outlook and standing.outlook.continues)

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from math import ceil
 
-from reviewtop.formats.ralph.parse.tasks import Task, TaskList
 from reviewtop.model.times import MINUTE
 from reviewtop.runs.evidence import Evidence, Tick
+from reviewtop.runs.tasks import Task
 
 DEFAULT_QUIET_LIMIT = timedelta(minutes=30)
 _SHORTEST_LIMIT, _LONGEST_LIMIT = timedelta(minutes=20), timedelta(minutes=60)
@@ -33,7 +33,7 @@ def quiet_limit(gaps: Sequence[timedelta]) -> timedelta:
 
 def current_task(evidence: Evidence, named: Task | None = None) -> Task | None:
     """`named` is the one that the executor says it is on."""
-    tasks, state = evidence.files.tasks, evidence.files.state
+    tasks = evidence.facts.tasks
     if named and not named.done:
         return named
     still_open = [task for task in tasks.tasks if not task.done]
@@ -44,21 +44,15 @@ def current_task(evidence: Evidence, named: Task | None = None) -> Task | None:
     ticked = [task for task in tasks.tasks if task.done and task.name in latest.tasks]
     line = max((task.ref.line or 0 for task in ticked if task.id or not still_open[0].id), default=0)
     # With no history the latest tick is only a guess, which the loop's own pointer can correct.
-    pointed = tasks.pointed_at(state.task_index) if state and not latest.witnessed else None
+    pointed = None if latest.witnessed else evidence.facts.pointed
     return next(
         (task for task in still_open if task is pointed or (task.ref.line or 0) > line), still_open[0]
     )
 
 
-def skipped_tasks(tasks: TaskList, current: Task | None) -> tuple[Task, ...]:
-    """The open ones that it left behind."""
-    line = current.ref.line or 0 if current else 0
-    return tuple(task for task in tasks.tasks if task.id and not task.done and (task.ref.line or 0) < line)
-
-
 def ticked_since(evidence: Evidence, time: datetime, beyond: Task | None) -> list[str]:
     """With no history, only the tasks listed after `beyond` are taken to be new."""
     line = beyond.ref.line or 0 if beyond else 0
-    further = {task.name for task in evidence.files.tasks.tasks if beyond and (task.ref.line or 0) > line}
+    further = {task.name for task in evidence.facts.tasks.tasks if beyond and (task.ref.line or 0) > line}
     later = (tick for tick in evidence.ticks if tick.time > time)
     return list(dict.fromkeys(name for t in later for name in t.tasks if t.witnessed or name in further))

@@ -47,14 +47,19 @@ class AgentSource:
         self._given, self._tied, self._problems = (agents, problems, roots), dict(tied), problems
         return changed
 
+    def of(self, folder: Path, in_hand: bool) -> tuple[tuple[Agent, ...], tuple[Finding, ...]]:
+        """A run's agents now, and any trouble in reading them."""
+        agents = self._tied.get(folder, ()) + (self._tied.get(None, ()) if in_hand else ())
+        return tuple(_worth_showing(agents))[
+            :_MOST_SHOWN
+        ] if agents else (), self._problems if in_hand else ()
+
     def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
         folder = evidence.files.folder
         if moment.past:
             return replace(evidence, agents=agent_states.as_of(self._journal, str(folder), moment.time))
-        in_hand = evidence.place.in_hand
-        agents = self._tied.get(folder, ()) + (self._tied.get(None, ()) if in_hand else ())
-        problems = evidence.problems + (self._problems if in_hand else ())
-        return replace(evidence, agents=tuple(_worth_showing(agents))[:_MOST_SHOWN], problems=problems)
+        agents, problems = self.of(folder, evidence.place.in_hand)
+        return replace(evidence, agents=agents, problems=evidence.problems + problems)
 
 
 def _worth_showing(agents: Sequence[Agent]) -> Iterator[Agent]:

@@ -1,55 +1,58 @@
-"""Reads one spec folder, and re-reads only what changed."""
+"""Reads one run's files, and re-reads only what changed."""
 
 import fnmatch
 import os
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.parse.files import (
-    PARSERS,
-    TASKS,
+from reviewtop.io.files import UNREACHABLE, Digest, Stamp, Unreadable, digest, read_within, stamp
+from reviewtop.model.decisions import RoundAction
+from reviewtop.model.settings import Settings
+from reviewtop.model.times import Moment
+from reviewtop.runs.evidence import Evidence
+from reviewtop.runs.facts import Facts
+from reviewtop.runs.files import (
+    Location,
     Parsed,
-    SpecFiles,
+    Parsers,
+    RunFiles,
     assemble,
     failed,
-    files_of,
     parse_appended,
     parse_file,
 )
-from reviewtop.io.files import UNREACHABLE, Digest, Stamp, Unreadable, digest, read_within, stamp
-from reviewtop.model.times import Moment
-from reviewtop.runs.evidence import Evidence
 from reviewtop.runs.sources.past import with_past_files
 from reviewtop.runs.sources.versions import FileHistory
 
 _COARSEST_SECONDS = 3
-_PARALLEL_NOTES = ".progress-task-*.md"
 
 
 class Revision(Struct, frozen=True):
-    """A file's contents as they were read; None if it is absent."""
+    """A file that may have changed, for the journal."""
 
-    name: str
-    stamp: Stamp | None
-    data: bytes | None
+    run: str
+    file: str
     project: Path
-    first: bool = False  # a first reading comes without its bytes, so that a large fleet starts small
+    watched: bool  # the version before it was read too
+    # As it was read; None for an absent file. Whole runs come without, so that a large fleet starts small.
+    read: tuple[Stamp | None, bytes | None] | None = None
 
 
-class SpecReader:
-    def __init__(self, folder: Path, project: Path | None = None) -> None:
-        self.folder, self._project = folder, project or folder
-        self.files: SpecFiles = SpecFiles(folder)
+class RunReader:
+    def __init__(self, location: Location, project: Path, parsers: Parsers) -> None:
+        self.files = RunFiles(location)
         self.stamps: dict[str, Stamp] = {}
         self.digests: dict[str, Digest] = {}
-        self._paths = {name: os.path.join(folder, name) for name in files_of(folder)}
+        self._location, self._project, self._parsers = location, project, parsers
+        self._paths = {role: location.path(role) for role in location.files}
         self._parsed: dict[str, Parsed] = {}
         self._shrunk: dict[str, Stamp | None] = {}
-        self._had_open_tasks = False
+        self._had_tasks = False
         self._folder_stamp: Stamp | None = None
         self._listed: list[str] = []
 
@@ -60,105 +63,120 @@ class SpecReader:
     def refresh(self, settle: bool = True) -> list[Revision]:
         """Read what changed. A file that shrank in place may be half rewritten, so it is believed
         only when a later call with `settle` finds it unchanged."""
-        revisions = []
-        changed = False
-        relisted = self._list_if_changed()
-        for name, path in self._paths.items():
-            before = self.stamps.get(name)
+        revisions, changed, relisted = [], False, self._list_if_changed()
+        for role, path in self._paths.items():
+            before, name = self.stamps.get(role), self._location.files[role]
             # A link may be listed, and lead nowhere yet.
-            now = stamp(path) if before or relisted or name in self._listed else None
-            if now != before and self._may_be_half_written(name, before, now, settle):
+            now = stamp(path) if before or relisted or name in self._listed or "/" in name else None
+            if now != before and self._may_be_half_written(role, before, now, settle):
                 continue
-            self._shrunk.pop(name, None)
+            self._shrunk.pop(role, None)
             if now == before:
                 continue
             if now:
-                self.stamps[name] = now
+                self.stamps[role] = now
             else:
-                del self.stamps[name]
-            if name in PARSERS:
+                del self.stamps[role]
+            if role in self._parsers:
                 changed = True
-                revisions += self._read(name, now)
+                revisions += self._read(role, now)
         if changed:
-            self.files = replace(
-                assemble(self.folder, self._parsed),
-                lost_tasks=self._had_open_tasks and TASKS not in self._parsed,
-            )
-            if TASKS in self._parsed:
-                self._had_open_tasks = not self.files.complete
-        self._note_parallel_tasks()
+            has_tasks = self._location.ticks in self._parsed
+            self._had_tasks |= has_tasks
+            files = assemble(self._location, self._parsed)
+            self.files = replace(files, lost_tasks=self._had_tasks and not has_tasks)
+        self._note_others()
         return revisions
 
     def _list_if_changed(self) -> bool:
         """An unchanged folder has gained no file. Its time is coarse, so a recent one is no proof."""
-        before, found = self._folder_stamp, stamp(self.folder)
+        before, found = self._folder_stamp, stamp(self._location.folder)
         self._folder_stamp = (
             found if found and time.time() - found.changed_ns / 1e9 > _COARSEST_SECONDS else None
         )
         if before and found == before:
             return False
         with suppress(OSError):
-            self._listed = os.listdir(self.folder)
+            self._listed = os.listdir(self._location.folder)
         return True
 
-    def _note_parallel_tasks(self) -> None:
-        """Each writes notes of its own, and nothing else until it is done."""
+    def _note_others(self) -> None:
         names = {name for name in self.stamps if name not in self._paths}
-        if self.files.state:
-            names.update(fnmatch.filter(self._listed, _PARALLEL_NOTES))
-        for name in names:
-            if found := stamp(self.folder / name):
+        for name in names.union(fnmatch.filter(self._listed, self._location.others)):
+            if found := stamp(self._location.path(name)):
                 self.stamps[name] = found
             else:
                 self.stamps.pop(name, None)
 
-    def _may_be_half_written(self, name: str, before: Stamp | None, now: Stamp | None, settle: bool) -> bool:
+    def _may_be_half_written(self, role: str, before: Stamp | None, now: Stamp | None, settle: bool) -> bool:
         shrank = before and now and now.inode == before.inode and now.size < before.size
-        # A short state file gives itself away by not parsing.
-        if not (shrank and name != self.files.state_name) and not (name == TASKS and not now):
+        gives_itself_away = role in self._parsers and self._parsers[role].fails_if_cut
+        if (gives_itself_away or not shrank) and (now or role != self._location.ticks):
             return False
-        if settle and name in self._shrunk and self._shrunk[name] == now:
+        if settle and role in self._shrunk and self._shrunk[role] == now:
             return False
-        self._shrunk[name] = now
+        self._shrunk[role] = now
         return True
 
-    def _read(self, name: str, now: Stamp | None) -> list[Revision]:
-        before, known = self._parsed.pop(name, Parsed()), self.digests.pop(name, Digest())
+    def _read(self, role: str, now: Stamp | None) -> list[Revision]:
+        before, known = self._parsed.pop(role, Parsed()), self.digests.pop(role, Digest())
+        path, parser = self._paths[role], self._parsers[role]
         try:
-            data = read_within(self._paths[name], self._project)
+            data = read_within(path, self._project)
         except Unreadable as error:
             # Without its tasks a run is unknown, however well it stood before.
-            self._parsed[name] = failed(error, None if name == TASKS else before.value)
+            self._parsed[role] = failed(error, None if role == self._location.ticks else before.value)
             return []
         if data is not None:
-            path, growth = self.folder / name, known.growth(data)
-            self.digests[name] = digest(data) if growth is None else known.extended(growth)
-            resumed = parse_appended(path, growth, before) if growth and known.size else None
-            self._parsed[name] = resumed or parse_file(path, data, before.value)
-        return [Revision(name, now, data, self._project)]
+            growth = known.growth(data)
+            self.digests[role] = digest(data) if growth is None else known.extended(growth)
+            resumed = parse_appended(parser, path, growth, before) if growth and known.size else None
+            self._parsed[role] = resumed or parse_file(parser, path, data, before.value)
+        return [Revision(self._location.id, path, self._project, True, (now, data))]
+
+
+MakeFacts = Callable[[RunFiles, Sequence[RoundAction], Settings], Facts]
 
 
 class FileSource:
-    """The run's own files, and when each was written."""
+    """The run's own files, what its format makes of them, and when each was written."""
 
-    def __init__(self, reader: SpecReader, history: FileHistory) -> None:
-        self._reader, self._history = reader, history
+    def __init__(self, reader: RunReader, history: FileHistory, make_facts: MakeFacts) -> None:
+        self._reader, self._history, self._make_facts = reader, history, make_facts
+        self._made_from: tuple[RunFiles, Sequence[RoundAction]] | None = None
+        self._facts = Facts(files=reader.files)
 
     def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
         if moment.past:
-            return with_past_files(evidence, self._history, moment.time)
+            evidence = with_past_files(evidence, self._history, moment.time)
+            return replace(
+                evidence, facts=self._make_facts(evidence.files, evidence.actions, evidence.settings)
+            )
+        if (inputs := (self._reader.files, evidence.actions)) != self._made_from:
+            files = self._reader.files
+            # Tidying a finished run away is no loss.
+            files = replace(files, lost_tasks=False) if files.lost_tasks and self._was_complete else files
+            self._facts, self._made_from = (
+                self._make_facts(files, evidence.actions, evidence.settings),
+                inputs,
+            )
         stamps = self._reader.stamps
-        modified = {name: found.modified for name, found in stamps.items() if found is not UNREACHABLE}
+        modified = {role: found.modified for role, found in stamps.items() if found is not UNREACHABLE}
         return replace(
             evidence,
-            files=self._reader.files,
+            facts=self._facts,
             modified=modified,
             written=modified,
             digests=dict(self._reader.digests),
         )
 
+    @property
+    def _was_complete(self) -> bool:
+        files = self._facts.files
+        return self._facts.complete if files.location.ticks in files.present else not files.lost_tasks
 
-def read_spec(folder: Path, project: Path | None = None) -> SpecFiles:
-    reader = SpecReader(folder, project)
+
+def read_run(location: Location, project: Path, parsers: Parsers) -> RunFiles:
+    reader = RunReader(location, project, parsers)
     reader.refresh()
     return reader.files

@@ -1,23 +1,25 @@
-"""What git says of one project's specs. Nothing else about a run starts git, bar showing a commit."""
+"""What git says of one project's runs. Nothing else about a run starts git, bar showing a commit."""
 
 import math
 import os
 import time
-from collections.abc import Callable, Hashable
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.rules.activity import commit_activity
 from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
 from reviewtop.io.git import NO_REPOSITORY, Branch, Commit, FileVersion, GitUnavailable, Repository, blob_ids
 from reviewtop.model.text import one_line
 from reviewtop.model.times import Moment
 from reviewtop.model.verdict import Finding, Ref, internal_error
 from reviewtop.runs.evidence import Evidence
+from reviewtop.runs.files import Location
+from reviewtop.runs.rules.liveness import commit_activity
 
 Answer = TypeVar("Answer")
 RETRY_SECONDS = 30.0
@@ -26,7 +28,7 @@ _QUICK_TO_HASH = 1024 * 1024
 
 class GitLog(Struct, frozen=True):
     commits: tuple[Commit, ...] = ()  # newest first
-    versions: dict[Path, dict[str, list[FileVersion]]] = {}  # by spec and file, oldest first
+    versions: dict[str, dict[str, list[FileVersion]]] = {}  # by run and role, oldest first
     branch: Branch | None = None
     note: str = ""  # why there is none of this
     awaited: bool = False
@@ -40,70 +42,67 @@ class GitSource:
         self.repository: Repository | None = None
         self.log = GitLog(note=NO_REPOSITORY)
         self.problem: Finding | None = None
-        self._specs: tuple[Path, ...] = ()
+        self._runs: tuple[Location, ...] = ()
         self._asked_at: object = None
         self._retry_at = math.inf
-        self._hashed: dict[str, tuple[Stamp | None, str, set[str]]] = {}
-        self._answers: dict[Hashable, tuple[object, Any]] = {}
-        self._questions: dict[Hashable, tuple[object, Callable[[], object]]] = {}
-        self.patient = True  # a command waits for git; a watcher leaves its questions for `ask`
+        self._errands: dict[object, Callable[[], None]] = {}
         self.revision = 0
 
-    def follow(self, repository: Repository | None, specs: tuple[Path, ...]) -> None:
-        repository = repository if specs else None
+    def follow(self, repository: Repository | None, runs: tuple[Location, ...]) -> None:
+        repository = repository if runs else None
         if repository != self.repository:
             self._asked_at = None
             self.log = GitLog(note="reading git…", awaited=True) if repository else GitLog(note=NO_REPOSITORY)
             self.revision += 1
-        self.repository, self._specs = repository, specs
+        self.repository, self._runs = repository, runs
 
     def is_due(self) -> bool:
         """Only once HEAD has moved or there is a new question, so that no git runs while nothing changes."""
-        return bool(self._questions) or self._log_is_due()
+        return bool(self._errands) or self._log_is_due()
 
     def is_behind(self) -> bool:
         """Whether a file's new time may be a checkout's, which the log has yet to show."""
-        if self.patient or not self.repository or self.log.failed:
+        if not self.repository or self.log.failed:
             return False
         return self.repository.may_be_checking_out() or self._log_is_due()
 
-    def answer(self, topic: Hashable, question: object, job: Callable[[], Answer]) -> Answer | None:
-        """What `job` finds out, asked once for each `question`. Until then it is the topic's last answer."""
-        if topic not in self._answers or self._answers[topic][0] != question:
-            self._questions[topic] = question, job
-            if self.patient:
-                self._answer(topic)
-        found: Answer | None = self._answers.get(topic, (None, None))[1]
-        return found
+    def later(self, errand: object, job: Callable[[], None]) -> None:
+        """It replaces any job of that errand's that is still waiting."""
+        self._errands[errand] = job
+
+    def mark(self, run: str) -> object:
+        """Differs when what it has to say of that run's files does."""
+        versions = self.log.versions.get(run, {})
+        return (
+            self.log.awaited,
+            self.log.failed,
+            [[(v.blob, v.commit.sha) for v in found] for found in versions.values()],
+        )
 
     def ask(self, with_history: bool = True) -> None:
         """Without `with_history` it skips the branch and all commits but the last."""
         if self.repository and self._log_is_due():
             self._ask_for_log(self.repository, with_history)
-        for topic in list(self._questions):
-            self._answer(topic)
+        for errand, job in list(self._errands.items()):
+            try:
+                job()
+            finally:
+                if self._errands[errand] is job:
+                    del self._errands[errand]
         self.revision += 1
-
-    def _answer(self, topic: Hashable) -> None:
-        asked = question, job = self._questions[topic]
-        try:
-            self._answers[topic] = question, job()
-        finally:
-            if self._questions[topic] is asked:
-                del self._questions[topic]
 
     def _log_is_due(self) -> bool:
         if not self.repository:
             return False
         return (
             self.repository.fingerprint(),
-            self._specs,
+            self._runs,
         ) != self._asked_at or time.monotonic() >= self._retry_at
 
     def _ask_for_log(self, repository: Repository, with_history: bool) -> None:
-        asked_at, specs, self._retry_at, self.problem = repository.fingerprint(), self._specs, math.inf, None
+        asked_at, runs, self._retry_at, self.problem = repository.fingerprint(), self._runs, math.inf, None
         try:
-            self.log = _read_log(repository, specs, with_history)
+            self.log = _read_log(repository, runs, with_history)
         except Exception as error:
             if not isinstance(error, GitUnavailable):
                 self.problem = internal_error(
@@ -111,13 +110,43 @@ class GitSource:
                 )
             self.log = GitLog(note=f"git unavailable: {one_line(str(error))}", failed=True)
             self._retry_at = time.monotonic() + RETRY_SECONDS
-        self._asked_at = asked_at, specs
+        self._asked_at = asked_at, runs
+
+
+class Errand(Generic[Answer]):
+    """One question at a time, each asked once. Unless it `waits`, that is left to git's thread."""
+
+    def __init__(self, git: GitSource, waits: bool) -> None:
+        self._git, self._waits = git, waits
+        self._answered: tuple[object, Answer] | None = None
+
+    def answer(self, question: object, job: Callable[[], Answer]) -> Answer | None:
+        """None until `job` has been done."""
+
+        def ask() -> None:
+            self._answered = question, job()
+
+        if not self._answered or self._answered[0] != question:
+            if self._waits:
+                ask()
+            else:
+                self._git.later(self, ask)
+        answered = self._answered
+        return answered[1] if answered and answered[0] == question else None
+
+
+class CommitSource:
+    """One run's commits, and which of its files' times are only a checkout's."""
+
+    def __init__(self, git: GitSource) -> None:
+        self._git = git
+        self._hashed: dict[str, tuple[Stamp | None, str, set[str]]] = {}
 
     def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
-        log, files, written = self.log, evidence.files, dict(evidence.written)
+        log, files, written = self._git.log, evidence.files, dict(evidence.written)
         committed = {
             name: seen
-            for name, found in log.versions.get(files.folder, {}).items()
+            for name, found in log.versions.get(files.location.id, {}).items()
             if (seen := [version for version in found if moment.has_seen(version.commit.time)])
         }
         for name in written.keys() & committed.keys():
@@ -152,21 +181,29 @@ class GitSource:
     def _committed_as(self, versions: list[FileVersion], past: dict[str, bytes] | None) -> FileVersion | None:
         """The newest with the file's contents. After a merge that need not be the newest of all."""
         path, like = versions[-1].path, next((v.blob for v in reversed(versions) if v.blob), "")
-        ids = self.blob_ids_of(path, like) if past is None else blob_ids(past[os.path.basename(path)], like)
+        ids = self.blob_ids_of(path, like) if past is None else blob_ids(past.get(path, b""), like)
         return next((version for version in reversed(versions) if version.blob in ids), None)
 
 
-def _read_log(repository: Repository, specs: tuple[Path, ...], with_history: bool) -> GitLog:
-    versions: dict[str, dict[str, list[FileVersion]]] = {str(spec): {} for spec in specs}
-    folders = specs if len(specs) == 1 else sorted({spec.parent for spec in specs})
-    for version in reversed(list(repository.versions(folders))):
+def _read_log(repository: Repository, runs: tuple[Location, ...], with_history: bool) -> GitLog:
+    versions: dict[str, dict[str, list[FileVersion]]] = {run.id: {} for run in runs}
+    # Any other file in a run's folder goes by its own name.
+    roles: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for run in runs:
+        for role in (
+            role for role, name in run.files.items() if name != role or name.startswith(("/", "../"))
+        ):
+            roles[run.path(role)].append((run.id, role))
+    folders = [runs[0].folder] if len(runs) == 1 else sorted({run.folder.parent for run in runs})
+    for version in reversed(list(repository.versions([*folders, *map(Path, roles)]))):
         folder = os.path.dirname(version.path)
         while folder not in versions and len(folder) > len(str(repository.root)):
             folder = os.path.dirname(folder)
-        if folder in versions:
-            versions[folder].setdefault(version.path[len(folder) + 1 :], []).append(version)
+        inside = [(folder, version.path[len(folder) + 1 :])] if folder in versions else []
+        for run_id, role in roles.get(version.path, inside):
+            versions[run_id].setdefault(role, []).append(version)
     return GitLog(
         commits=tuple(repository.commits("HEAD") if with_history else repository.commits("HEAD", most=1)),
-        versions={spec: versions[str(spec)] for spec in specs},
+        versions=versions,
         branch=repository.branch() if with_history else None,
     )

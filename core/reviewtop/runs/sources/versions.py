@@ -1,10 +1,11 @@
-"""Every known version of a spec's files: from git, from the journal, and as they are today."""
+"""Every known version of a run's files: from git, from the journal, and as they are today."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -13,9 +14,8 @@ from reviewtop.io.git import FileVersion, GitUnavailable
 from reviewtop.journal import versions
 from reviewtop.journal.store import Journal, JournalError
 from reviewtop.model.events import Basis
+from reviewtop.runs.files import Location, Parsed, Parsers, parse_file
 from reviewtop.runs.sources.git import GitSource
-
-OnProgress = Callable[[int, int], None]
 
 
 class KnownVersion(Struct, frozen=True):
@@ -31,25 +31,32 @@ class KnownVersion(Struct, frozen=True):
         return self.basis is Basis.SEEN
 
 
-class FileHistory:
-    def __init__(self, folder: Path, project: Path, journal: Journal, git: GitSource) -> None:
-        self._project = project
-        self.folder, self.journal, self.git = folder, journal, git
+class FileHistory(Struct, frozen=True):
+    """Its methods take a file's role."""
+
+    location: Location
+    project: Path
+    parsers: Parsers
+    journal: Journal
+    git: GitSource
+
+    def parse(self, name: str, data: bytes, last_good: Any = None) -> Parsed:
+        return parse_file(self.parsers[name], self.location.path(name), data, last_good)
 
     def committed(self, name: str) -> list[FileVersion]:
         """Oldest first."""
-        return self.git.log.versions.get(self.folder, {}).get(name, [])
+        return self.git.log.versions.get(self.location.id, {}).get(name, [])
 
     def own_commits(self) -> set[str]:
         return {
             version.commit.sha
-            for found in self.git.log.versions.get(self.folder, {}).values()
+            for found in self.git.log.versions.get(self.location.id, {}).values()
             for version in found
         }
 
     def known_versions(self, name: str) -> list[KnownVersion]:
         """Oldest first. Commits fill only the stretches that no watcher saw."""
-        path = self.folder / name
+        path = self.location.path(name)
         seen: list[versions.Version] = []
         with suppress(JournalError):
             seen = versions.of_file(self.journal, path)
@@ -64,7 +71,7 @@ class FileHistory:
         ]
         found, today = stamp(path), None
         with suppress(Unreadable):
-            today = read_within(path, self._project)
+            today = read_within(path, self.project)
         checksum = None if today is None else digest(today).checksum
         watched_to_the_end = bool(seen) and seen[-1].checksum == checksum
         times = [version.time for version in known]
@@ -97,5 +104,5 @@ class FileHistory:
                 if isinstance(key, str):
                     data = next(blobs, None)
                 elif isinstance(key, int):
-                    data = versions.contents(self.journal, self.folder / name, key)
+                    data = versions.contents(self.journal, self.location.path(name), key)
             yield data

@@ -9,26 +9,27 @@ from reviewtop.actions.plan import Operator, Plan
 from reviewtop.actions.writes import Replace
 from reviewtop.formats.ralph.actions.briefing import briefing, mental_model
 from reviewtop.formats.ralph.actions.edits import read_state, rewritten
-from reviewtop.formats.ralph.facts import Analysis
+from reviewtop.formats.ralph.actions.offers import action
+from reviewtop.formats.ralph.case import RalphCase
+from reviewtop.formats.ralph.facts import RalphFacts
 from reviewtop.formats.ralph.parse.files import STATE
 from reviewtop.formats.ralph.parse.harnesses import RALPHHARNESS
 from reviewtop.formats.ralph.parse.progress import parse_progress
-from reviewtop.formats.ralph.rules.blockers import Blocker
+from reviewtop.formats.ralph.rules.blockers import SpecBlocker
 from reviewtop.io.files import read_optional
 from reviewtop.io.git import NO_REPOSITORY, Branch, GitUnavailable, find_repository
 from reviewtop.io.lines import SourceFiles
 from reviewtop.model.decisions import Decision
 from reviewtop.model.errors import WriteError
-from reviewtop.runs.case import SpecRun
 
 CURSOR = "chat.reviewer.lastReadLine"
 
 
 class Bootstrap(Struct, frozen=True):
-    run: SpecRun
+    case: RalphCase
     mental_model: str
     briefing: str
-    blockers: tuple[Blocker, ...]
+    blockers: tuple[SpecBlocker, ...]
     branch: Branch | None
     git_note: str
     write: str  # the one write, or why there is none
@@ -40,24 +41,24 @@ class _Reset(Struct, frozen=True):
     write: Replace | None = None
 
 
-def prepare_bootstrap(operator: Operator, run: SpecRun, base: str | None = None) -> Bootstrap:
-    folder, branch, git_note = run.path, None, NO_REPOSITORY
+def prepare_bootstrap(case: RalphCase, base: str | None = None) -> Bootstrap:
+    folder, branch, git_note = case.files.folder, None, NO_REPOSITORY
     if repository := find_repository(folder):
         try:
             branch, git_note = repository.branch(base), ""
         except GitUnavailable as error:
             git_note = f"git unavailable: {error}"
-    model = mental_model(run, branch, git_note)
-    task_body = SourceFiles().body(run.current.ref) if run.current else ""
-    text, reset = briefing(run, model, branch, git_note, _goal(run), task_body), _reset(run)
-    return Bootstrap(run, model, text, run.blockers, branch, git_note, reset.description)
+    model = mental_model(case, branch, git_note)
+    task_body = SourceFiles().body(case.current.ref) if case.current else ""
+    text, reset = briefing(case, model, branch, git_note, _goal(case), task_body), _reset(case)
+    return Bootstrap(case, model, text, case.blockers, branch, git_note, reset.description)
 
 
 def apply_bootstrap(operator: Operator, bootstrap: Bootstrap) -> tuple[bool, str, list[str]]:
     """Whether the cursor is now 0, a sentence that says so, and any warnings."""
 
-    def planner(_: Analysis, now: datetime) -> Plan:
-        reset = _reset(bootstrap.run)
+    def planner(_: RalphFacts, now: datetime) -> Plan:
+        reset = _reset(bootstrap.case)
         summary = f"{CURSOR} is now 0." if reset.possible else reset.description
         entry = Decision(
             "bootstrap", now, "reset" if reset.possible else "briefed", summary, detail=bootstrap.briefing
@@ -65,28 +66,28 @@ def apply_bootstrap(operator: Operator, bootstrap: Bootstrap) -> tuple[bool, str
         return Plan(entry, (reset.write,) if reset.write else ())
 
     # RalphHarness replaces the state without a lock, so this relies on noticing a change and retrying.
-    plan, warnings = operator.apply(bootstrap.run, planner, locks=())
+    plan, warnings = operator.apply(action(bootstrap.case, planner))
     return plan.entry.outcome == "reset", plan.entry.summary, warnings
 
 
-def _goal(run: SpecRun) -> str:
+def _goal(case: RalphCase) -> str:
     """The fullest section of that name, since the progress notes often give only a title."""
     planned = (
-        parse_progress(read_optional(run.path / name, run.project), name)
+        parse_progress(read_optional(case.files.folder / name, case.evidence.place.project), name)
         for name in ("requirements.md", "spec.md")
     )
     return max(
-        (" ".join(note.text for note in notes.goal) for notes in (run.files.progress, *planned)), key=len
+        (" ".join(note.text for note in notes.goal) for notes in (case.files.progress, *planned)), key=len
     )
 
 
-def _reset(run: SpecRun) -> _Reset:
-    folder = run.path
+def _reset(case: RalphCase) -> _Reset:
+    folder = case.files.folder
     try:
         was, state = read_state(folder / STATE)
     except WriteError as error:
         return _Reset(False, f"Nothing to write: {error}.")
-    if run.harness.known is not RALPHHARNESS:
+    if case.harness.known is not RALPHHARNESS:
         return _Reset(False, "Nothing to write: only RalphHarness's reviewer keeps a place in the chat.")
     reviewer = state
     for name in ("chat", "reviewer"):

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.facts import unreviewed
 from reviewtop.formats.ralph.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS, SpecFiles
-from reviewtop.formats.ralph.rules.blockers import Blocker
+from reviewtop.formats.ralph.rules.blockers import SpecBlocker
 from reviewtop.formats.ralph.rules.convergence import TaskHistory
 from reviewtop.formats.ralph.rules.heartbeat import judge
 from reviewtop.io.git import Branch, diff_summary
 from reviewtop.model.text import one_line, plural, some
-from reviewtop.runs.case import Case
 from reviewtop.runs.tasks import task_field
 
 _CONSEQUENCES = {
@@ -28,9 +28,9 @@ def phase_of(files: SpecFiles) -> str:
     return f"unknown ({files.absence(STATE) or 'the state file names none'})"
 
 
-def mental_model(case: Case, branch: Branch | None, git_note: str) -> str:
-    analysis, now = case.analysis, case.now
-    files, tasks = analysis.files, analysis.files.tasks
+def mental_model(case: RalphCase, branch: Branch | None, git_note: str) -> str:
+    facts, now = case.facts, case.now
+    files, tasks = facts.files, facts.files.tasks
     signals = [
         f"{b.label}{' (inferred from chat)' if b.inferred else ''}"
         for b in case.blockers
@@ -39,7 +39,7 @@ def mental_model(case: Case, branch: Branch | None, git_note: str) -> str:
     done = [task.id for task in tasks.tasks if task.done and task.id]
     latest = f" (latest in the list: {', '.join(done[-5:])})" if done else ""
     current = case.current.label if case.current else "none open"
-    heartbeat = judge(analysis.last_heartbeat, now, analysis.settings)
+    heartbeat = judge(facts.last_heartbeat, now, facts.settings)
     return "\n".join(
         (
             f"- Active signals: {some(signals) or 'none'}",
@@ -47,14 +47,16 @@ def mental_model(case: Case, branch: Branch | None, git_note: str) -> str:
             f"- Current task: {current}",
             f"- Phase: {phase_of(files)}",
             f"- Branch: {branch.summary if branch else git_note}",
-            f"- Heartbeat: {heartbeat.state} ({heartbeat.explain(now, analysis.settings)})",
+            f"- Heartbeat: {heartbeat.state} ({heartbeat.explain(now, facts.settings)})",
         )
     )
 
 
-def briefing(case: Case, model: str, branch: Branch | None, git_note: str, goal: str, task_body: str) -> str:
+def briefing(
+    case: RalphCase, model: str, branch: Branch | None, git_note: str, goal: str, task_body: str
+) -> str:
     """Most urgent first, in about two screens. `task_body` is the current task's text."""
-    files, issues = case.files, case.analysis.convergence.issues
+    files, issues = case.files, case.facts.convergence.issues
     said = [
         f"{message.writer or '?'} → {message.addressee or 'all'}"
         + "".join(f", {part}" for part in ("+".join(message.signals), message.task) if part)
@@ -93,10 +95,10 @@ def briefing(case: Case, model: str, branch: Branch | None, git_note: str, goal:
     return "\n\n".join(filter(None, sections))
 
 
-def _blockers(case: Case) -> Iterator[str]:
-    gate = case.analysis.loop_gate
+def _blockers(case: RalphCase) -> Iterator[str]:
+    gate = case.facts.loop_gate
     yield from map(_blocker_line, case.blockers)
-    for held in case.analysis.left_in_chat[:5]:
+    for held in case.facts.leftovers[:5]:
         yield (
             f"Never released, though every task is checked: {held.label}: "
             f"{held.reason} ({held.ref.label}, inferred)"
@@ -113,7 +115,7 @@ def _issue_lines(issue: TaskHistory) -> str:
     return f"{issue.task_id} {review.status}, {state}{checked}: {review.summary} ({review.ref.label}){fix}"
 
 
-def _current_task(case: Case, body: str) -> str:
+def _current_task(case: RalphCase, body: str) -> str:
     if not (task := case.current):
         return ""
     fields = {"Done when": task_field(body, "done when"), "Verify": task_field(body, "verify")}
@@ -121,8 +123,8 @@ def _current_task(case: Case, body: str) -> str:
     return "\n".join((f"## Current task: {task.label} ({task.ref.label})", *lines))
 
 
-def _unreviewed(case: Case) -> str:
-    newest_first = [task.id for task in reversed(unreviewed(case.analysis))]
+def _unreviewed(case: RalphCase) -> str:
+    newest_first = [task.id for task in reversed(unreviewed(case.facts))]
     heading = f"## Checked, but not reviewed: {plural(len(newest_first), 'task')}"
     return f"{heading}\n{some(newest_first, 20)} (last in {TASKS} first)" if newest_first else ""
 
@@ -134,7 +136,7 @@ def _section(title: str, items: Sequence[str], most: int, source: str) -> str:
     return "\n".join((f"## {title}", *lines)) if items else ""
 
 
-def _blocker_line(blocker: Blocker) -> str:
+def _blocker_line(blocker: SpecBlocker) -> str:
     said = f"{blocker.label}: {blocker.reason}" if blocker.signal in _CONSEQUENCES else blocker.reason
     source = f"{blocker.ref.label}{', inferred' if blocker.inferred else ''}"
     return f"{said} ({source}). {_CONSEQUENCES.get(blocker.signal, '')}".strip()

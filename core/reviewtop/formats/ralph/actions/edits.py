@@ -2,20 +2,25 @@
 
 import json
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from reviewtop.actions.writes import Replace
+from reviewtop.formats.ralph.case import RalphCase
+from reviewtop.formats.ralph.facts import RalphFacts, analyse
 from reviewtop.formats.ralph.parse.chat import Marker
-from reviewtop.formats.ralph.parse.files import SIGNALS, SpecFiles
+from reviewtop.formats.ralph.parse.files import PARSERS, SIGNALS, SpecFiles
 from reviewtop.formats.ralph.parse.progress import OPERATOR_NOTE
 from reviewtop.formats.ralph.parse.signals import Signal, parse_signals
 from reviewtop.formats.ralph.parse.state import decode_state
 from reviewtop.io.files import Stamp, Unreadable, decode, read_bytes, stamp
 from reviewtop.io.jsonl import Record
+from reviewtop.model.decisions import RoundAction
 from reviewtop.model.errors import WriteError
 from reviewtop.model.text import clean, one_line
 from reviewtop.model.times import iso
+from reviewtop.runs.sources.files import read_run
 
 
 def signal_line(
@@ -105,3 +110,10 @@ def set_approval_flag(path: Path, value: bool) -> Replace:
     except WriteError as error:
         raise WriteError(f"Nothing was written: {error}.") from None
     return rewritten(path, was, state | {"awaitingApproval": value})
+
+
+def reread(case: RalphCase, acts: Sequence[RoundAction]) -> RalphFacts:
+    """The run as it is on disk this instant."""
+    return analyse(
+        read_run(case.files.location, case.evidence.place.project, PARSERS), acts, case.facts.settings
+    )

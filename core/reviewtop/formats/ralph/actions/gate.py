@@ -8,11 +8,12 @@ from reviewtop.actions.plan import Operator, Plan
 from reviewtop.actions.writes import Append
 from reviewtop.formats.ralph.actions.edits import chat_message, signal_line
 from reviewtop.formats.ralph.actions.intervene import unseen_warning
-from reviewtop.formats.ralph.facts import Analysis
+from reviewtop.formats.ralph.actions.offers import action
+from reviewtop.formats.ralph.case import RalphCase
+from reviewtop.formats.ralph.facts import RalphFacts
 from reviewtop.formats.ralph.parse.files import CHAT, CHAT_LOCK, SIGNALS, SIGNALS_LOCK
 from reviewtop.formats.ralph.rules.gate import GateResult, evaluate
 from reviewtop.model.decisions import Decision
-from reviewtop.runs.case import SpecRun
 
 
 class GateOutcome(Struct, frozen=True):
@@ -23,33 +24,41 @@ class GateOutcome(Struct, frozen=True):
     warnings: list[str]
 
 
-def preview_gate(operator: Operator, run: SpecRun) -> GateOutcome:
-    analysis, now = operator.read(run), operator.clock()
-    result = evaluate(analysis, now)
-    plan = _plan(analysis, result, now)
-    return GateOutcome(result, now, False, plan.preview, list(plan.warnings))
+def preview_gate(operator: Operator, case: RalphCase) -> GateOutcome:
+    gate = _Gate(case)
+    plan = operator.plan(gate.action)
+    return GateOutcome(*gate.evaluated, False, plan.preview, list(plan.warnings))
 
 
-def force_gate(operator: Operator, run: SpecRun) -> GateOutcome:
+def force_gate(operator: Operator, case: RalphCase) -> GateOutcome:
     """Says what a cycle would do now, and changes nothing but the journal."""
-    outcome = preview_gate(operator, run)
-    warnings = operator.record(run.path, _entry(outcome.result, outcome.time, only_asked=True))
-    return GateOutcome(outcome.result, outcome.time, False, outcome.preview, warnings)
+    gate = _Gate(case)
+    gate.action.plan(operator.acts(gate.action), operator.clock())
+    warnings = operator.record(gate.action.target, _entry(*gate.evaluated, only_asked=True))
+    return GateOutcome(*gate.evaluated, False, [], warnings)
 
 
-def apply_gate(operator: Operator, run: SpecRun) -> GateOutcome:
-    evaluated: list[tuple[GateResult, datetime]] = []
-
-    def planner(analysis: Analysis, now: datetime) -> Plan:
-        evaluated.append((evaluate(analysis, now), now))
-        return _plan(analysis, *evaluated[-1])
-
-    plan, warnings = operator.apply(run, planner, locks=(SIGNALS_LOCK, CHAT_LOCK))
-    return GateOutcome(*evaluated[-1], True, plan.preview, warnings)
+def apply_gate(operator: Operator, case: RalphCase) -> GateOutcome:
+    gate = _Gate(case)
+    plan, warnings = operator.apply(gate.action)
+    return GateOutcome(*gate.evaluated, True, plan.preview, warnings)
 
 
-def _plan(analysis: Analysis, result: GateResult, now: datetime) -> Plan:
-    files, reason, task = analysis.files, result.deadlock_reason, result.task or ""
+class _Gate:
+    """Remembers the evaluation behind the last plan."""
+
+    evaluated: tuple[GateResult, datetime]
+
+    def __init__(self, case: RalphCase) -> None:
+        self.action = action(case, self._plan, SIGNALS_LOCK, CHAT_LOCK)
+
+    def _plan(self, facts: RalphFacts, now: datetime) -> Plan:
+        self.evaluated = evaluate(facts, now), now
+        return _plan(facts, *self.evaluated)
+
+
+def _plan(facts: RalphFacts, result: GateResult, now: datetime) -> Plan:
+    files, reason, task = facts.files, result.deadlock_reason, result.task or ""
     if not reason:
         return Plan(_entry(result, now), actions=result.actions, needs_journal=bool(result.actions))
     line = signal_line(files, "DEADLOCK", task, "active", reason, now)

@@ -4,49 +4,34 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from reviewtop.actions.plan import Plan
+from reviewtop.actions.plan import Plan, checked_text
 from reviewtop.actions.writes import Append, Write, read_for_edit, with_final_newline
 from reviewtop.formats.ralph.actions.edits import chat_message, progress_note, set_approval_flag, signal_line
-from reviewtop.formats.ralph.facts import Analysis
+from reviewtop.formats.ralph.case import RalphCase
+from reviewtop.formats.ralph.facts import RalphFacts
 from reviewtop.formats.ralph.parse.files import (
     CHAT,
-    CHAT_LOCK,
     PROGRESS,
     SIGNALS,
-    SIGNALS_LOCK,
-    STATE_LOCK,
     SpecFiles,
 )
 from reviewtop.formats.ralph.parse.signals import parse_signals
+from reviewtop.formats.ralph.plugins import Hook, SpecPlacement
 from reviewtop.formats.ralph.rules.loop import LoopGate, outlook
 from reviewtop.io.files import decode
 from reviewtop.model.decisions import Decision, FlagHold
 from reviewtop.model.errors import UsageError, WriteError
 from reviewtop.model.text import clean, one_line
-from reviewtop.runs.case import SpecRun
-from reviewtop.runs.evidence import Hook, Placement
 from reviewtop.runs.tasks import ALL_TASKS
 
-_LONGEST_TEXT = 20_000
 _HOLD_EFFECT = (
     "Takes effect when the agent next pauses, since only then does its hook run. That may be tasks from now."
 )
 
 
-def locks_for(run: SpecRun, *names: str) -> tuple[str, ...]:
-    """Taking a lock creates it, which a harness that has no such files should be spared."""
-    flags = any(harness.holds_by_flag for harness in run.harness.candidates) or run.evidence.hold
-    used = {
-        SIGNALS_LOCK: run.harness.may_read_signals or SIGNALS in run.files.present,
-        CHAT_LOCK: run.harness.may_read_signals or CHAT in run.files.present,
-        STATE_LOCK: flags and run.files.state,
-    }
-    return tuple(name for name in names if used[name])
-
-
-def plan_hold(analysis: Analysis, now: datetime, run: SpecRun, task: str | None, reason: str) -> Plan:
-    files, harness = analysis.files, run.harness
-    task, reason = chosen_task(analysis, task, run), checked_text(reason, "A hold needs a reason.")
+def plan_hold(facts: RalphFacts, now: datetime, case: RalphCase, task: str | None, reason: str) -> Plan:
+    files, harness = facts.files, case.harness
+    task, reason = chosen_task(facts, task, case), checked_text(reason, "A hold needs a reason.")
     by_flag = any(candidate.holds_by_flag for candidate in harness.candidates)
     writes: list[Write] = []
     hold, detail = None, ""
@@ -57,7 +42,7 @@ def plan_hold(analysis: Analysis, now: datetime, run: SpecRun, task: str | None,
         writes, warnings = [Append(files.folder / SIGNALS, detail)], unseen_warning(files)
     elif not by_flag:
         raise refusal(f"{harness.candidates[0].title}'s loop obeys no hold")
-    obstacle = _why_no_flag(files, run) if by_flag else ""
+    obstacle = _why_no_flag(files, case) if by_flag else ""
     if obstacle and not writes:
         raise refusal(obstacle)
     if by_flag and not obstacle:
@@ -66,7 +51,7 @@ def plan_hold(analysis: Analysis, now: datetime, run: SpecRun, task: str | None,
             FlagHold(task, one_line(reason, 400), now),
             (f"Edit {files.state_name}: awaitingApproval becomes true",),
         )
-    heeds = _would_stop(files, run)
+    heeds = _would_stop(files, case)
     if harness.known and not heeds:
         raise refusal(f"{harness.known.title}'s hook would go on regardless: {_regardless(files)}")
     if not heeds:
@@ -87,11 +72,11 @@ def refusal(reason: str) -> WriteError:
     return WriteError(f"Nothing was written: {reason}. To stop the run, press Esc in the agent's session.")
 
 
-def _why_no_flag(files: SpecFiles, run: SpecRun) -> str:
+def _why_no_flag(files: SpecFiles, case: RalphCase) -> str:
     if not files.state:
         return f"{files.absence(files.state_name)}, so no loop is running"
     if files.state.awaiting_approval:
-        return "the run is already held" if run.evidence.hold else "the run already waits for your approval"
+        return "the run is already held" if case.evidence.hold else "the run already waits for your approval"
     # In any other phase, a release could not tell our flag from the phase's own request for approval.
     return (
         ""
@@ -100,12 +85,12 @@ def _why_no_flag(files: SpecFiles, run: SpecRun) -> str:
     )
 
 
-def _would_stop(files: SpecFiles, run: SpecRun) -> bool:
+def _would_stop(files: SpecFiles, case: RalphCase) -> bool:
     """Whether no hook sends the agent on before it comes to look at the hold."""
     held = replace(files, state=replace(files.state, awaiting_approval=True)) if files.state else files
-    hooks = tuple(Hook(harness, True, files.folder, None) for harness in run.harness.candidates)
-    place = Placement(run.project, hooks=hooks)
-    return outlook(held, LoopGate((), ()), place, run.harness.candidates).continues is False
+    hooks = tuple(Hook(harness, True, files.folder, None) for harness in case.harness.candidates)
+    place = SpecPlacement(case.evidence.place.project, hooks=hooks)
+    return outlook(held, LoopGate((), ()), place, case.harness.candidates).continues is False
 
 
 def _regardless(files: SpecFiles) -> str:
@@ -114,9 +99,9 @@ def _regardless(files: SpecFiles) -> str:
     return "with its count of tasks reached, it does while any box in tasks.md is open"
 
 
-def plan_say(analysis: Analysis, now: datetime, run: SpecRun, task: str | None, text: str) -> Plan:
-    task, text = chosen_task(analysis, task, run), checked_text(text, "There is nothing to say.")
-    folder, reads_chat = analysis.files.folder, {harness.reads_signals for harness in run.harness.candidates}
+def plan_say(facts: RalphFacts, now: datetime, case: RalphCase, task: str | None, text: str) -> Plan:
+    task, text = chosen_task(facts, task, case), checked_text(text, "There is nothing to say.")
+    folder, reads_chat = facts.files.folder, {harness.reads_signals for harness in case.harness.candidates}
     writes, effects = [], []
     if True in reads_chat:
         writes.append(Append(folder / CHAT, chat_message("All", task, "OVER", text, now)))
@@ -131,22 +116,14 @@ def plan_say(analysis: Analysis, now: datetime, run: SpecRun, task: str | None, 
     return Plan(entry, tuple(writes), effect=f"Takes effect later: {'; '.join(effects)}.")
 
 
-def chosen_task(analysis: Analysis, written: str | None, run: SpecRun) -> str:
+def chosen_task(facts: RalphFacts, written: str | None, case: RalphCase) -> str:
     """The task named, or else the current one."""
     if not written:
-        return (run.current.id if run.current else "") or ALL_TASKS
-    found = analysis.names.resolve(one_line(written))
-    if len(found) != 1 or not (found[0] == ALL_TASKS or found[0] in analysis.names):
+        return (case.current.id if case.current else "") or ALL_TASKS
+    found = facts.names.resolve(one_line(written))
+    if len(found) != 1 or not (found[0] == ALL_TASKS or found[0] in facts.names):
         raise UsageError(f"tasks.md has no task {one_line(written, 60)}; give one task id, or all.")
     return found[0]
-
-
-def checked_text(text: str, if_empty: str) -> str:
-    if not text.strip():
-        raise UsageError(if_empty)
-    if len(text) > _LONGEST_TEXT:
-        raise UsageError(f"The text is over {_LONGEST_TEXT:,} characters.")
-    return text.encode(errors="replace").decode()
 
 
 def unseen_warning(files: SpecFiles) -> tuple[str, ...]:

@@ -5,48 +5,48 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from reviewtop.actions.plan import Plan, describe_append
+from reviewtop.actions.plan import Plan, checked_text, describe_append
 from reviewtop.actions.writes import Append, Replace, Write, read_for_edit, with_final_newline
 from reviewtop.formats.ralph.actions.edits import (
     chat_message,
     deactivated,
     neutralised,
+    reread,
     set_approval_flag,
     signal_line,
 )
-from reviewtop.formats.ralph.actions.intervene import checked_text, chosen_task
-from reviewtop.formats.ralph.facts import Analysis, analyse
+from reviewtop.formats.ralph.actions.intervene import chosen_task
+from reviewtop.formats.ralph.case import RalphCase
+from reviewtop.formats.ralph.facts import RalphFacts
 from reviewtop.formats.ralph.parse.chat import Marker
 from reviewtop.formats.ralph.parse.files import CHAT, SIGNALS
 from reviewtop.formats.ralph.parse.signals import Signal
 from reviewtop.formats.ralph.rules.blockers import tasks_of
+from reviewtop.formats.ralph.rules.convergence import ROUND_LIMIT
 from reviewtop.formats.ralph.rules.loop import RESUME, outlook
 from reviewtop.io.files import decode, stamp
 from reviewtop.model.decisions import Decision, RoundAction
 from reviewtop.model.errors import WriteError
-from reviewtop.model.settings import ROUND_LIMIT
 from reviewtop.model.text import capitalised, clean, one_line, plural, some
-from reviewtop.runs.case import SpecRun
-from reviewtop.runs.sources.files import read_spec
 from reviewtop.runs.tasks import ALL_TASKS
 
 DEFAULT_REASON = "released by a person"
 
 
 def plan_release(
-    analysis: Analysis, now: datetime, run: SpecRun, task: str | None, reason: str, markers: bool
+    facts: RalphFacts, now: datetime, case: RalphCase, task: str | None, reason: str, markers: bool
 ) -> Plan:
     """Releases `task`, or with None everything. With `markers`, also rewrites the stale ones in chat."""
-    files, known, hold = analysis.files, run.harness.known, run.evidence.hold
-    plan = _release_signals(analysis, now, run, task, reason, markers)
+    files, known, hold = facts.files, case.harness.known, case.evidence.hold
+    plan = _release_signals(facts, now, case, task, reason, markers)
     flagged = files.state is not None and files.state.awaiting_approval
-    wanted = analysis.names.resolve(one_line(task or ALL_TASKS))
+    wanted = facts.names.resolve(one_line(task or ALL_TASKS))
     if hold and flagged and (ALL_TASKS in wanted or hold.task in wanted):
         found = stamp(files.folder / files.state_name)
-        if hold.in_doubt or (found and found.modified) != run.evidence.modified.get(files.state_name):
+        if hold.in_doubt or (found and found.modified) != case.evidence.modified.get(files.state_name):
             raise WriteError(
                 f"Nothing was written: {files.state_name} was rewritten after the hold, so the flag may "
-                f"be the agent's own request. Look in its session, and resume it there {run.harness.resume}."
+                f"be the agent's own request. Look in its session, and resume it there {case.harness.resume}."
             )
         label = f"HOLD on {hold.task}"
         return replace(
@@ -63,7 +63,7 @@ def plan_release(
     if known and not plan.preview:
         if not known.stops_for_approval:
             raise WriteError(
-                f"Nothing was written: {known.title} has no holds. Resume it {run.harness.resume}."
+                f"Nothing was written: {known.title} has no holds. Resume it {case.harness.resume}."
             )
         if known.holds_by_flag and flagged and not hold:
             raise WriteError(
@@ -74,13 +74,13 @@ def plan_release(
 
 
 def _release_signals(
-    analysis: Analysis, now: datetime, run: SpecRun, task: str | None, reason: str, markers: bool
+    facts: RalphFacts, now: datetime, case: RalphCase, task: str | None, reason: str, markers: bool
 ) -> Plan:
     reason = checked_text(reason or DEFAULT_REASON, "A release needs a reason.")
     # The bytes come before the parse, so that a write in between fails the check made before renaming.
-    folder = analysis.files.folder
+    folder = facts.files.folder
     before = {name: read_for_edit(folder / name) for name in (SIGNALS, CHAT)}
-    scope = _Scope(analyse(read_spec(folder, run.project), analysis.actions, analysis.settings), task, run)
+    scope = _Scope(reread(case, facts.actions), task, case)
     stale, actions = list(scope.stale_markers()) if markers else [], tuple(scope.resets(now))
     named = ", ".join(sorted(scope.wanted))
 
@@ -130,23 +130,23 @@ def _release_signals(
     entry = Decision("release", now, "released", capitalised(summary), named, detail=detail)
     effect = (
         "Takes effect at once, but restarts nothing: if the agent has stopped, "
-        f"resume it {run.harness.resume}."
+        f"resume it {case.harness.resume}."
     )
     return Plan(entry, tuple(writes), tuple(edits), actions, needs_journal=True, lifts=lifts, effect=effect)
 
 
-def what_still_blocks(analysis: Analysis, run: SpecRun, released: bool = True) -> list[str]:
-    gate, finished = analysis.loop_gate, analysis.files.complete
+def what_still_blocks(facts: RalphFacts, case: RalphCase, released: bool = True) -> list[str]:
+    gate, finished = facts.loop_gate, facts.files.complete
     counts = plural(len(gate.counted), "active signal"), plural(len(gate.markers), "chat marker")
     remaining = [
         f"{blocker.label}: {blocker.reason} ({blocker.ref.label})"
-        for blocker in analysis.blockers
+        for blocker in facts.blockers
         if blocker.source in ("signals", "chat")
     ]
     if not finished:
-        ahead = outlook(analysis.files, gate, run.evidence.place, run.harness.candidates)
+        ahead = outlook(facts.files, gate, case.evidence.place, case.harness.candidates)
         remaining += [check.detail for check in ahead.obstacles]
-    lines = [f"The harness now counts {counts[0]} and {counts[1]}."] if run.harness.may_read_signals else []
+    lines = [f"The harness now counts {counts[0]} and {counts[1]}."] if case.harness.may_read_signals else []
     lines += [f"Still in the way: {cause}" for cause in remaining] or ["Nothing else blocks the loop."]
     return [*lines, RESUME] if released and not finished else lines
 
@@ -154,26 +154,26 @@ def what_still_blocks(analysis: Analysis, run: SpecRun, released: bool = True) -
 class _Scope:
     """What releasing one task, or all of them, takes in."""
 
-    def __init__(self, analysis: Analysis, task: str | None, run: SpecRun) -> None:
-        self._analysis, self._run, names = analysis, run, analysis.names
+    def __init__(self, facts: RalphFacts, task: str | None, case: RalphCase) -> None:
+        self._facts, self._case, names = facts, case, facts.names
         self.wanted = set(names.resolve(one_line(task or ALL_TASKS)))
-        open_holds = [hold for hold in analysis.holds if not hold.closed_by]
+        open_holds = [hold for hold in facts.holds if not hold.closed_by]
         # Agents also hold tasks that tasks.md does not list.
-        named = {hold.task for hold in analysis.holds}
-        named |= {blocker.task for blocker in (*analysis.blockers, *analysis.left_in_chat)}
-        for name in self.wanted - named - analysis.convergence.histories.keys():
-            chosen_task(analysis, name, run)
+        named = {hold.task for hold in facts.holds}
+        named |= {blocker.task for blocker in (*facts.blockers, *facts.leftovers)}
+        for name in self.wanted - named - facts.convergence.histories.keys():
+            chosen_task(facts, name, case)
         # One event can hold several tasks, and stays active until all of them are released.
         kept = {event.ref.line for hold in open_holds if not self._covers(hold.task) for event in hold.events}
         self.counted = [
             event
-            for event in analysis.files.signals.events
+            for event in facts.files.signals.events
             if event.counted and event.ref.line not in kept and any(map(self._covers, tasks_of(event, names)))
         ]
         logged = {(event.name, task): event for event in self.counted for task in tasks_of(event, names)}
         logged |= {(hold.name, hold.task): hold.events[-1] for hold in open_holds}
         self._logged = {key: event for key, event in logged.items() if self._covers(key[1])}
-        self._in_chat = [b for b in (*analysis.blockers, *analysis.left_in_chat) if b.source == "chat"]
+        self._in_chat = [b for b in (*facts.blockers, *facts.leftovers) if b.source == "chat"]
         self.chat_holds = [blocker for blocker in self._in_chat if self._covers(blocker.task)]
         self.holds = [*self._logged, *((blocker.signal, blocker.task) for blocker in self.chat_holds)]
 
@@ -181,24 +181,24 @@ class _Scope:
         for (name, task), event in self._logged.items():
             reference = {"prior_signal_ts": event.timestamp} if event.timestamp else {}
             written = self._as_written(event, task)
-            yield signal_line(self._analysis.files, name, written, "resolved", reason, now, **reference)
+            yield signal_line(self._facts.files, name, written, "resolved", reason, now, **reference)
 
     def continued(self) -> list[str]:
         """The harness knows no task called all, so a hold on everything ends on the current task."""
-        current = self._run.current.id if self._run.current else ""
+        current = self._case.current.id if self._case.current else ""
         tasks = (task if task not in ("", ALL_TASKS) else current or ALL_TASKS for _, task in self.holds)
-        return list(dict.fromkeys(tasks)) if self._run.harness.may_read_signals or self.chat_holds else []
+        return list(dict.fromkeys(tasks)) if self._case.harness.may_read_signals or self.chat_holds else []
 
     def stale_markers(self) -> Iterator[Marker]:
         standing = [blocker.ref for blocker in self._in_chat if not self._covers(blocker.task)]
-        for marker in self._analysis.loop_gate.markers:
+        for marker in self._facts.loop_gate.markers:
             if not any(ref.includes(marker.ref) for ref in standing):
                 yield marker
 
     def resets(self, now: datetime) -> Iterator[RoundAction]:
         """A blanket release resets only the tasks that were held, or are due a DEADLOCK."""
         held, fewest = {task for _, task in self.holds}, ROUND_LIMIT if ALL_TASKS in self.wanted else 1
-        for issue in self._analysis.convergence.issues:
+        for issue in self._facts.convergence.issues:
             if self._covers(issue.task_id) and (
                 issue.rounds >= fewest or held & {issue.task_id, ALL_TASKS, ""}
             ):
@@ -209,6 +209,4 @@ class _Scope:
 
     def _as_written(self, event: Signal, task: str) -> str:
         """The harness's replay pairs events by the letter, so 2.3 would not resolve task-2.3."""
-        return (
-            event.task if not event.by_position and tasks_of(event, self._analysis.names) == (task,) else task
-        )
+        return event.task if not event.by_position and tasks_of(event, self._facts.names) == (task,) else task

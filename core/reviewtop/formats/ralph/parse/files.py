@@ -1,21 +1,20 @@
-"""A spec folder's files, each parsed or failed."""
+"""A spec folder's files, and how each is read."""
 
-from collections.abc import Callable, Mapping
+from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from reviewtop.formats.ralph.parse.chat import Chat, parse_chat
 from reviewtop.formats.ralph.parse.harnesses import is_speckit
 from reviewtop.formats.ralph.parse.progress import Progress, parse_progress
-from reviewtop.formats.ralph.parse.reviews import Review, parse_reviews
+from reviewtop.formats.ralph.parse.reviews import parse_reviews
 from reviewtop.formats.ralph.parse.signals import SignalLog, parse_signals
 from reviewtop.formats.ralph.parse.state import State, parse_state
-from reviewtop.formats.ralph.parse.tasks import TaskList, parse_tasks
-from reviewtop.io.files import Unreadable, decode
-from reviewtop.model.verdict import Finding, Ref, Severity
+from reviewtop.formats.ralph.parse.tasks import SpecTasks, parse_tasks
+from reviewtop.model.verdict import Ref
+from reviewtop.runs.facts import Review
+from reviewtop.runs.files import Location, Parser, RunFiles
 
 TASKS = "tasks.md"
 PROGRESS = ".progress.md"
@@ -26,128 +25,102 @@ CHAT = "chat.md"
 REVIEWS = "task_review.md"
 SIGNALS_LOCK, CHAT_LOCK, STATE_LOCK = f"{SIGNALS}.lock", f"{CHAT}.lock", ".ralph-state.lock"
 
-PARSERS: dict[str, Callable[[str, str], Any]] = {
-    TASKS: parse_tasks,
-    PROGRESS: parse_progress,
-    STATE: parse_state,
-    SPECKIT_STATE: parse_state,
-    SIGNALS: parse_signals,
-    CHAT: parse_chat,
-    REVIEWS: parse_reviews,
-}
 # Not parsed, but writing them is all the activity there is before execution starts.
 PLANNING_FILES = {"research.md": "research", "requirements.md": "requirements", "design.md": "design"}
 SPECKIT_PLANNING_FILES = {"spec.md": "requirements", "research.md": "research", "plan.md": "design"}
 RUN_FILES = (TASKS, PROGRESS, STATE, SIGNALS, CHAT, REVIEWS, *PLANNING_FILES)
-_SPECKIT_FILES = (TASKS, PROGRESS, SPECKIT_STATE, SIGNALS, CHAT, REVIEWS, *SPECKIT_PLANNING_FILES)
 
 
-class Parsed(Struct, frozen=True):
-    """One file's value. After a failed read it is the last good one, or None."""
+_PARALLEL_NOTES = ".progress-task-*.md"  # each parallel task writes one, and nothing else until it is done
+_ROLES = {name: name for name in RUN_FILES}
+_SPECKIT_ROLES = {
+    name: name for name in (TASKS, PROGRESS, SPECKIT_STATE, SIGNALS, CHAT, REVIEWS, *SPECKIT_PLANNING_FILES)
+}
 
-    value: Any = None
-    problem: Finding | None = None
-    out_of_reach: bool = False  # not merely caught half written
+
+def location_of(folder: Path) -> Location:
+    return Location(folder, _SPECKIT_ROLES if is_speckit(folder) else _ROLES, TASKS, _PARALLEL_NOTES)
 
 
-class SpecFiles(Struct, frozen=True):
-    folder: Path
-    tasks: TaskList = TaskList()
-    progress: Progress = Progress()
-    state: State | None = None
-    signals: SignalLog = SignalLog()
-    chat: Chat = Chat()
-    reviews: tuple[Review, ...] = ()
-    present: frozenset[str] = frozenset()
-    unreadable: frozenset[str] = frozenset()
-    problems: tuple[Finding, ...] = ()
-    lost_tasks: bool = False  # tasks.md was there, and has gone
-    # In replay: the files of which nothing is known for that moment, and the others as they then stood.
-    not_recorded: frozenset[str] = frozenset()
-    past_contents: dict[str, bytes] | None = None
+def _starts_record(line: str) -> bool:
+    return line.lstrip().startswith(("#", "|", "{")) or "### [" in line
 
-    def ref(self, name: str) -> Ref:
-        return Ref(str(self.folder / name))
+
+def _signal_records(log: SignalLog) -> list[tuple[datetime | None, Ref]]:
+    beats = log.heartbeats
+    records = [(time, Ref("", line)) for time, line in zip(beats.times, beats.lines, strict=True)]
+    return sorted(
+        [*records, *((event.time, event.ref) for event in log.events)], key=lambda r: r[1].line or 0
+    )
+
+
+def _reviews_as_they_stood(reviews: tuple[Review, ...], moment: datetime) -> tuple[Review, ...]:
+    """A later hand may have filled in resolved_at."""
+    return tuple(
+        replace(review, resolved=False, resolved_time=None)
+        if (review.resolved_time or moment) > moment
+        else review
+        for review in reviews
+    )
+
+
+PARSERS = {
+    TASKS: Parser(parse_tasks),
+    PROGRESS: Parser(parse_progress),
+    STATE: Parser(parse_state, fails_if_cut=True),
+    SPECKIT_STATE: Parser(parse_state, fails_if_cut=True),
+    SIGNALS: Parser(
+        parse_signals,
+        parse_more=lambda text, file, log: parse_signals(text, file, log) if log.complete_lines else None,
+        records=_signal_records,
+        starts_record=_starts_record,
+        is_routine=lambda line: '"ALIVE"' in line or '"STILL"' in line,
+        identity=lambda line: line.replace('"resolved"', '"active"'),  # a release edits an event's status
+    ),
+    CHAT: Parser(
+        parse_chat,
+        records=lambda chat: ((message.time, message.ref) for message in chat.messages),
+        starts_record=_starts_record,
+    ),
+    REVIEWS: Parser(
+        parse_reviews,
+        records=lambda reviews: ((review.time, review.ref) for review in reviews),
+        as_it_stood=_reviews_as_they_stood,
+        starts_record=_starts_record,
+    ),
+}
+
+
+class SpecFiles(RunFiles, frozen=True, kw_only=True):
+    """The values by name. Here a file's role is its name."""
+
+    tasks: SpecTasks
+    progress: Progress
+    state: State | None
+    signals: SignalLog
+    chat: Chat
+    reviews: tuple[Review, ...]
 
     @property
     def state_name(self) -> str:
-        return SPECKIT_STATE if is_speckit(self.folder) else STATE
+        return STATE if STATE in self.location.files else SPECKIT_STATE
 
     @property
     def complete(self) -> bool:
-        """The files claim that the work is over. The verdict weighs that claim."""
         state, tasks = self.state, self.tasks
         if tasks.finished or (state and state.complete):
             return True
         return not (state and state.executing) and tasks.only_checklist_left
 
-    def problem_with(self, name: str) -> Finding:
-        return next(p for p in self.problems if p.ref and p.ref.file.endswith(name))
 
-    @property
-    def tasks_known(self) -> bool:
-        return TASKS not in self.unreadable and TASKS not in self.not_recorded
-
-    def absence(self, name: str) -> str:
-        """Why a file has nothing to show; empty if it was read."""
-        if name in self.not_recorded:
-            return f"{name} was not recorded at this time"
-        if name in self.unreadable:
-            return f"{name} cannot be read"
-        return "" if name in self.present else f"there is no {name}"
-
-
-def files_of(folder: Path) -> tuple[str, ...]:
-    return _SPECKIT_FILES if is_speckit(folder) else RUN_FILES
-
-
-def parse_file(path: Path, data: bytes, last_good: Any = None) -> Parsed:
-    file, text = str(path), decode(data)
-    try:
-        if "\0" in text[:16]:
-            raise Unreadable(file, "not_utf8", "is not UTF-8 text (UTF-16, perhaps)", "Save it as UTF-8.")
-        value = PARSERS[path.name](text, file)
-    except Unreadable as error:
-        return failed(error, last_good)
-    # The last character may just be half written.
-    if (position := text.find("\ufffd", 0, -1)) >= 0 and "\ufffd".encode() not in data:
-        ref = Ref(file, text.count("\n", 0, position) + 1)
-        message = f"{ref.label} has bytes that are not UTF-8; they show as \ufffd."
-        return Parsed(value, Finding("not_utf8", Severity.WARNING, message, "Save the file as UTF-8.", ref))
-    return Parsed(value)
-
-
-def parse_appended(path: Path, tail: bytes, before: Parsed) -> Parsed | None:
-    """The signal log grows by the heartbeat, so its old lines are not parsed again if that is safe."""
-    log, text = before.value, tail.decode(errors="replace")
-    resumable = isinstance(log, SignalLog) and log.complete_lines and not before.problem
-    if not resumable or "\n" not in text or "\ufffd" in text or "\0" in text:
-        return None
-    return Parsed(parse_signals(text, str(path), log))
-
-
-def failed(error: Unreadable, last_good: Any) -> Parsed:
-    kept = "" if last_good is None else " Showing its last good contents."
-    return Parsed(
-        last_good,
-        replace(error.finding, message=error.finding.message + kept),
-        error.finding.code == "unreadable_file",
-    )
-
-
-def assemble(folder: Path, parsed: Mapping[str, Parsed]) -> SpecFiles:
-    values = {name: file.value for name, file in parsed.items() if file.value is not None}
+def spec_files(files: RunFiles) -> SpecFiles:
+    values = files.values
     return SpecFiles(
-        folder=folder,
-        tasks=values.get(TASKS, TaskList()),
+        **asdict(files),
+        tasks=values.get(TASKS, SpecTasks()),
         progress=values.get(PROGRESS, Progress()),
         state=values.get(STATE) or values.get(SPECKIT_STATE),
         signals=values.get(SIGNALS) or SignalLog(),
         chat=values.get(CHAT, Chat()),
         reviews=values.get(REVIEWS, ()),
-        present=frozenset(parsed),
-        unreadable=frozenset(
-            name for name, file in parsed.items() if file.value is None or file.out_of_reach
-        ),
-        problems=tuple(file.problem for name in PARSERS if (file := parsed.get(name)) and file.problem),
     )

@@ -4,11 +4,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.model.settings import HarnessName
-
 
 class Harness(Struct, frozen=True, kw_only=True):
-    name: HarnessName
+    name: str
     title: str
     plugins: tuple[str, ...]  # as enabledPlugins, slash commands and the settings file name it
     resume: str  # what a person types to start its loop again

@@ -5,12 +5,11 @@ import sys
 from collections import Counter
 from datetime import datetime
 
-from msgspec import Struct
-
 from reviewtop.io.lines import HEAD_WIDTH, markdown_lines, ref_to
 from reviewtop.model.text import clean, one_line
 from reviewtop.model.times import parse_time
 from reviewtop.model.verdict import Ref
+from reviewtop.runs.facts import OBJECTIONS, Review
 from reviewtop.runs.tasks import TASK_ID
 
 _STATUSES = "PASS|FAIL|WARNING|PENDING|RESOLVED|INFO|DEADLOCK|BUG_DISCOVERY"
@@ -18,7 +17,6 @@ _KEYS = (
     "status|severity|reviewed.at|criterion.failed|evidence|fix.hint|resolved.at|review.submode|task(?:.id)?"
 )
 _COLUMNS = ("status", "severity", "reviewed_at", "task", "criterion_failed", "evidence", "fix_hint")
-_OBJECTIONS = ("FAIL", "WARNING")
 _LONGEST_FIELD = 4000
 _GIST = 160
 
@@ -32,29 +30,6 @@ _TASK_IN_TITLE = re.compile(rf"(?:^(?:T(?=\d+\.))?|\b[Tt]ask[- ])({TASK_ID})(?!\
 _NONE_BUT = re.compile(r"^none [—–-] ", re.I)
 _NOT_A_LETTER = re.compile(r"\W")
 _FILLER = ("", "-", "none", "n/a")
-
-
-class Review(Struct, frozen=True, gc=False):
-    task: str  # as written: it may be a list, a range or no task at all
-    title: str
-    status: str
-    severity: str
-    reviewed_at: str
-    time: datetime | None
-    criterion: str
-    evidence: str
-    fix_hint: str
-    resolved: bool
-    resolved_time: datetime | None
-    ref: Ref
-
-    @property
-    def is_cycle(self) -> bool:
-        return self.status in _OBJECTIONS
-
-    @property
-    def summary(self) -> str:
-        return one_line(self.criterion or self.evidence or self.title, 160)
 
 
 def parse_reviews(text: str, file: str) -> tuple[Review, ...]:
@@ -151,7 +126,7 @@ def _review(fields: dict[str, str], ref: Ref) -> Review | None:
         time=_leading_time(reviewed_at),
         criterion=_NONE_BUT.sub("", _prose(fields.get("criterion_failed", ""))),
         # Only an objection's evidence is kept whole. The rest is most of the file, and is seldom opened.
-        evidence=_prose(fields.get("evidence", "")[: _LONGEST_FIELD if verdict in _OBJECTIONS else _GIST]),
+        evidence=_prose(fields.get("evidence", "")[: _LONGEST_FIELD if verdict in OBJECTIONS else _GIST]),
         fix_hint=_prose(fields.get("fix_hint", "")),
         resolved=bool(resolved_time or _TIME.match(resolved_at)) or resolved_at.startswith("already-handled"),
         resolved_time=resolved_time,

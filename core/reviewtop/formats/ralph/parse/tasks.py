@@ -4,21 +4,17 @@ import re
 import sys
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from reviewtop.io.lines import HEAD_WIDTH, markdown_lines, ref_to
 from reviewtop.model.text import clean, one_line
 from reviewtop.model.verdict import Ref
-from reviewtop.runs.tasks import TASK_ID
+from reviewtop.runs.tasks import CHECK_MARK, TASK_ID, Task, TaskList
 
 _BOX = re.compile(
     r"(\s*)(?:[-*+]|\d{1,4}[.)])\s+\[( *[xX✓✔]? *|[~!?/-]|BLOCKED|blocked)\](?!\()(?: - \[[ xX]\])*\s*(.*)"
 )
 _ID = re.compile(rf"((?:\[[^\]]*\] *)*)[*_`]{{0,3}}(?:Task )?({TASK_ID})[:.]?[*_`]{{0,3}}[:.]?(?:\s+|$)")
 _HEADING = re.compile(r"#{2,6} +(?:[✓✔✅☑⬜☐]\ufe0f? *|\[[ xX]\] *)?(.*)")
-_CHECK_MARK = re.compile(r"[✓✔✅☑]\ufe0f?|\[[xX]\]|[(\[](?i:done|completed?)[)\]]")
 _STATUS = re.compile(r"\W*status\W*?:[*_ ]*(.*)", re.IGNORECASE)
-_EMPHASIS = re.compile(r"\*\*|~~|(?:^|(?<=\s))[*_]+(?=[^\s*_./])|(?<=[^\s*_./])[*_]+$")
 _FIELD = re.compile(r"(\s+)[-*] \*\*(Do|Files|Done when|Verify|Commit)\b", re.IGNORECASE)
 _FENCE = re.compile(r"(\s*)(`{3,}|~{3,})([^`]*)$")
 _PHASE = re.compile(r"#{2,3} +((?:Phase|Fase)\b.*)", re.IGNORECASE)
@@ -26,60 +22,11 @@ _DEEPEST_TASK = 3
 _LONGEST_BODY = 4000
 
 
-class Task(Struct, frozen=True, gc=False):
-    id: str  # empty if it has none, and not always unique
-    tags: str  # any that came before the id
-    title_start: int  # in its line
-    done: bool
-    phase: str
-    ref: Ref
-    body: str = ""  # kept only while it is open
-
-    @property
-    def title(self) -> str:
-        written = self.ref.excerpt[self.title_start :]
-        if self.ref.excerpt.startswith("#"):
-            written = _CHECK_MARK.sub("", written)
-        return one_line(self.tags + _EMPHASIS.sub("", written.strip()))
-
-    @property
-    def label(self) -> str:
-        return f"{self.id} {self.title}".strip()
-
-    @property
-    def name(self) -> str:
-        return self.id or self.title
-
-
-class TaskList(Struct, frozen=True):
-    tasks: tuple[Task, ...] = ()
-    done: int = 0
+class SpecTasks(TaskList, frozen=True):
     # The lines that the harness's taskIndex counts through: fenced or not, lower-case boxes only.
     harness_lines: tuple[int, ...] = ()
     open_box: Ref | None = None  # the first line that smart-ralph's hook takes for work left
     open_subtasks: tuple[Ref, ...] = ()  # with an id, under a checked task
-    unrecognised: bool = False  # it has text, and no task
-
-    @property
-    def total(self) -> int:
-        return len(self.tasks)
-
-    @property
-    def finished(self) -> bool:
-        return 0 < self.total == self.done
-
-    @property
-    def only_checklist_left(self) -> bool:
-        numbered = [task.done for task in self.tasks if task.id]
-        return bool(numbered) and all(numbered)
-
-    @property
-    def first_open(self) -> Task | None:
-        return next((task for task in self.tasks if not task.done), None)
-
-    @property
-    def checked(self) -> tuple[str, ...]:
-        return tuple(task.name for task in self.tasks if task.done)
 
     def pointed_at(self, index: int | None) -> Task | None:
         """The task that the harness takes for `taskIndex`."""
@@ -88,7 +35,7 @@ class TaskList(Struct, frozen=True):
         return next((task for task in self.tasks if task.ref.line == self.harness_lines[index]), None)
 
 
-def parse_tasks(text: str, file: str) -> TaskList:
+def parse_tasks(text: str, file: str) -> SpecTasks:
     lines = markdown_lines(text)
     boxes = {
         n: box for n, line in enumerate(lines) if "[" in line[:24] and (box := _BOX.match(line[:HEAD_WIDTH]))
@@ -99,9 +46,8 @@ def parse_tasks(text: str, file: str) -> TaskList:
         tasks = list(outline.heading_tasks(headings))
     open_boxes = [n for n, box in boxes.items() if not _is_checked(box)]
     under_checked = {n for task in tasks if task.done and open_boxes for n in _lines_below(task)}
-    return TaskList(
+    return SpecTasks(
         tasks=tuple(tasks),
-        done=sum(task.done for task in tasks),
         harness_lines=tuple(n + 1 for n in boxes if lines[n].startswith(("- [ ]", "- [x]"))),
         open_box=next(
             (ref_to(file, lines, n) for n in open_boxes if lines[n].lstrip().startswith("- [ ]")), None
@@ -158,11 +104,11 @@ class _Outline:
 
     def _is_done(self, start: int, end: int) -> bool:
         """A heading is done by its own mark, else by its status line, else by all of its boxes."""
-        if _CHECK_MARK.search(self._lines[start][:HEAD_WIDTH]):
+        if CHECK_MARK.search(self._lines[start][:HEAD_WIDTH]):
             return True
         below = [n for n in range(start + 1, end) if n not in self.fenced]
         if status := next(filter(None, (_STATUS.match(self._lines[n][:80]) for n in below)), None):
-            return bool(_CHECK_MARK.match(status[1])) or status[1].lower().startswith(("done", "complete"))
+            return bool(CHECK_MARK.match(status[1])) or status[1].lower().startswith(("done", "complete"))
         boxes = [_is_checked(self._boxes[n]) for n in below if n in self._boxes]
         return bool(boxes) and all(boxes)
 

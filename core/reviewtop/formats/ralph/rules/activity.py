@@ -7,15 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.facts import Analysis
-from reviewtop.formats.ralph.parse.files import CHAT, REVIEWS, SIGNALS, TASKS, SpecFiles
-from reviewtop.io.git import Commit
+from reviewtop.formats.ralph.facts import facts_of
+from reviewtop.formats.ralph.parse.files import CHAT, REVIEWS, SIGNALS, SpecFiles
 from reviewtop.model.agents import Role
-from reviewtop.model.settings import AT_REST_AFTER
-from reviewtop.model.text import one_line
-from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Ref
 from reviewtop.runs.evidence import Activity, ActivityKind, Evidence
+from reviewtop.runs.rules.liveness import writes
 from reviewtop.runs.tasks import role
 
 _MOST_RECORDS = 500
@@ -33,33 +30,16 @@ def role_of(name: str) -> Role | None:
     return _ROLES.get(role(name), Role.EXECUTOR)
 
 
-def commit_activity(commit: Commit) -> Activity:
-    by = Role.REVIEWER if role(commit.author) == "reviewer" else Role.EXECUTOR
-    return Activity(by, ActivityKind.COMMIT, commit.time, f"commit {commit.sha[:7]}")
+def signs_in_the_files(evidence: Evidence) -> Iterator[Activity]:
+    facts = facts_of(evidence)
+    if (beat := facts.last_own_heartbeat) and beat.time:
+        yield Activity(Role.EXECUTOR, ActivityKind.HEARTBEAT, beat.time, "heartbeat", beat.ref)
+    for name, change in writes(evidence):
+        yield from _by_role(facts.files, name, change)
 
 
-def signs_of_life(evidence: Evidence, analysis: Analysis) -> list[Activity]:
-    """Newest first, and among equals the most telling first."""
-    signs = []
-    for agent in evidence.agents:
-        if agent.role and agent.last_event:
-            signs.append(Activity(agent.role, ActivityKind.RECORD, agent.last_event, f"{agent.title} record"))
-    if (beat := analysis.last_own_heartbeat) and beat.time:
-        signs.append(Activity(Role.EXECUTOR, ActivityKind.HEARTBEAT, beat.time, "heartbeat", beat.ref))
-    signs += evidence.activity
-    for name, time in sorted(evidence.written.items(), key=lambda pair: (pair[0] != TASKS, pair[0])):
-        signs += _writes(evidence.files, name, time)
-    # A pointer that was left on an abandoned or finished run must not lend it every later commit.
-    reach = AT_REST_AFTER if evidence.files.complete else analysis.settings.dormant_after
-    own = max((sign.time for sign in signs), default=EARLIEST)
-    if evidence.head and evidence.place.in_hand and evidence.head.time - own < reach:
-        signs.insert(0, commit_activity(evidence.head))
-    return sorted(signs, key=lambda sign: sign.time, reverse=True)
-
-
-def _writes(files: SpecFiles, name: str, time: datetime) -> Iterator[Activity]:
+def _by_role(files: SpecFiles, name: str, change: Activity) -> Iterator[Activity]:
     """The write belongs to whoever made the last record. The other role has only the time that it claims."""
-    change = Activity(Role.EXECUTOR, ActivityKind.WRITE, time, f"{one_line(name)} changed", files.ref(name))
     records = list(_records(files, name))
     # A review file with no review in it is the template, which the executor's session puts there.
     writer = (
@@ -69,7 +49,7 @@ def _writes(files: SpecFiles, name: str, time: datetime) -> Iterator[Activity]:
         yield replace(change, role=writer)
     for other in Role:
         claims = (record for record in records if record.role is other and other is not writer)
-        if claim := next((record for record in claims if record.time and record.time <= time), None):
+        if claim := next((record for record in claims if record.time and record.time <= change.time), None):
             yield replace(change, role=other, time=claim.time, ref=claim.ref)
 
 

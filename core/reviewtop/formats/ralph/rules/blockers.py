@@ -10,11 +10,12 @@ from msgspec import Struct
 from reviewtop.formats.ralph.parse.chat import RELEASING, Message
 from reviewtop.formats.ralph.parse.files import SpecFiles
 from reviewtop.formats.ralph.parse.signals import BLOCKING, DEFICIENCY, Signal
-from reviewtop.formats.ralph.rules.convergence import Convergence
+from reviewtop.formats.ralph.rules.convergence import Rounds
 from reviewtop.formats.ralph.rules.limits import MOST_REPAIRS, limits
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.text import plural
 from reviewtop.model.verdict import Ref
+from reviewtop.runs.facts import Blocker
 from reviewtop.runs.tasks import ALL_TASKS, TaskNames, role
 
 _BLOCKING = frozenset(BLOCKING)
@@ -22,26 +23,24 @@ _DEFICIENCIES = frozenset((DEFICIENCY, DEFICIENCY.replace("-", "_")))
 _CLOSED = ("resolved", "superseded")
 
 
-class Blocker(Struct, frozen=True):
+class SpecBlocker(Blocker, frozen=True):
     source: Literal["signals", "chat", "progress", "state"]
-    signal: str
-    task: str
-    reason: str
-    ref: Ref
-    sender: str = ""
-    since: datetime | None = None
 
     @property
     def inferred(self) -> bool:
         return self.source in ("chat", "progress")
 
     @property
-    def is_open_signal(self) -> bool:
-        return self.source == "signals" and self.signal in BLOCKING
+    def needs_a_person(self) -> bool:
+        return not self.inferred or self.signal in ("DEADLOCK", DEFICIENCY)
 
     @property
-    def label(self) -> str:
-        return f"{self.signal} on {self.task}" if self.task else self.signal
+    def is_note(self) -> bool:
+        return self.source == "progress"
+
+    @property
+    def is_open_signal(self) -> bool:
+        return self.source == "signals" and self.signal in BLOCKING
 
 
 class Hold(Struct):
@@ -114,15 +113,15 @@ def releases_by_people(
 
 
 def find_blockers(
-    files: SpecFiles, names: TaskNames, holds: Sequence[Hold], convergence: Convergence
-) -> tuple[Blocker, ...]:
+    files: SpecFiles, names: TaskNames, holds: Sequence[Hold], convergence: Rounds
+) -> tuple[SpecBlocker, ...]:
     """The most serious first. Only the log can block a finished run: the rest is left over from its past."""
     blockers = []
     for hold in holds:
         if hold.closed_by is None:
             first, last = hold.events[0], hold.events[-1]
             blockers.append(
-                Blocker("signals", hold.name, hold.task, last.reason, last.ref, last.sender, first.time)
+                SpecBlocker("signals", hold.name, hold.task, last.reason, last.ref, last.sender, first.time)
             )
     blockers.sort(key=lambda blocker: blocker.signal != "DEADLOCK")
     if files.complete:
@@ -138,14 +137,14 @@ def find_blockers(
 
 
 def only_in_chat(
-    files: SpecFiles, names: TaskNames, in_the_log: Sequence[Blocker], convergence: Convergence
-) -> tuple[Blocker, ...]:
+    files: SpecFiles, names: TaskNames, in_the_log: Sequence[SpecBlocker], convergence: Rounds
+) -> tuple[SpecBlocker, ...]:
     logged = {(blocker.signal, blocker.task) for blocker in in_the_log}
     in_chat = [b for b in _chat_holds(files, names, convergence) if (b.signal, b.task) not in logged]
     return tuple(sorted(in_chat, key=lambda blocker: blocker.signal != "DEADLOCK"))
 
 
-def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Convergence) -> Iterator[Blocker]:
+def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Rounds) -> Iterator[SpecBlocker]:
     """Walks backwards, so that each hold is checked against everything said after it in one pass."""
     messages = files.chat.messages
     first = next(
@@ -179,7 +178,7 @@ def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Convergence) ->
                     and not keys & released
                     and not ended_elsewhere(message, task)
                 ):
-                    yield Blocker(
+                    yield SpecBlocker(
                         "chat", signal, task, message.summary, message.ref, message.writer, message.time
                     )
                 raised.add((signal, task))
@@ -197,15 +196,15 @@ def _releases(message: Message, writer: str, tasks: list[str]) -> Iterator[tuple
         yield from ((writer, signal, "") for signal in BLOCKING if signal != "DEADLOCK" and writer != "human")
 
 
-def _deficiency(files: SpecFiles, names: TaskNames) -> Iterator[Blocker]:
+def _deficiency(files: SpecFiles, names: TaskNames) -> Iterator[SpecBlocker]:
     """The last SPEC-DEFICIENCY, unless a person has spoken since, or it was resolved."""
     events, messages = files.signals.events, files.chat.messages
     raised = [
-        Blocker("signals", DEFICIENCY, ",".join(tasks_of(e, names)), e.reason, e.ref, e.sender, e.time)
+        SpecBlocker("signals", DEFICIENCY, ",".join(tasks_of(e, names)), e.reason, e.ref, e.sender, e.time)
         for e in events
         if e.name in _DEFICIENCIES and e.status not in (*_CLOSED, "released")
     ][-1:] + [
-        Blocker("chat", DEFICIENCY, ",".join(names.resolve(m.task)), m.summary, m.ref, m.writer, m.time)
+        SpecBlocker("chat", DEFICIENCY, ",".join(names.resolve(m.task)), m.summary, m.ref, m.writer, m.time)
         for m in messages
         if not _DEFICIENCIES.isdisjoint(m.signals)
     ][-1:]
@@ -227,31 +226,31 @@ def _deficiency(files: SpecFiles, names: TaskNames) -> Iterator[Blocker]:
             return
 
 
-def _follows(ref: Ref, time: datetime | None, blocker: Blocker) -> bool:
+def _follows(ref: Ref, time: datetime | None, blocker: SpecBlocker) -> bool:
     if ref.file == blocker.ref.file:
         return (ref.line or 0) > (blocker.ref.line or 0)
     return time is not None and blocker.since is not None and time >= blocker.since
 
 
-def _state_blockers(files: SpecFiles) -> Iterator[Blocker]:
+def _state_blockers(files: SpecFiles) -> Iterator[SpecBlocker]:
     if not (state := files.state):
         return
     if state.awaiting_approval:
         reason = f"the {state.phase or 'current'} phase awaits your approval"
-        yield Blocker("state", "APPROVAL", "", reason, state.ref("awaitingApproval"))
+        yield SpecBlocker("state", "APPROVAL", "", reason, state.ref("awaitingApproval"))
     if state.awaiting_human_input:
-        yield Blocker("state", "INPUT", "", "the run awaits your input", state.ref("awaitingHumanInput"))
+        yield SpecBlocker("state", "INPUT", "", "the run awaits your input", state.ref("awaitingHumanInput"))
     if state.breaker_open:
         reason = f"the circuit breaker is open: {state.breaker_reason or 'no reason given'}"
-        yield Blocker("state", "BREAKER", "", reason, state.ref("circuitBreaker"))
+        yield SpecBlocker("state", "BREAKER", "", reason, state.ref("circuitBreaker"))
     if state.failed_story and state.repair_iteration >= MOST_REPAIRS:
         reason = f"{plural(state.repair_iteration, 'repair')} did not mend the story {state.failed_story}"
-        yield Blocker("state", "REPAIR", "", reason, state.ref("repairIteration"))
+        yield SpecBlocker("state", "REPAIR", "", reason, state.ref("repairIteration"))
     for limit in limits(state, files.tasks):
         if limit.reached and not limit.task_is_done:
-            yield Blocker("state", "LIMIT", limit.task, limit.label, limit.ref)
+            yield SpecBlocker("state", "LIMIT", limit.task, limit.label, limit.ref)
 
 
-def _progress_blockers(files: SpecFiles) -> Iterator[Blocker]:
+def _progress_blockers(files: SpecFiles) -> Iterator[SpecBlocker]:
     for note in (*files.progress.blockers, *files.progress.stops[-1:]):
-        yield Blocker("progress", "NOTE", "", note.text, note.ref)
+        yield SpecBlocker("progress", "NOTE", "", note.text, note.ref)

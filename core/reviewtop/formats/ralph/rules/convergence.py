@@ -1,21 +1,22 @@
 """Derives the convergence rounds that the reviewer counts only in its memory."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
 from reviewtop.formats.ralph.parse.chat import RELEASING, Message
 from reviewtop.formats.ralph.parse.files import SpecFiles
-from reviewtop.formats.ralph.parse.reviews import Review
 from reviewtop.formats.ralph.parse.signals import Heartbeats
-from reviewtop.formats.ralph.parse.tasks import Task
 from reviewtop.formats.ralph.rules.heartbeat import Heartbeat, judge
 from reviewtop.model.decisions import RoundAction
-from reviewtop.model.settings import REVIEW_PERIOD, ROUND_LIMIT, Settings
-from reviewtop.runs.tasks import ALL_TASKS, TaskNames, role
+from reviewtop.model.settings import Settings
+from reviewtop.runs.facts import Convergence, Review, TaskReviews
+from reviewtop.runs.tasks import ALL_TASKS, Task, TaskNames, role
 
+ROUND_LIMIT = 3
+REVIEW_PERIOD = timedelta(minutes=3)
 RULE = (
     "Each FAIL or WARNING is a review cycle, and so is an applied gate. A cycle counts as a round unless "
     f"the heartbeat was fresh at its time. Round {ROUND_LIMIT} means DEADLOCK."
@@ -46,21 +47,9 @@ class Cycle(Struct, frozen=True):
         return "deferred" if self.deferred else f"round {self.rounds}"
 
 
-class TaskHistory(Struct, frozen=True):
-    task_id: str
-    task: Task | None
-    reviews: tuple[Review, ...]
+class TaskHistory(TaskReviews, frozen=True, kw_only=True):
     cycles: tuple[Cycle, ...]
     open_cycles: tuple[Cycle, ...]  # since the last reset
-    active: bool
-
-    @property
-    def rounds(self) -> int:
-        return self.open_cycles[-1].rounds if self.active and self.open_cycles else 0
-
-    @property
-    def deferrals(self) -> int:
-        return sum(cycle.deferred for cycle in self.open_cycles)
 
     def has_cycle_near(self, time: datetime) -> bool:
         return _any_near(time, (cycle.time for cycle in self.open_cycles))
@@ -70,26 +59,20 @@ class TaskHistory(Struct, frozen=True):
         return len(self.reviews), self.reviews[-1].reviewed_at
 
 
-class Convergence(Struct, frozen=True):
-    histories: dict[str, TaskHistory]  # most recently reviewed first
-    issue: TaskHistory | None  # the active issue with the most rounds
-
-    @property
-    def rounds(self) -> int:
-        return self.issue.rounds if self.issue else 0
+class Rounds(Convergence, frozen=True):
+    histories: Mapping[str, TaskHistory] = {}
+    issue: TaskHistory | None = None
 
     @property
     def cycles(self) -> list[Cycle]:
         return [cycle for history in self.histories.values() for cycle in history.cycles]
 
     @property
-    def issues(self) -> list[TaskHistory]:
+    def issues(self) -> Sequence[TaskHistory]:
         return [history for history in self.histories.values() if history.active]
 
 
-def derive(
-    files: SpecFiles, names: TaskNames, actions: Sequence[RoundAction], settings: Settings
-) -> Convergence:
+def derive(files: SpecFiles, names: TaskNames, actions: Sequence[RoundAction], settings: Settings) -> Rounds:
     reviews: dict[str, list[Review]] = {}
     for review in files.reviews:
         for task_id in map(names.at_position, names.resolve(review.task)):
@@ -107,7 +90,7 @@ def derive(
         fold = _Fold(task_id, tasks.get(task_id), files.signals.heartbeats, settings)
         histories[task_id] = fold.history(entries, its_actions)
     active = [history for history in histories.values() if history.active]
-    return Convergence(histories, max(active, key=lambda history: history.rounds, default=None))
+    return Rounds(histories, max(active, key=lambda history: history.rounds, default=None), ROUND_LIMIT)
 
 
 def last_reply(files: SpecFiles, names: TaskNames, issue: TaskHistory) -> Message | None:
@@ -164,8 +147,16 @@ class _Fold:
             for action in following.get(position, ()):
                 self._action(action, review, neighbours)
         cycles, active = tuple(self._cycles), is_active_issue(reviews[-1], self._task)
+        still_open = cycles[self._reset_at :]
         return TaskHistory(
-            self._task_id, self._task, tuple(reviews), cycles, cycles[self._reset_at :], active
+            task_id=self._task_id,
+            task=self._task,
+            reviews=tuple(reviews),
+            active=active,
+            rounds=still_open[-1].rounds if active and still_open else 0,
+            deferrals=sum(cycle.deferred for cycle in still_open),
+            cycles=cycles,
+            open_cycles=still_open,
         )
 
     def _review(self, review: Review) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from reviewtop.formats.ralph.facts import Analysis, unreviewed
+from reviewtop.formats.ralph.case import RalphCase
+from reviewtop.formats.ralph.facts import RalphFacts, unreviewed
 from reviewtop.formats.ralph.parse.files import TASKS, SpecFiles
 from reviewtop.formats.ralph.parse.signals import HEARTBEATS
 from reviewtop.formats.ralph.rules.state_findings import in_the_state
@@ -11,7 +12,6 @@ from reviewtop.model.settings import NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import plural, some
 from reviewtop.model.times import rough_span
 from reviewtop.model.verdict import Directions, Finding, Severity
-from reviewtop.runs.case import Case
 from reviewtop.runs.rules.agents import is_really_working
 from reviewtop.runs.rules.liveness import CLOCK_SKEW
 from reviewtop.runs.tasks import role
@@ -20,16 +20,15 @@ ERROR, WARNING, NOTE = Severity.ERROR, Severity.WARNING, Severity.NOTE
 _MOST_OF_A_KIND = 5
 
 
-def in_the_run(case: Case) -> Iterator[Finding]:
-    files, analysis = case.files, case.analysis
-    yield from (*files.problems, *case.evidence.problems)
+def in_the_run(case: RalphCase) -> Iterator[Finding]:
+    files, facts = case.files, case.facts
     yield from _bad_lines(files)
     yield from _task_layout(files)
     yield from islice(_unseen_blockers(case), _MOST_OF_A_KIND)
     yield from _reviews(case)
     yield from _heartbeat(case)
     if not files.complete:
-        yield from _loop_gate(analysis, case.how) if case.harness.may_read_signals else ()
+        yield from _loop_gate(facts, case.how) if case.harness.may_read_signals else ()
         yield from in_the_state(case)
         for blocker in [b for b in case.standing.ignored if role(b.sender) != "human"][:1]:
             message = f"The {blocker.label} was ignored: tasks were ticked after it."
@@ -57,17 +56,17 @@ def _task_layout(files: SpecFiles) -> Iterator[Finding]:
         yield Finding("open_subtasks", WARNING, message, fix, refs[0])
 
 
-def _heartbeat(case: Case) -> Iterator[Finding]:
-    analysis, life, now = case.analysis, case.life, case.now
-    heartbeat, beat = life.heartbeat, life.heartbeat.event
-    if analysis.files.complete and not heartbeat.fresh:
+def _heartbeat(case: RalphCase) -> Iterator[Finding]:
+    facts, life, now = case.facts, case.life, case.now
+    heartbeat, beat = case.heartbeat, case.heartbeat.event
+    if facts.files.complete and not heartbeat.fresh:
         return
-    ignored = next((e for e in reversed(analysis.files.signals.events) if e.name in HEARTBEATS), None)
+    ignored = next((e for e in reversed(facts.files.signals.events) if e.name in HEARTBEATS), None)
     if ignored and (not beat or (ignored.ref.line or 0) > (beat.ref.line or 0)):
         message = f"The reviewer ignores the {ignored.name} at {ignored.ref.label}, which is off format."
         fix = 'Have the executor send "type":"control" with "signal":"ALIVE" or "STILL".'
         yield Finding("heartbeat_off_format", WARNING, message, fix, ignored.ref)
-    issue = analysis.convergence.issue
+    issue = facts.convergence.issue
     if issue and not heartbeat.fresh and case.harness.may_read_signals and is_really_working(case):
         message = f"With no heartbeat, task {issue.task_id} risks a false DEADLOCK."
         fix = "Start reviewtop with --beat to send them while the executor works."
@@ -95,7 +94,7 @@ def _heartbeat(case: Case) -> Iterator[Finding]:
         and life.spinning
         and life.spinning >= NO_PROGRESS_AFTER
         and not beat.on_behalf
-        and not analysis.files.complete
+        and not facts.files.complete
     ):
         message = f"Heartbeats have shown no new step, task or commit for {rough_span(life.spinning)}."
         fix = "Look at the executor's session: it may be going in circles."
@@ -118,28 +117,28 @@ def _bad_lines(files: SpecFiles) -> Iterator[Finding]:
         yield Finding(bad.code, WARNING, message, "Repair the line, or start it with #.", bad.ref)
 
 
-def _loop_gate(analysis: Analysis, how: Directions) -> Iterator[Finding]:
-    gate, fix = analysis.loop_gate, f"Release it ({how.to_release()}), then resume the run."
+def _loop_gate(facts: RalphFacts, how: Directions) -> Iterator[Finding]:
+    gate, fix = facts.loop_gate, f"Release it ({how.to_release()}), then resume the run."
     if starter := next((marker for marker in gate.markers if marker.from_starter), None):
         message = f"The template's example {starter.ref.excerpt} is no real hold, yet it stops the loop."
         yield Finding("starter_marker_stops_loop", ERROR, message, fix, starter.ref)
     if others := [marker for marker in gate.markers if not marker.from_starter]:
         message = f"The loop stops for {plural(len(others), 'line')} like {others[0].ref.excerpt} in chat.md."
         yield Finding("chat_marker_stops_loop", ERROR, message, fix, others[0].ref)
-    still_open = {event.ref.line for hold in analysis.holds if not hold.closed_by for event in hold.events}
+    still_open = {event.ref.line for hold in facts.holds if not hold.closed_by for event in hold.events}
     if stale := [event for event in gate.counted if event.ref.line not in still_open]:
         message = f"The {stale[0].name} at {stale[0].ref.label} was resolved, but the harness still counts it"
         message += f", and {len(stale) - 1:,} more." if len(stale) > 1 else "."
         yield Finding("resolved_but_still_counted", ERROR, message, fix, stale[0].ref)
 
 
-def _unseen_blockers(case: Case) -> Iterator[Finding]:
-    analysis, harness, release = case.analysis, case.harness, case.how.to_release()
-    counted = {event.ref.line for event in analysis.loop_gate.counted if harness.may_read_signals}
+def _unseen_blockers(case: RalphCase) -> Iterator[Finding]:
+    facts, harness, release = case.facts, case.harness, case.how.to_release()
+    counted = {event.ref.line for event in facts.loop_gate.counted if harness.may_read_signals}
     fix = f"If it is settled, release it ({release})."
     if not (case.gate_stops_loop or case.life.finished):
         fix += f" If not, hold the run ({case.how.to_hold()})."
-    for hold in analysis.holds:
+    for hold in facts.holds:
         if not hold.closed_by and not any(event.ref.line in counted for event in hold.events):
             event = hold.events[-1]
             if not harness.may_read_signals:
@@ -153,23 +152,23 @@ def _unseen_blockers(case: Case) -> Iterator[Finding]:
             where = f" on {hold.task}" if hold.task else ""
             message = f"The loop does not see the {hold.name}{where}: {why}."
             yield Finding("blocker_unseen_by_loop", ERROR, message, fix, event.ref)
-    for blocker in analysis.blockers:
+    for blocker in facts.blockers:
         in_chat = blocker.source == "chat" and blocker.signal in ("HOLD", "DEADLOCK")
-        if in_chat and not any(blocker.ref.includes(marker.ref) for marker in analysis.loop_gate.markers):
+        if in_chat and not any(blocker.ref.includes(marker.ref) for marker in facts.loop_gate.markers):
             message = f"The loop does not see the {blocker.label}: it is only in chat, and seems unreleased."
             severity = ERROR if blocker.signal == "DEADLOCK" else WARNING
             yield Finding("blocker_unseen_by_loop", severity, message, fix, blocker.ref)
-    unsettled = {issue.task_id for issue in analysis.convergence.issues}
-    for blocker in analysis.left_in_chat:
+    unsettled = {issue.task_id for issue in facts.convergence.issues}
+    for blocker in facts.leftovers:
         if blocker.signal == "DEADLOCK" and blocker.task in unsettled:
             message = f"The run finished past the {blocker.label} in chat, and that task never passed."
             fix = f"Decide it before merging, then release it ({release})."
             yield Finding("blocker_unseen_by_loop", ERROR, message, fix, blocker.ref)
 
 
-def _reviews(case: Case) -> Iterator[Finding]:
-    analysis, say = case.analysis, case.how.to_say()
-    files, convergence = analysis.files, analysis.convergence
+def _reviews(case: RalphCase) -> Iterator[Finding]:
+    facts, say = case.facts, case.how.to_say()
+    files, convergence = facts.files, facts.convergence
     failed = [h for h in convergence.issues if h.task and h.task.done and h.reviews[-1].status == "FAIL"]
     if failed:
         message = f"Checked, though the last review is FAIL: {some([h.task_id for h in failed])}."
@@ -177,7 +176,7 @@ def _reviews(case: Case) -> Iterator[Finding]:
         yield Finding("checked_but_failed", WARNING, message, fix, failed[0].reviews[-1].ref)
     if not files.reviews and not any(role(message.writer) == "reviewer" for message in files.chat.messages):
         return
-    if waiting := unreviewed(analysis):
+    if waiting := unreviewed(facts):
         listed = some([task.id for task in waiting])
         message = f"{plural(len(waiting), 'checked task')} with no verdict in task_review.md: {listed}."
         fix = f"Check that the reviewer is still running, or ask it to catch up ({say})."

@@ -6,12 +6,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.facts import Analysis
-from reviewtop.formats.ralph.rules.convergence import TaskHistory
+from reviewtop.formats.ralph.facts import RalphFacts
+from reviewtop.formats.ralph.rules.convergence import REVIEW_PERIOD, ROUND_LIMIT, TaskHistory
+from reviewtop.formats.ralph.rules.cycles import heartbeat_step, issue_step, rounds_step
 from reviewtop.formats.ralph.rules.heartbeat import Heartbeat, judge
-from reviewtop.formats.ralph.rules.reasoning import heartbeat_step, issue_step, rounds_step
 from reviewtop.model.decisions import RoundAction
-from reviewtop.model.settings import REVIEW_PERIOD, ROUND_LIMIT
 from reviewtop.model.times import span
 from reviewtop.model.verdict import Step
 from reviewtop.runs.tasks import ALL_TASKS, role
@@ -38,11 +37,11 @@ class GateResult(Struct, frozen=True):
         return self.decision.upper() + (" if applied" if hypothetical else "")
 
 
-def evaluate(analysis: Analysis, now: datetime) -> GateResult:
-    files, settings = analysis.files, analysis.settings
-    heartbeat = judge(analysis.last_heartbeat, now, settings)
+def evaluate(facts: RalphFacts, now: datetime) -> GateResult:
+    files, settings = facts.files, facts.settings
+    heartbeat = judge(facts.last_heartbeat, now, settings)
     reason = heartbeat.explain(now, settings)
-    issues = analysis.convergence.issues
+    issues = facts.convergence.issues
     new_for = {issue.task_id for issue in issues if not issue.has_cycle_near(now)}
 
     def rounds_with_this_cycle(issue: TaskHistory) -> int:
@@ -69,7 +68,7 @@ def evaluate(analysis: Analysis, now: datetime) -> GateResult:
         decision, deciding = "escalated" if rounds >= ROUND_LIMIT else "counted", 3
         summary = f"No fresh heartbeat: round {rounds} of {ROUND_LIMIT} on task {issue.task_id}"
         summary += "." if is_new else f", unchanged, as {detail}."
-        if decision == "escalated" and _deadlock_is_open(analysis, issue.task_id):
+        if decision == "escalated" and _deadlock_is_open(facts, issue.task_id):
             summary += " A DEADLOCK is already open."
         elif decision == "escalated":
             summary += " DEADLOCK is due."
@@ -94,10 +93,10 @@ def evaluate(analysis: Analysis, now: datetime) -> GateResult:
     )
 
 
-def _deadlock_is_open(analysis: Analysis, task: str) -> bool:
+def _deadlock_is_open(facts: RalphFacts, task: str) -> bool:
     return any(
         blocker.task in (task, ALL_TASKS, "")
         or (role(blocker.sender) == "human" and blocker.reason.startswith(ESCALATION_PREFIX))
-        for blocker in analysis.blockers
+        for blocker in facts.blockers
         if blocker.is_open_signal and blocker.signal == "DEADLOCK"
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from reviewtop.formats.ralph.facts import facts_of
 from reviewtop.formats.ralph.parse.files import CHAT, REVIEWS, SIGNALS, SpecFiles
 from reviewtop.formats.ralph.parse.harnesses import (
     CODEX,
@@ -15,6 +16,7 @@ from reviewtop.formats.ralph.parse.harnesses import (
     harness_of,
     is_speckit,
 )
+from reviewtop.formats.ralph.plugins import hooks_of
 from reviewtop.model.agents import Role
 from reviewtop.model.settings import Settings
 from reviewtop.model.verdict import Ref, Step
@@ -62,7 +64,7 @@ def guess_harness(evidence: Evidence, settings: Settings) -> HarnessGuess:
 
 def _clues(evidence: Evidence) -> Iterator[HarnessGuess]:
     """Strongest first: what runs it now, then what it wrote, then what is installed."""
-    files, executor = evidence.files, evidence.agent(Role.EXECUTOR)
+    files, executor = facts_of(evidence).files, evidence.agent(Role.EXECUTOR)
     if is_speckit(files.folder):
         yield HarnessGuess((SPECKIT,), f"the run is in {SPECKIT.specs_folder}", inferred=False)
     if executor and not executor.role_guessed:
@@ -76,7 +78,7 @@ def _clues(evidence: Evidence) -> Iterator[HarnessGuess]:
         yield HarnessGuess((RALPHHARNESS,), f"only it writes {name}", files.ref(name))
     installed = {
         hook.harness: hook.installed_by
-        for hook in evidence.place.hooks
+        for hook in hooks_of(evidence.place)
         if hook.installed_by and hook.harness is not SPECKIT
     }
     if installed:

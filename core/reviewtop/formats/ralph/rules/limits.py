@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from reviewtop.formats.ralph.parse.state import State
-from reviewtop.formats.ralph.parse.tasks import TaskList
+from reviewtop.formats.ralph.parse.tasks import SpecTasks
 from reviewtop.model.verdict import Ref
 
 MOST_REPAIRS = 2
@@ -41,7 +41,7 @@ class Limit(Struct, frozen=True):
         )
 
 
-def limits(state: State, tasks: TaskList) -> Iterator[Limit]:
+def limits(state: State, tasks: SpecTasks) -> Iterator[Limit]:
     iterations = state.global_iteration, state.max_global_iterations
     yield Limit("iterations", "", *iterations, "maxGlobalIterations", state.ref("globalIteration"))
     pointed = tasks.pointed_at(state.task_index)

@@ -10,16 +10,18 @@ from reviewtop.formats.ralph.parse.files import CHAT, SIGNALS, SpecFiles
 from reviewtop.formats.ralph.parse.harnesses import SPECKIT, Harness, is_speckit
 from reviewtop.formats.ralph.parse.signals import Signal
 from reviewtop.formats.ralph.parse.state import State
-from reviewtop.formats.ralph.parse.tasks import TaskList
+from reviewtop.formats.ralph.parse.tasks import SpecTasks
+from reviewtop.formats.ralph.plugins import Hook, hooks_of
 from reviewtop.formats.ralph.rules.limits import limits
 from reviewtop.model.text import plural
 from reviewtop.model.verdict import Ref, Step
-from reviewtop.runs.evidence import Hook, Placement
+from reviewtop.runs.case import Outlook
+from reviewtop.runs.evidence import Placement
 
 RESUME = "Clearing a cause restarts nothing: resume the run in the executor's session."
 
 
-UNSEEN_CAUSES = (
+_UNSEEN_CAUSES = (
     "Whether the agent has announced ALL_TASKS_COMPLETE, or the hook has already sent it on this turn. "
     "Either ends the loop."
 )
@@ -58,39 +60,23 @@ def loop_gate(files: SpecFiles) -> LoopGate:
     return LoopGate(tuple(counted), files.chat.markers)
 
 
-class Outlook(Struct, frozen=True):
-    """Whether the stop hook will send the agent on, when it next pauses."""
-
-    continues: bool | None
-    checks: tuple[Step, ...]
-
-    @property
-    def obstacles(self) -> list[Step]:
-        return [check for check in self.checks if check.answer is False] if not self.continues else []
-
-    @property
-    def answer(self) -> str:
-        if self.continues:
-            return "Yes, if the agent is still running: nothing in the files stops it."
-        causes = "; ".join(check.detail for check in self.checks if check.answer is self.continues)
-        return f"{'Not known' if self.continues is None else 'No'}: {causes}."
-
-
 def outlook(files: SpecFiles, gate: LoopGate, place: Placement, candidates: Sequence[Harness]) -> Outlook:
     """With several candidates, only what all of them agree on."""
-    hooks = {hook.harness: hook for hook in place.hooks}
+    hooks = {hook.harness: hook for hook in hooks_of(place)}
     each = [
         tuple(_checks(files, gate, hooks.get(harness) or Hook(harness, True, None, None)))
         for harness in candidates
     ]
     answers = [_continues(checks) for checks in each]
     if len(set(answers)) == 1:
-        return Outlook(answers[0], each[0])
+        return Outlook(answers[0], each[0], _UNSEEN_CAUSES, RESUME)
     words = {True: "continues", False: "stops", None: "may stop"}
     detail = ", ".join(f"{h.title} {words[answer]}" for h, answer in zip(candidates, answers, strict=True))
     stopping = each[answers.index(False)] if False in answers else each[0]
     return Outlook(
-        None, (*stopping, Step("Same on every harness?", None, detail, rule="Say which with --harness."))
+        None,
+        (*stopping, Step("Same on every harness?", None, detail, rule="Say which with --harness.")),
+        restart=RESUME,
     )
 
 
@@ -119,7 +105,7 @@ def _checks(files: SpecFiles, gate: LoopGate, hook: Hook) -> Iterator[Step]:
         yield from _gate_checks(files, gate)
 
 
-def _state_checks(state: State, tasks: TaskList, harness: Harness) -> Iterator[tuple[Step, bool]]:
+def _state_checks(state: State, tasks: SpecTasks, harness: Harness) -> Iterator[tuple[Step, bool]]:
     """Each with whether the hook then continues without looking further."""
     iterations, *others = limits(state, tasks)
     if harness.stops_at_iteration_limit:

@@ -4,17 +4,26 @@ import os
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from msgspec import Struct
-
-from reviewtop.formats.ralph.facts import Analysis
-from reviewtop.formats.ralph.parse.files import PLANNING_FILES, SIGNALS, SPECKIT_PLANNING_FILES, TASKS
+from reviewtop.formats.ralph.facts import facts_of
+from reviewtop.formats.ralph.parse.files import (
+    PLANNING_FILES,
+    SIGNALS,
+    SPECKIT_PLANNING_FILES,
+    TASKS,
+    SpecFiles,
+)
 from reviewtop.formats.ralph.parse.signals import DEFICIENCY, BadLine
-from reviewtop.formats.ralph.rules.blockers import Blocker
+from reviewtop.formats.ralph.rules.activity import signs_in_the_files
+from reviewtop.formats.ralph.rules.blockers import SpecBlocker, tasks_of
 from reviewtop.formats.ralph.rules.harness import HarnessGuess, guess_harness
-from reviewtop.formats.ralph.rules.loop import Outlook, outlook
+from reviewtop.formats.ralph.rules.heartbeat import Heartbeat, judge
+from reviewtop.formats.ralph.rules.loop import outlook
+from reviewtop.model.agents import Role
 from reviewtop.model.times import EARLIEST, LATEST
+from reviewtop.runs.case import Outlook, Standing
 from reviewtop.runs.evidence import Evidence
 from reviewtop.runs.rules.pace import quiet_limit, tick_gaps
+from reviewtop.runs.tasks import Task
 
 STAGES = ("research", "requirements", "design", "tasks", "execution", "finished")
 # A tick and the state that goes with it are written moments apart, in either order.
@@ -22,52 +31,86 @@ _TOGETHER = timedelta(seconds=5)
 _STATE_FOLLOWS_TICK = timedelta(minutes=2)
 
 
-class Standing(Struct, frozen=True):
-    harness: HarnessGuess
+class RalphStanding(Standing, frozen=True, kw_only=True):
+    guess: HarnessGuess
     outlook: Outlook
-    executing: bool
+    blockers: tuple[SpecBlocker, ...]
+    ignored: tuple[SpecBlocker, ...]
+    heartbeat: Heartbeat
     state_outrun: bool  # a task was ticked after the state was last written
-    blockers: tuple[Blocker, ...]
-    outrun: tuple[Blocker, ...]  # left in the state, where they no longer decide
-    ignored: tuple[Blocker, ...]  # of `blockers`, those that tasks were ticked after
+    outrun: tuple[SpecBlocker, ...]  # left in the state, where they no longer decide
     hidden_blocker: BadLine | None
-    gaps: tuple[timedelta, ...]  # between the recent ticks
-    quiet_limit: timedelta
 
 
-def standing(evidence: Evidence, analysis: Analysis, now: datetime) -> Standing:
-    harness, gaps = guess_harness(evidence, analysis.settings), tick_gaps(evidence.ticks)
-    blockers = [_as_our_hold(blocker, evidence) for blocker in analysis.blockers]
-    outrun = [b for b in blockers if b.source == "state" and _is_outrun(b, evidence, now - quiet_limit(gaps))]
+def standing(evidence: Evidence, now: datetime) -> RalphStanding:
+    facts, harness = facts_of(evidence), guess_harness(evidence, evidence.settings)
+    lately, heartbeat = (
+        now - quiet_limit(tick_gaps(evidence.ticks)),
+        judge(facts.last_heartbeat, now, facts.settings),
+    )
+    blockers = [_as_our_hold(blocker, evidence) for blocker in facts.blockers]
+    outrun = [b for b in blockers if b.source == "state" and _is_outrun(b, evidence, lately)]
     ignored = [b for b in blockers if b.since and b.source != "progress" and _went_past(b, evidence)]
     # Whoever resumed the run has answered, in the session if not in the files.
     answered = [blocker for blocker in ignored if blocker.signal == DEFICIENCY]
-    return Standing(
-        harness=harness,
-        outlook=outlook(evidence.files, analysis.loop_gate, evidence.place, harness.candidates),
-        executing=is_executing(evidence),
-        state_outrun=_ticked_after_state(evidence),
+    return RalphStanding(
+        harness=harness.name,
+        resume=harness.resume,
+        executing=_is_executing(evidence),
         blockers=tuple(blocker for blocker in blockers if blocker not in (*outrun, *answered)),
-        outrun=tuple(outrun),
+        signs=tuple(signs_in_the_files(evidence)),
         ignored=tuple(blocker for blocker in ignored if blocker not in answered),
+        contradicted=_counts_disagree(facts.files),
+        outlook=outlook(facts.files, facts.loop_gate, evidence.place, harness.candidates),
+        named=_task_named(evidence, heartbeat),
+        stepped_at=facts.same_step_since.time if facts.same_step_since else None,
+        stirrings=tuple(filter(None, _stirrings(evidence))),
+        guess=harness,
+        heartbeat=heartbeat,
+        state_outrun=_ticked_after_state(evidence),
+        outrun=tuple(outrun),
         hidden_blocker=next(_hidden_blockers(evidence), None),
-        gaps=tuple(gaps),
-        quiet_limit=quiet_limit(gaps),
     )
 
 
-def is_executing(evidence: Evidence) -> bool:
-    files = evidence.files
+def _counts_disagree(files: SpecFiles) -> bool:
+    state = files.state
+    if not (state and state.executing and files.tasks.finished):
+        return False
+    return (state.total_tasks or 0) > max(files.tasks.total, state.task_index or 0)
+
+
+def _task_named(evidence: Evidence, heartbeat: Heartbeat) -> Task | None:
+    """By a fresh heartbeat, or else by the executor's records."""
+    facts, beat, agent = facts_of(evidence), heartbeat.event, evidence.agent(Role.EXECUTOR)
+    named = tasks_of(beat, facts.names) if beat and heartbeat.fresh and not beat.on_behalf else ()
+    by_beat = next(
+        (task for task in facts.tasks.tasks if task.id and task.id in named and not task.done), None
+    )
+    return by_beat or (facts.tasks.pointed_at(agent.task_index) if agent else None)
+
+
+def _stirrings(evidence: Evidence) -> Iterator[datetime | None]:
+    facts = facts_of(evidence)
+    state, beat = facts.files.state, facts.last_own_heartbeat
+    yield beat.time if beat else None
+    # Starting or resuming a run writes its state too, with the counters at 1.
+    if state and max(state.global_iteration, state.task_iteration) > 1:
+        yield evidence.written.get(facts.files.state_name)
+
+
+def _is_executing(evidence: Evidence) -> bool:
+    files = facts_of(evidence).files
     if not files.state:
         return (
-            files.state_name in files.unreadable and ticked_with_state(evidence) and not files.tasks.finished
+            files.state_name in files.unreadable and _ticked_with_state(evidence) and not files.tasks.finished
         )
     return files.state.executing or (_ticked_after_state(evidence) and not files.tasks.finished)
 
 
-def stage_of(evidence: Evidence, standing: Standing, finished: bool) -> tuple[str, bool]:
+def stage_of(evidence: Evidence, standing: RalphStanding, finished: bool) -> tuple[str, bool]:
     """The stage, and whether it is inferred."""
-    files, phase = evidence.files, ((evidence.files.state and evidence.files.state.phase) or "").lower()
+    files, phase = facts_of(evidence).files, (evidence.facts.phase or "").lower()
     if finished:
         return "finished", not (files.state and files.state.complete)
     if standing.executing:
@@ -82,23 +125,24 @@ def stage_of(evidence: Evidence, standing: Standing, finished: bool) -> tuple[st
 
 
 def _ticked_after_state(evidence: Evidence) -> bool:
-    written = evidence.written.get(evidence.files.state_name)
+    written = evidence.written.get(facts_of(evidence).files.state_name)
     return bool(written and evidence.ticks and evidence.ticks[-1].time > written + _TOGETHER)
 
 
-def _as_our_hold(blocker: Blocker, evidence: Evidence) -> Blocker:
+def _as_our_hold(blocker: SpecBlocker, evidence: Evidence) -> SpecBlocker:
     if blocker.signal != "APPROVAL" or not (hold := evidence.hold):
         return blocker
-    return Blocker("state", "HOLD", hold.task, hold.reason, blocker.ref, "human", hold.time)
+    return SpecBlocker("state", "HOLD", hold.task, hold.reason, blocker.ref, "human", hold.time)
 
 
-def _is_outrun(blocker: Blocker, evidence: Evidence, lately: datetime) -> bool:
-    state, written = evidence.files.state, evidence.written.get(evidence.files.state_name)
+def _is_outrun(blocker: SpecBlocker, evidence: Evidence, lately: datetime) -> bool:
+    files = facts_of(evidence).files
+    state, written = files.state, evidence.written.get(files.state_name)
     if blocker.signal == "HOLD" or not state or not written:
         return False
     if _ticked_after_state(evidence):
         return True
-    ticked_with_it = ticked_with_state(evidence)
+    ticked_with_it = _ticked_with_state(evidence)
     # Attempts cannot have been spent on a task that began a moment ago: the counter was not reset.
     if ticked_with_it and blocker.task and blocker.ref == state.ref("taskIteration"):
         return True
@@ -108,13 +152,13 @@ def _is_outrun(blocker: Blocker, evidence: Evidence, lately: datetime) -> bool:
     return state.executing and (committed_since or (ticked_with_it and written > lately))
 
 
-def ticked_with_state(evidence: Evidence) -> bool:
+def _ticked_with_state(evidence: Evidence) -> bool:
     """Whether a task was seen to be ticked just before the state was last written, or at any time since."""
-    written = evidence.written.get(evidence.files.state_name, LATEST)
+    written = evidence.written.get(facts_of(evidence).files.state_name, LATEST)
     return any(tick.witnessed and written - tick.time < _STATE_FOLLOWS_TICK for tick in evidence.ticks[-1:])
 
 
-def _went_past(blocker: Blocker, evidence: Evidence) -> bool:
+def _went_past(blocker: SpecBlocker, evidence: Evidence) -> bool:
     # The time that a record claims may be invented, so a tick of unknown time must follow its file too.
     raised = blocker.since or LATEST
     written = evidence.written.get(os.path.basename(blocker.ref.file), raised)
@@ -126,7 +170,7 @@ def _went_past(blocker: Blocker, evidence: Evidence) -> bool:
 
 def _hidden_blockers(evidence: Evidence) -> Iterator[BadLine]:
     """Lines that do not parse, name a blocking signal, and have had no tick after them."""
-    log, written = evidence.files.signals, evidence.written.get(SIGNALS, LATEST)
+    log, written = facts_of(evidence).files.signals, evidence.written.get(SIGNALS, LATEST)
     last_tick = evidence.ticks[-1].time if evidence.ticks else EARLIEST
     for bad in reversed((*log.bad_lines, *filter(None, [log.cut_off]))):
         if bad.blocker and last_tick - _TOGETHER <= min(bad.time or written, written):

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.parse.state import State
 from reviewtop.formats.ralph.rules.limits import MOST_REPAIRS, limits
 from reviewtop.model.text import some
 from reviewtop.model.verdict import Finding, Severity
-from reviewtop.runs.case import Case
 
 ERROR, WARNING, NOTE = Severity.ERROR, Severity.WARNING, Severity.NOTE
 HIGH_ATTEMPTS = 3
 
 
-def in_the_state(case: Case) -> Iterator[Finding]:
+def in_the_state(case: RalphCase) -> Iterator[Finding]:
     if state := case.files.state:
         yield from _outdated(case, state)
         yield from _pointer(case, state)
@@ -20,7 +20,7 @@ def in_the_state(case: Case) -> Iterator[Finding]:
         yield from _limits(case, state)
 
 
-def _outdated(case: Case, state: State) -> Iterator[Finding]:
+def _outdated(case: RalphCase, state: State) -> Iterator[Finding]:
     outrun = case.standing.outrun
     if outrun or (case.standing.state_outrun and not state.executing):
         claim = outrun[0].reason if outrun else f"the phase is {state.phase or 'not set'}"
@@ -31,7 +31,7 @@ def _outdated(case: Case, state: State) -> Iterator[Finding]:
         )
 
 
-def _pointer(case: Case, state: State) -> Iterator[Finding]:
+def _pointer(case: RalphCase, state: State) -> Iterator[Finding]:
     tasks, due = case.files.tasks, case.current
     if not state.executing or state.task_index is None or not due or not tasks.harness_lines:
         return
@@ -57,7 +57,7 @@ def _pointer(case: Case, state: State) -> Iterator[Finding]:
     )
 
 
-def _stuck_signs(case: Case, state: State) -> Iterator[Finding]:
+def _stuck_signs(case: RalphCase, state: State) -> Iterator[Finding]:
     if state.breaker_open:
         message = f"The circuit breaker is open: {state.breaker_reason or 'no reason given'}."
         fix = "Remove the cause, set circuitBreaker.state to closed, and resume the run."
@@ -83,7 +83,7 @@ def _stuck_signs(case: Case, state: State) -> Iterator[Finding]:
         )
 
 
-def _limits(case: Case, state: State) -> Iterator[Finding]:
+def _limits(case: RalphCase, state: State) -> Iterator[Finding]:
     outrun = {blocker.reason for blocker in case.standing.outrun}
     stops_for_fixes = any(harness.stops_at_fix_limit for harness in case.harness.candidates)
     for limit in limits(state, case.files.tasks):

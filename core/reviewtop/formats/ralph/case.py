@@ -1,0 +1,118 @@
+"""A run of this family at one moment, not yet judged."""
+
+from datetime import datetime
+
+from reviewtop.formats.ralph.facts import RalphFacts, facts_of
+from reviewtop.formats.ralph.parse.files import SIGNALS, SpecFiles
+from reviewtop.formats.ralph.rules.blockers import SpecBlocker
+from reviewtop.formats.ralph.rules.convergence import ROUND_LIMIT
+from reviewtop.formats.ralph.rules.harness import HarnessGuess
+from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
+from reviewtop.formats.ralph.rules.standing import RalphStanding, stage_of
+from reviewtop.model.times import iso
+from reviewtop.runs.case import Case
+
+
+class RalphCase(Case, frozen=True):
+    standing: RalphStanding
+
+    @property
+    def facts(self) -> RalphFacts:
+        return facts_of(self.evidence)
+
+    @property
+    def files(self) -> SpecFiles:
+        return self.facts.files
+
+    @property
+    def blockers(self) -> tuple[SpecBlocker, ...]:
+        return self.standing.blockers
+
+    @property
+    def harness(self) -> HarnessGuess:
+        return self.standing.guess
+
+    @property
+    def heartbeat(self) -> Heartbeat:
+        return self.standing.heartbeat
+
+    @property
+    def gate_stops_loop(self) -> bool:
+        return self.facts.loop_gate.closed and self.harness.may_read_signals and not self.files.complete
+
+    @property
+    def sends_heartbeats(self) -> bool:
+        """Not if the executor has worked on long past its last one."""
+        heartbeat, sign = self.heartbeat, self.life.executor
+        if not heartbeat.time or not sign:
+            return heartbeat.event is not None
+        return sign.time - heartbeat.time <= self.life.quiet_limit
+
+    @property
+    def stage(self) -> tuple[str, bool]:
+        return stage_of(self.evidence, self.standing, self.life.finished)
+
+    @property
+    def caution(self) -> str:
+        if self.gate_stops_loop:
+            gate = self.facts.loop_gate
+            return (
+                f"The loop will stop at its next pause: {gate.summary}. Release it ({self.how.to_release()})."
+            )
+        held = next((blocker for blocker in self.blockers if blocker.source == "chat"), None)
+        return (
+            f"A {held.label} seems unreleased: see at {held.ref.label} whether it still stands."
+            if held
+            else ""
+        )
+
+    @property
+    def anchors(self) -> list[datetime | None]:
+        return [
+            self.heartbeat.time,
+            self.evidence.modified.get(SIGNALS) if self.files.signals.cut_off else None,
+            self._state_written if self.life.spinning or self.standing.outrun else None,
+        ]
+
+    @property
+    def is_settled(self) -> bool:
+        return super().is_settled and not self.heartbeat.fresh
+
+    @property
+    def obstacles(self) -> frozenset[str]:
+        """Each phase's approval is another."""
+        return frozenset(
+            b.reason if b.signal == "APPROVAL" else b.label for b in self.blockers[:20] if b.needs_a_person
+        )
+
+    @property
+    def substance(self) -> tuple[str, ...]:
+        return (
+            *super().substance,
+            *(blocker.label for blocker in self.blockers[:20] if blocker.is_open_signal),
+        )
+
+    @property
+    def record_counts(self) -> tuple[int, ...]:
+        return len(self.files.signals.events), len(self.files.chat.messages), len(self.files.reviews)
+
+    @property
+    def requests(self) -> tuple[str, ...]:
+        asked = [blocker for blocker in self.blockers if blocker.source == "state"]
+        may_recur = any(blocker.signal in ("APPROVAL", "INPUT") for blocker in asked)
+        when = [iso(self._state_written)] if may_recur and self._state_written else []
+        return (*(blocker.reason for blocker in asked), *when)
+
+    @property
+    def log_line(self) -> str:
+        return self.heartbeat.deferral_line(self.now) or ""
+
+    def why_it_is_yours(self, task: str) -> str:
+        history = self.facts.convergence.histories.get(task)
+        is_due = history and history.rounds >= ROUND_LIMIT and not self.heartbeat.fresh
+        due = f"after {history.rounds} rounds a DEADLOCK is due" if history and is_due else ""
+        return super().why_it_is_yours(task) or due
+
+    @property
+    def _state_written(self) -> datetime | None:
+        return self.evidence.written.get(self.files.state_name)

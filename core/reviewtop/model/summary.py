@@ -1,0 +1,75 @@
+"""All that a list, an alert or an acknowledgement needs of a run, whatever its kind."""
+
+import zlib
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from reviewtop.model.agents import Agent
+from reviewtop.model.times import LATEST
+from reviewtop.model.verdict import READING_GIT, Attention, Conclusion, Finding
+
+
+class RunSummary(Struct, frozen=True, kw_only=True):
+    """It outlives the run's parsed files, and the journal stores it."""
+
+    id: str
+    kind: str
+    name: str
+    project: Path
+    path: Path
+    conclusion: Conclusion
+    valid_until: datetime = LATEST  # the first moment at which time alone could change any of this
+    harness: str | None = None
+    long_name: str = ""  # tells it from a run of the same name in its project
+    aliases: tuple[str, ...] = ()  # what else --run may call it
+    group: str | None = None  # the heading that it is listed under
+    extent: str = ""  # how far it has come, in a word or two
+    findings: tuple[Finding, ...] = ()
+    agents: tuple[Agent, ...] = ()
+    active_at: datetime | None = None
+    dormant: bool = False
+    current: bool = False
+    moved_to: Path | None = None  # the worktree in which it went on
+    obstacles: frozenset[str] = frozenset()  # its blockers by name, each of which is worth one alert
+    substance: tuple[str, ...] = ()  # what, beside the cause, makes a verdict a different one
+    record_counts: tuple[int, ...] = ()  # grow as its agents write anything but heartbeats
+    requests: tuple[str, ...] = ()  # what tells one request to a person from the next
+
+    @property
+    def flavour(self) -> str:
+        return self.harness or {"chain": "CCB chain"}.get(self.kind, self.kind)
+
+    @property
+    def signature(self) -> str:
+        """Differs when the verdict does in substance, and not as its ages tick up."""
+        return " ".join((self.conclusion.attention.value, self.conclusion.cause, *self.substance))
+
+    @property
+    def fingerprint(self) -> str:
+        """An acknowledgement lasts while this stays the same. Journals hold it, so its recipe is fixed."""
+        parts = [
+            self.signature,
+            self.extent,
+            [finding.code for finding in self.findings],
+            *self.record_counts,
+        ]
+        return ":".join(str(zlib.crc32(ascii(part).encode())) for part in (parts, self.requests))
+
+    @property
+    def is_done(self) -> bool:
+        return self.conclusion.attention is Attention.DONE
+
+    @property
+    def is_abandoned(self) -> bool:
+        return self.dormant and not self.is_done
+
+    @property
+    def is_put_away(self) -> bool:
+        """Whether lists fold it away."""
+        return self.dormant or self.is_done or self.conclusion.cause == "frozen_copy"
+
+    @property
+    def is_unjudged(self) -> bool:
+        return self.conclusion.cause == READING_GIT

@@ -1,0 +1,123 @@
+"""What a format makes of a run's files alone, in the words that every format shares."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+
+from msgspec import Struct
+
+from reviewtop.model.text import one_line
+from reviewtop.model.verdict import Ref
+from reviewtop.runs.files import RunFiles
+from reviewtop.runs.tasks import Task, TaskList, TaskNames
+
+OBJECTIONS = ("FAIL", "WARNING")
+
+
+class Review(Struct, frozen=True, gc=False):
+    task: str  # as written: it may be a list, a range or no task at all
+    title: str
+    status: str
+    severity: str
+    reviewed_at: str
+    time: datetime | None
+    criterion: str
+    evidence: str
+    fix_hint: str
+    resolved: bool
+    resolved_time: datetime | None
+    ref: Ref
+
+    @property
+    def is_cycle(self) -> bool:
+        return self.status in OBJECTIONS
+
+    @property
+    def summary(self) -> str:
+        return one_line(self.criterion or self.evidence or self.title, 160)
+
+
+class TaskReviews(Struct, frozen=True, kw_only=True):
+    """One task's verdicts, oldest first."""
+
+    task_id: str
+    task: Task | None
+    reviews: tuple[Review, ...]
+    active: bool  # the last one objects, and stands
+    rounds: int = 0
+    deferrals: int = 0
+
+
+class Convergence(Struct, frozen=True):
+    histories: Mapping[str, TaskReviews] = {}  # most recently reviewed first
+    issue: TaskReviews | None = None  # the active one with the most rounds
+    limit: int | None = None  # the round at which a person must decide
+
+    @property
+    def rounds(self) -> int:
+        return self.issue.rounds if self.issue else 0
+
+    @property
+    def issues(self) -> Sequence[TaskReviews]:
+        return [history for history in self.histories.values() if history.active]
+
+
+class Blocker(Struct, frozen=True):
+    source: str
+    signal: str
+    task: str
+    reason: str
+    ref: Ref
+    sender: str = ""
+    since: datetime | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.signal} on {self.task}" if self.task else self.signal
+
+    @property
+    def inferred(self) -> bool:
+        return False
+
+    @property
+    def needs_a_person(self) -> bool:
+        return True
+
+    @property
+    def is_note(self) -> bool:
+        """It is only quoted, and decides nothing."""
+        return False
+
+
+class Facts(Struct, frozen=True, kw_only=True, dict=True):
+    """A format with data of its own subclasses it."""
+
+    files: RunFiles
+    tasks: TaskList = TaskList()
+    says_complete: bool = False  # whatever its tasks show
+    running: bool = False  # its files show a loop at work on it, so a long silence is a stop
+    phase: str | None = None
+    pointed: Task | None = None  # where the loop says that it is
+    reviews: tuple[Review, ...] = ()
+    convergence: Convergence = Convergence()
+    blockers: tuple[Blocker, ...] = ()  # the most serious first
+    leftovers: tuple[Blocker, ...] = ()  # what a finished run never released; they block nothing
+    resume: str = "by telling it to go on"  # completes "Resume it ..."
+
+    @property
+    def complete(self) -> bool:
+        """The files claim that the work is over. The verdict weighs that claim."""
+        return self.says_complete or self.tasks.finished
+
+    @cached_property
+    def names(self) -> TaskNames:
+        return TaskNames([task.id for task in self.tasks.tasks])
+
+    @property
+    def goal(self) -> str:
+        """What it is for, to show until it has tasks."""
+        return ""
+
+    def notes_on(self, task: str) -> list[str]:
+        """What the executor wrote about a task outside its thread, in which it may cite commits."""
+        return []

@@ -1,0 +1,208 @@
+"""The questions that any run can be asked."""
+
+from collections.abc import Iterator, Sequence
+
+from reviewtop.model.agents import Role
+from reviewtop.model.settings import QUIET_AFTER
+from reviewtop.model.text import one_line, plural, some
+from reviewtop.model.times import rough_span, span
+from reviewtop.model.verdict import (
+    READING_GIT,
+    Attention,
+    Conclusion,
+    Finding,
+    Step,
+    dormant_rule,
+    vanished_advice,
+)
+from reviewtop.runs.case import Case
+from reviewtop.runs.rules.agents import doing_now, is_finishing, is_its_executor_at_work, session_of
+from reviewtop.runs.rules.asking import Aside, Asked, Outcome, Question, Rank, read_dispute, risk, sign_said
+from reviewtop.runs.rules.pace import FEWEST_GAPS, QUIET_RULE
+
+NEEDS_YOU, AT_RISK, WORKING = Attention.NEEDS_YOU, Attention.AT_RISK, Attention.WORKING
+IDLE, DONE, UNKNOWN = Attention.IDLE, Attention.DONE, Attention.UNKNOWN
+
+_NOT_RECORDED = Conclusion(
+    UNKNOWN, "not_recorded", "Its tasks were not recorded at this time", "Try a later moment, with → or --at."
+)
+
+
+def is_it_readable(case: Case) -> Asked:
+    if unreadable := sorted(case.files.unreadable):
+        rule = "A run whose files cannot be read is unknown, never calm."
+        yield Aside(
+            Step(
+                "Files readable?",
+                False,
+                case.files.absence(unreadable[0]),
+                (case.files.ref(unreadable[0]),),
+                rule,
+            )
+        )
+        yield from (cannot_read(case.files.problem_with(name)) for name in unreadable)
+
+
+def cannot_read(problem: Finding) -> Outcome:
+    return Rank.UNREADABLE, Conclusion(UNKNOWN, "unreadable", problem.message.rstrip("."), problem.fix)
+
+
+def are_its_tasks_checked(
+    case: Case, remark: str = "", rule: str = "A run is done when its tasks are."
+) -> Asked:
+    files, facts, life, tasks = case.files, case.facts, case.life, case.facts.tasks
+    counted = f"{tasks.done} of {tasks.total}" if tasks.total else files.absence(files.location.ticks)
+    ref = case.current.ref if case.current else files.ref(files.location.ticks)
+    answer = tasks.finished if files.tasks_known else None
+    yield Step("All tasks checked?", answer, (counted or "none found") + remark, (ref,), rule)
+
+    beyond_doubt = facts.complete and not case.standing.executing and not case.blockers
+    if life.finished and (beyond_doubt or not case.unsure):
+        yield Rank.LONG_OVER if life.dormant else Rank.DONE, _done(case)
+    if files.tasks_unrecorded:
+        # At rest it has most likely finished, and left its holds behind.
+        yield (
+            Rank.LONG_OVER if life.dormant else Rank.LIKELY_OVER if life.at_rest else Rank.UNRECORDED,
+            _NOT_RECORDED,
+        )
+    if files.lost_tasks:
+        headline = f"Its {files.tasks_name} has gone"
+        yield Rank.VANISHED, Conclusion(UNKNOWN, "vanished", headline, vanished_advice(case.how))
+    if life.silence is not None and is_finishing(case):
+        headline = f"All {tasks.total} tasks checked, and finishing; active {rough_span(life.silence)} ago"
+        yield Rank.FINISHING, Conclusion(WORKING, "finishing", headline)
+
+
+def _done(case: Case) -> Conclusion:
+    tasks, place = case.facts.tasks, case.evidence.place
+    left = tasks.total - tasks.done
+    if tasks.finished:
+        headline = f"All {tasks.total} tasks checked" if tasks.total > 1 else "Its one task is checked"
+    elif place.is_epic and not place.waits_for:
+        headline = "Every spec of this epic is done"
+    elif tasks.only_checklist_left:
+        headline = f"Every numbered task is checked; {plural(left, 'checklist item')} left open"
+    else:
+        headline = "The state says complete" + (f"; {plural(left, 'task')} left open" if left else "")
+    failed = next((i.task_id for i in case.facts.convergence.issues if i.reviews[-1].status == "FAIL"), "")
+    advice = (
+        f"The FAIL on {failed} still stands: {read_dispute(case, failed)} before merging." if failed else ""
+    )
+    return Conclusion(DONE, "all_tasks_checked", headline, advice, failed)
+
+
+def is_it_active(case: Case) -> Asked:
+    life = case.life
+    rule = (
+        f"Any sign of either agent within {rough_span(QUIET_AFTER)}: a heartbeat, a commit, "
+        "a write to the run's files or the current task's, or a record in its session. "
+        "A checkout or a person's write is none."
+    )
+    answer = None if case.evidence.awaiting_git else not life.quiet
+    yield Step("Active lately?", answer, *sign_said(case, life.latest), rule)
+
+    if case.unsure:
+        headline, advice = (
+            "Reading git, to tell work from a checkout…",
+            "Wait for git; p lists any trouble with it.",
+        )
+        yield Rank.UNSURE, Conclusion(UNKNOWN, READING_GIT, headline, advice)
+    if worktree := case.frozen_by:
+        headline = f"Seems a frozen copy: the run went on in {one_line(worktree.name)}"
+        advice = f"Follow the run in {one_line(str(worktree), 400)}."
+        yield Rank.FROZEN, Conclusion(IDLE, "frozen_copy", headline, advice)
+    if not is_active(case):
+        lasted = f" for {case.ago(life.latest.time)}" if life.latest else ""
+        resume = f"resume it {case.standing.resume}" if case.facts.tasks.total else "go on in its session"
+        advice = f"If it should be running, {resume}."
+        yield Rank.CALM, Conclusion(IDLE, "quiet", f"Quiet{lasted}; {next_up(case)}", advice)
+    elif not life.live:
+        yield from _at_work(case)
+
+
+def is_active(case: Case) -> bool:
+    return not case.life.quiet or (case.life.live and case.life.silence is not None)
+
+
+def _at_work(case: Case) -> Iterator[Outcome]:
+    if (latest := case.life.latest) and is_active(case):
+        task = f"on task {one_line(case.current.label, 80)}" if case.current else next_up(case)
+        headline = doing_now(case) or f"Active {case.ago(latest.time)} ago; {task}"
+        yield Rank.CALM, Conclusion(WORKING, "recent_activity", headline, case.caution)
+
+
+def next_up(case: Case) -> str:
+    if waits_for := case.evidence.place.waits_for:
+        return f"waits for {some(list(waits_for), 3)}"
+    if case.current:
+        return f"next is task {one_line(case.current.label, 80)}"
+    if case.facts.tasks.unrecognised:
+        return f"no task is recognised in {case.files.tasks_name}"
+    if case.facts.tasks.total:
+        return "every task is checked, but its loop would go on"
+    if case.evidence.modified:
+        return f"at the {case.stage[0]} stage, with no tasks yet"
+    return "none of a run's files is there"
+
+
+def is_it_dormant(case: Case) -> Asked:
+    """Its conclusion quotes the one that would otherwise stand, so it is drawn last, in `assess`."""
+    if case.life.dormant:
+        yield Step("Dormant?", True, *sign_said(case, case.life.latest), dormant_rule(case.evidence.settings))
+
+
+def is_it_within_its_limit(case: Case) -> Asked:
+    life, limit = case.life, case.life.quiet_limit
+    if not life.live:
+        return
+    seen, refs = sign_said(case, life.executor)
+    basis = f"from {len(life.gaps)} gaps between ticks" if len(life.gaps) >= FEWEST_GAPS else "the default"
+    answer = None if life.silence is None else life.silence < limit
+    yield Step("Within its quiet limit?", answer, f"{seen}; limit {span(limit)} ({basis})", refs, QUIET_RULE)
+
+    yield from _at_work(case)
+    if life.silence is None or life.silence < limit or case.files.tasks_unrecorded:
+        return
+    silent = f"no sign of the executor for {rough_span(life.silence)}"
+    silent += f", on task {case.current.name[:40]}" if case.current else ""
+    where, outlook = session_of(case.evidence.agent(Role.EXECUTOR), case), case.standing.outlook
+    if life.silence < 2 * limit:
+        advice = f"Look in on {where}: it may be on a long task, or stuck."
+        yield Rank.SILENT, Conclusion(AT_RISK, "overdue", f"Overdue: {silent} (limit {span(limit)})", advice)
+        return
+    advice = f"Look at {where}, and resume it {case.standing.resume}."
+    # Without the pointer, which is usually git-ignored, the hook's other causes do not come into it.
+    if outlook and outlook.continues is False and case.evidence.place.is_current:
+        advice += f" First see to what stops the loop: {outlook.obstacles[0].detail}."
+    yield Rank.SILENT, Conclusion(NEEDS_YOU, "stopped", f"Seems stopped: {silent}", advice)
+
+
+def is_it_going_in_circles(case: Case) -> Asked:
+    life, limit = case.life, 2 * case.life.quiet_limit
+    last = f"last {case.ago(life.progressed_at)} ago" if life.progressed_at else "none yet"
+    rule = (
+        "Progress is a tick, a commit or a new heartbeat step. "
+        "Counters or heartbeats that move without any are a risk."
+    )
+    circling, refs = (
+        life.spinning is not None and life.spinning >= limit,
+        (case.files.ref(case.files.location.ticks),),
+    )
+    step = Step("Going in circles?", circling, f"progress: {last}; limit {span(limit)}", refs, rule)
+    yield step if life.live else Aside(step)
+
+    if circling and life.spinning:
+        headline = f"Alive, but no new step, task or commit for {rough_span(life.spinning)}"
+        advice = "Look at the executor's session: it may be going in circles."
+        yield from risk(case, Conclusion(AT_RISK, "no_progress", headline, advice), Rank.CIRCLING)
+
+
+USUAL_QUESTIONS: Sequence[Question[Case]] = (
+    is_it_readable,
+    are_its_tasks_checked,
+    is_it_active,
+    is_it_dormant,
+    is_its_executor_at_work,
+    is_it_within_its_limit,
+    is_it_going_in_circles,
+)

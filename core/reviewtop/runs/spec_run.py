@@ -1,0 +1,143 @@
+"""A run of any format, as judged at one moment. What only an opened run needs is imported when it is."""
+
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from reviewtop.model.decisions import Decision
+from reviewtop.model.dispute import Dispute
+from reviewtop.model.errors import ReviewtopError, WriteError
+from reviewtop.model.events import Box, Kind, since
+from reviewtop.model.summary import RunSummary
+from reviewtop.model.times import iso
+from reviewtop.model.verdict import Attention, Conclusion, Finding, Severity, decided, ranked
+from reviewtop.runs.case import Case
+from reviewtop.runs.detail import Account, Detail, History, HistoryQuery, Output, recent_disputes
+from reviewtop.runs.format import Format
+from reviewtop.runs.rules.assess import decide, settled_until, valid_until
+from reviewtop.runs.sources.versions import FileHistory
+
+if TYPE_CHECKING:
+    from reviewtop.actions.plan import Action, Offer
+
+# Each time that one of these comes about is a new matter, for alerts and for acknowledgements.
+_RECURRING = ("stopped", "overdue", "agent_gone", "agent_waiting", "agent_stopped", "agent_limited")
+
+
+class SpecRun(Detail):
+    def __init__(self, format: Format[Any], case: Case, past: FileHistory) -> None:
+        conclusion, deciding, steps = decide(case, format.questions())
+        found = (*case.files.problems, *case.evidence.problems, *format.findings(case))
+        findings = () if conclusion.cause == "frozen_copy" else ranked(found)
+        serious = next((finding for finding in findings if finding.severity is not Severity.NOTE), None)
+        if serious and not conclusion.advice:
+            conclusion = replace(conclusion, advice=f"{serious.message} {serious.fix}")
+        gaps = (*format.not_known(case), *case.evidence.gaps)
+        verdict, until = (
+            decided(conclusion, deciding, steps, format.would_change(case), gaps),
+            valid_until(case),
+        )
+        super().__init__(_summary(case, conclusion, findings, until), verdict, until)
+        self.format, self.case, self.past_contents = format, case, case.files.past_contents
+        self._past = past
+
+    @property
+    def subject(self) -> str:
+        issue, current = self.case.facts.convergence.issue, self.case.current
+        return self.verdict.task or (issue.task_id if issue else current.name if current else "")
+
+    def as_decision(self, now: datetime) -> Decision:
+        decision, issue = super().as_decision(now), self.case.facts.convergence.issue
+        return replace(decision, task=issue.task_id, detail=self.case.log_line) if issue else decision
+
+    def output(self) -> Output:
+        return self.format.output(self.case)
+
+    def offers(self) -> Sequence["Offer"]:
+        return self.format.offers(self.case)
+
+    def beat(self, now: datetime) -> "Action | None":
+        return None if self.verdict.attention is Attention.UNKNOWN else self.format.beat(self.case, now)
+
+    def refusal(self, command: str) -> ReviewtopError:
+        return WriteError(
+            f"Nothing was written: {self.name} has no loop that would obey {command}. "
+            "Tell its agent in its session, or press Esc there to stop it."
+        )
+
+    def history(self, query: HistoryQuery, earlier: History | None = None) -> History:
+        from reviewtop.runs.history.timeline import Timeline
+
+        memory = earlier.memory if earlier else None
+        timeline = (
+            memory if isinstance(memory, Timeline) and memory.past == self._past else Timeline(self._past)
+        )
+        return timeline.read(self, self.format, self.case, query)
+
+    def dispute(self, history: History, task: str) -> Dispute:
+        from reviewtop.runs.history.disputes import Disputes
+        from reviewtop.runs.history.task_commits import with_commits
+
+        disputes = Disputes(self.case, history.events)
+        name = disputes.find(task)
+        return disputes.dispute(name, with_commits(self.case, disputes, name, history.events))
+
+    def account(self, history: History, start: datetime | None) -> Account:
+        from reviewtop.runs.history.disputes import Disputes
+        from reviewtop.runs.history.standstills import standstills
+
+        case, events, overview = self.case, since(history.events, start), history.overview
+        checked, branch, disputes = (
+            set(case.facts.tasks.checked),
+            case.evidence.branch,
+            Disputes(case, history.events),
+        )
+        ticks = {e.task: e for e in events if e.label is Box.CHECKED and e.task in checked}
+        stops = standstills(case, history.events, overview.holds if overview else (), history.time)
+        return Account(
+            finished=sorted(ticks.values(), key=lambda tick: tick.time or history.time),
+            commits=[event for event in events if event.kind is Kind.COMMIT],
+            disputes=recent_disputes(
+                (disputes.dispute(n, disputes.thread(n)) for n in disputes.contested()), start
+            ),
+            standstills=[stop for stop in stops if not (start and stop.end and stop.end <= start)],
+            blockers=[blocker for blocker in case.blockers if not blocker.is_note],
+            left=[task for task in case.facts.tasks.tasks if not task.done],
+            facts=([("Branch", branch.summary)] if branch else [])
+            + (overview.figures.rows() if overview else []),
+        )
+
+
+def _summary(
+    case: Case, conclusion: Conclusion, findings: tuple[Finding, ...], until: datetime
+) -> RunSummary:
+    location, place, life, tasks = case.files.location, case.evidence.place, case.life, case.facts.tasks
+    episode = [iso(life.executor.time)] if life.executor and conclusion.cause in _RECURRING else []
+    return RunSummary(
+        id=location.id,
+        kind="spec",
+        name=location.name,
+        project=place.project,
+        path=location.folder,
+        conclusion=conclusion,
+        valid_until=settled_until(case)
+        if conclusion.attention is Attention.DONE and case.is_settled
+        else until,
+        harness=case.standing.harness,
+        long_name=os.path.relpath(location.folder, place.project),
+        group=f"epic {place.epic}" if place.epic else None,
+        extent=f"{tasks.done}/{tasks.total} tasks" if tasks.total else "",
+        findings=findings,
+        agents=case.evidence.agents,
+        active_at=life.latest.time if life.latest else None,
+        dormant=life.dormant and conclusion.attention in (Attention.IDLE, Attention.DONE),
+        current=place.is_current,
+        moved_to=place.moved_to,
+        obstacles=case.obstacles,
+        substance=(*case.substance, *episode),
+        record_counts=case.record_counts,
+        requests=case.requests,
+    )

@@ -1,0 +1,104 @@
+"""Hands the run on screen to the panels."""
+
+from datetime import datetime
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.reactive import var
+from textual.widgets import Input
+
+from reviewtop.model.times import EARLIEST
+from reviewtop.runs.detail import Detail, History
+from reviewtop_tui.dashboard.bars import banner
+from reviewtop_tui.panels.base import Panel
+from reviewtop_tui.panels.chain import DaemonPanel, HopsPanel, RequestPanel, ReworkPanel
+from reviewtop_tui.panels.executor import ExecutorPanel
+from reviewtop_tui.panels.pace import PacePanel
+from reviewtop_tui.panels.ralph.convergence import ConvergencePanel
+from reviewtop_tui.panels.ralph.heartbeat import HeartbeatPanel, RalphExecutorPanel
+from reviewtop_tui.panels.ralph.spec import RalphSpecPanel
+from reviewtop_tui.panels.reviews import ReviewsPanel
+from reviewtop_tui.panels.runs import RunsPanel
+from reviewtop_tui.panels.spec import SpecPanel
+from reviewtop_tui.panels.tasks import TasksPanel
+from reviewtop_tui.panels.timeline import TimelinePanel
+from reviewtop_tui.widgets.lines import Lines
+
+Slot = tuple[type[Panel[Any]], ...]
+# Panels 2 to 5. Each slot is filled by the first of its panels that applies to the run.
+_FACTS: tuple[Slot, ...] = (
+    (RalphSpecPanel, SpecPanel, RequestPanel),
+    (HeartbeatPanel, RalphExecutorPanel, ExecutorPanel, DaemonPanel),
+    (ConvergencePanel, PacePanel, ReworkPanel),
+)
+_DETAILS: Slot = (ReviewsPanel, TasksPanel, HopsPanel)
+
+
+class Board(Vertical):
+    DEFAULT_CSS = """
+    Board {
+        & > #banner { padding: 1 1; }
+        & > #empty { dock: top; height: 100%; padding: 1 3; }
+        &.-has-run > #empty { display: none; }
+        & > #facts { height: 9; }
+        & > #details { height: 1fr; }
+        & > #details > ListPanel { width: 2fr; }
+        & > #details > TimelinePanel { width: 3fr; }
+    }
+    """
+
+    run: var[Detail | None] = var(None, toggle_class="-has-run")
+    history: var[History | None] = var(None)  # None while it is being read
+    now: var[datetime] = var(EARLIEST)
+
+    def __init__(self, first_run: str | None) -> None:
+        super().__init__()
+        self.runs, self.timeline = RunsPanel(first_run), TimelinePanel()
+        self.empty, self._banner = Lines(id="empty"), Lines(id="banner")
+        self._slots = [[kind() for kind in slot] for slot in (*_FACTS, _DETAILS)]
+
+    def compose(self) -> ComposeResult:
+        *facts, details = (
+            [panel.data_bind(Board.now, Board.history) for panel in slot] for slot in self._slots
+        )
+        yield self.runs.data_bind(Board.run)
+        yield self._banner
+        yield Horizontal(*(panel for slot in facts for panel in slot), id="facts")
+        yield Horizontal(*details, self.timeline.data_bind(Board.now, Board.run, Board.history), id="details")
+        yield self.empty
+
+    @property
+    def focused_panel(self) -> Panel[Any]:
+        nodes = self.screen.focused.ancestors_with_self if self.screen.focused else []
+        return next((node for node in nodes if isinstance(node, Panel)), self.runs)
+
+    def go_to(self, number: int, zoom: bool) -> None:
+        panel = next((p for p in self.query(Panel) if p.number == number and p.has_class("-has-run")), None)
+        if panel and zoom:
+            self.screen.maximize(panel, container=False)
+        else:
+            self.screen.minimize()
+        self.screen.set_focus(self.timeline.list if panel is self.timeline else panel)
+
+    def watch_run(self, run: Detail | None) -> None:
+        focused = self.focused_panel
+        for slot in self._slots:
+            left = run
+            for panel in slot:
+                panel.run = panel.subject(left) if left else None
+                left = left if panel.run is None else None
+        self._draw_banner()
+        if not isinstance(self.screen.focused, Input):
+            self.call_later(self._keep_focus, focused)
+
+    def _keep_focus(self, panel: Panel[Any]) -> None:
+        """A panel that has no run hands the focus, and the zoom, to the one with its number."""
+        if not self.screen.focused or not panel.has_class("-has-run"):
+            self.go_to(panel.number, panel.is_maximized)
+
+    def on_resize(self) -> None:
+        self._draw_banner()
+
+    def _draw_banner(self) -> None:
+        self._banner.show(*(banner(self.run, self.app.size.width - 2).split() if self.run else ()))

@@ -1,0 +1,401 @@
+"""The main screen: which run is shown, whether it is live or replayed, and what each key does."""
+
+import asyncio
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.geometry import Size
+from textual.reactive import var
+from textual.screen import Screen
+
+from reviewtop.actions.jump import NO_AGENT, jump_to
+from reviewtop.model.decisions import Decision
+from reviewtop.model.dispute import Dispute
+from reviewtop.model.events import Event, neighbour
+from reviewtop.model.times import is_pretend, parse_time
+from reviewtop.model.verdict import deciding_ref, ranked
+from reviewtop.report.digest import make_digest
+from reviewtop.runs.detail import Detail, HistoryQuery
+from reviewtop.watch.acknowledgements import acknowledge, acknowledged
+from reviewtop.watch.snapshot import Snapshot
+from reviewtop_tui import keys, themes
+from reviewtop_tui.background import in_background
+from reviewtop_tui.dashboard.bars import (
+    STALLED_AFTER_SECONDS,
+    clock_label,
+    header_line,
+    nothing_found,
+    problem_line,
+    projects_label,
+    tally_line,
+)
+from reviewtop_tui.dashboard.board import Board
+from reviewtop_tui.dashboard.history import HistoryLoader
+from reviewtop_tui.dialogs.base import Dialog
+from reviewtop_tui.dialogs.digest import DigestView
+from reviewtop_tui.dialogs.dispute import DisputeView
+from reviewtop_tui.dialogs.help import help_sheet
+from reviewtop_tui.dialogs.ralph import ReviewerKeys, ralph_case
+from reviewtop_tui.dialogs.signal import SignalForm
+from reviewtop_tui.dialogs.why import decision_list, problem_list, why_view
+from reviewtop_tui.editor import open_in_editor
+from reviewtop_tui.panels.runs import RunsPanel
+from reviewtop_tui.panels.timeline import TimelinePanel
+from reviewtop_tui.session import Session
+from reviewtop_tui.widgets.lines import Lines
+from reviewtop_tui.widgets.search import SearchBox
+from reviewtop_tui.widgets.style import key_hints, muted
+
+WATCHDOG_SECONDS = 5
+_FULL_SIZE = Size(100, 30)
+_FOR_A_REVIEWER = {
+    "bootstrap": "The bootstrap",
+    "gate": "The heartbeat gate",
+    "apply_gate": "The heartbeat gate",
+}
+_ON_THE_LIVE_RUN = (*_FOR_A_REVIEWER, "signal", "acknowledge", "go_to_agent", "digest")
+_READ_ONLY = "Read-only: this key writes, so it is off."
+
+
+class Dashboard(Screen[None]):
+    DEFAULT_CSS = """
+    Dashboard {
+        overflow: hidden hidden;
+
+        & #header, & #footer { height: 1; padding: 0 1; background: $panel; }
+        & #header { dock: top; }
+        & #bottom { dock: bottom; height: auto; }
+        & #problems { padding: 0 1; }
+        &.-tall Board #facts { height: 12; }
+
+        /* On a small terminal, panels 2 to 5 are a line each. */
+        &.-compact Board {
+            & #facts, & #details { layout: vertical; }
+            & #facts { height: auto; }
+            & #details > .panel { width: 100%; }
+            & #banner { padding: 0 1 1 1; }
+            & #facts > .panel, & #details > ListPanel.panel {
+                height: 1;
+                padding: 0 1;
+                border: none;
+                overflow-y: hidden;
+            }
+            & #facts > .panel:focus, & #details > ListPanel:focus { background: $primary 22%; }
+        }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("main", "replay")
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (46, "-tall")]  # noqa: RUF012
+    ALLOW_IN_MAXIMIZED_VIEW = "#header, #bottom"
+    ESCAPE_TO_MINIMIZE = False
+
+    snapshot: var[Snapshot | None] = var(None, init=False, always_update=True)
+    replay_at: var[datetime | None] = var(None, init=False)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.board = Board(session.first_run)
+        self.selected_id: str | None = None
+        self.shows_selection = asyncio.Event()  # clear while a run at rest is being opened
+        self.shows_selection.set()
+        self._loader = HistoryLoader(self, session.monitor)
+        self._live_events: list[Event] = []  # what replay steps through
+        self._header, self._problems, self._footer = (
+            Lines(id="header"),
+            Lines(id="problems"),
+            Lines(id="footer"),
+        )
+        self._counts, self._place = Content(), ""
+
+    @property
+    def now(self) -> datetime:
+        return self.snapshot.now if self.snapshot else self.session.clock()
+
+    @property
+    def live_run(self) -> Detail | None:
+        return self.snapshot.opened.get(self.selected_id or "") if self.snapshot else None
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self.board
+        yield Vertical(self._problems, self._footer, id="bottom")
+
+    def on_mount(self) -> None:
+        self.on_resize()
+        self.board.empty.show(muted("Reading the runs…"))
+        self.snapshot = self.session.monitor.latest
+        # The monitor drives the clock. This only notices if it has stopped.
+        self.set_interval(WATCHDOG_SECONDS, self._notice_a_stall)
+
+    def on_resize(self) -> None:
+        width, height = self.app.size
+        self.set_class(width < _FULL_SIZE.width or height < _FULL_SIZE.height, "-compact")
+        self._draw()
+
+    def watch_snapshot(self, before: Snapshot | None, snapshot: Snapshot | None) -> None:
+        if snapshot and (not before or before.runs is not snapshot.runs):
+            self.board.runs.snapshot = snapshot
+            self._counts, self._place = tally_line(snapshot), projects_label(snapshot)
+        self._follow()
+
+    def watch_replay_at(self) -> None:
+        self._follow()
+
+    def on_runs_panel_selected(self) -> None:
+        self._follow()
+
+    def on_history_loader_loaded(self, message: HistoryLoader.Loaded) -> None:
+        history = message.history
+        if history.run.id == self.selected_id and history.replayed == bool(self.replay_at):
+            self._live_events = self._live_events if history.replayed else history.events
+            self.board.history = history
+            self._follow()
+
+    def on_history_loader_reported(self, message: HistoryLoader.Reported) -> None:
+        self.board.timeline.border_subtitle = Content(message.status)
+
+    def remember_looking(self) -> None:
+        if self.selected_id:
+            self.session.remember_looking(self.selected_id, self.now)
+
+    def refusal(self, action: str) -> str:
+        """Why a key does not work just now; empty if it does."""
+        run, name = self.board.run, action.partition("(")[0]
+        if name not in _ON_THE_LIVE_RUN:
+            return ""
+        if self.replay_at:
+            return "Actions are off in replay. Esc returns to live."
+        if not run or run.id != self.selected_id:
+            return "There is no run to act on."
+        if name == "go_to_agent" and not run.summary.agents:
+            return NO_AGENT
+        if (name == "signal" and not run.offers()) or (name in _FOR_A_REVIEWER and not ralph_case(run)):
+            return str(run.refusal(_FOR_A_REVIEWER.get(name, "A signal")))
+        return _READ_ONLY if name in ("signal", "apply_gate") and self.session.read_only else ""
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not self.refusal(action)
+
+    def on_key(self, event: events.Key) -> None:
+        """A key that is off says why."""
+        for key in keys.in_scope("main"):
+            if event.key in key.keys.split(",") and (why := self.refusal(key.action)):
+                event.stop()
+                self.notify(why, markup=False, severity="warning" if why == _READ_ONLY else "information")
+
+    def action_panel(self, number: int) -> None:
+        in_view = not self.has_class("-compact") or number in (RunsPanel.number, TimelinePanel.number)
+        leaves_zoom = self.has_class("-compact") and self.maximized is not self.board.timeline
+        self.board.go_to(number, zoom=not in_view or (self.maximized is not None and not leaves_zoom))
+
+    def action_zoom(self) -> None:
+        panel = self.board.focused_panel
+        only_a_line = self.maximized and self.has_class("-compact") and panel is not self.board.timeline
+        self.board.go_to(RunsPanel.number if only_a_line else panel.number, zoom=not self.maximized)
+
+    def action_filter(self) -> None:
+        panel = self.board.timeline if self.board.focused_panel is self.board.timeline else self.board.runs
+        search, leave = partial(setattr, panel, "search"), partial(self.action_panel, panel.number)
+        box = SearchBox(panel.search, panel.search_hint, search, leave)
+        self.mount(box, before=self._footer)
+        self.set_focus(box)
+
+    def action_back(self) -> None:
+        if self.board.timeline.search:
+            self.board.timeline.search = ""
+        elif self.board.runs.search:
+            self.board.runs.search = ""
+        elif self.maximized:
+            self.action_zoom()
+        else:
+            self.replay_at = None
+
+    def action_fold(self) -> None:
+        self.board.runs.unfolded = not self.board.runs.unfolded
+
+    def action_acknowledge(self) -> None:
+        if run := self.live_run:
+            marks = self.session.marks
+            acknowledge(marks, run.summary, undo=bool(acknowledged(marks, [run.summary])))
+            self.session.monitor.hint(set())
+
+    def action_go_to_agent(self) -> None:
+        def jumped(pane: str) -> None:
+            self.notify(f"Jumped to tmux pane {pane}.", markup=False, timeout=2)
+
+        if run := self.live_run:
+            in_background(self, partial(jump_to, run.summary.agents), jumped)
+
+    def action_toggle_theme(self) -> None:
+        self.app.theme = (themes.LIGHT if self.app.current_theme.dark else themes.DARK).name
+
+    def action_replay(self) -> None:
+        if self.replay_at:
+            self.replay_at = None
+        elif self.live_run:
+            chosen = (
+                self.board.timeline.list.current if self.board.focused_panel is self.board.timeline else None
+            )
+            self._replay_from(chosen.time if chosen and chosen.time else self.now)
+
+    def action_step(self, direction: int) -> None:
+        if self.replay_at:
+            self._travel(direction, "event", self._live_events)
+
+    def action_jump(self, direction: int) -> None:
+        self._travel(direction, "deferral, round or escalation", [e for e in self._live_events if e.mark])
+
+    def action_why(self) -> None:
+        if decision := self.board.focused_panel.decision():
+            self.action_decisions(decision)
+        elif run := self.board.run:
+            self._open(why_view(run, self.board.now))
+
+    def action_decisions(self, selected: Decision | None = None) -> None:
+        history = self.board.history
+        if run := self.board.run:
+            self._open(decision_list(run, history.decisions if history else [], self.board.now, selected))
+
+    def action_problems(self) -> None:
+        run = self.board.run
+        if snapshot := Snapshot(self.board.now, (run.summary,)) if self.replay_at and run else self.snapshot:
+            self._open(problem_list(snapshot, run))
+
+    def action_help(self) -> None:
+        self._open(help_sheet())
+
+    def action_edit(self) -> None:
+        steps = self.board.run.verdict.steps if self.board.run else ()
+        open_in_editor(self.app, self.board.focused_panel.evidence() or deciding_ref(steps))
+
+    def action_open(self) -> None:
+        panel = self.board.focused_panel
+        if panel is self.board.runs and self.board.runs.on_fold:
+            self.action_fold()
+        elif panel.run and (task := panel.disputed(panel.run)):
+            self.open_dispute(task)
+        elif panel.run and (dialog := panel.detail(panel.run)):
+            self._open(dialog)
+        else:
+            self.action_why()
+
+    def action_dispute(self) -> None:
+        run, panel = self.board.run, self.board.focused_panel
+        selected = panel.disputed(panel.run) if panel.run else None
+        if task := selected or (run and run.subject):
+            self.open_dispute(task)
+        else:
+            self.notify("No task is open or in dispute. Enter in panel 2 lists them all.")
+
+    def open_dispute(self, task: str) -> None:
+        if run := self.board.run:
+            now, history = self.board.now, self.board.history
+            query = HistoryQuery(now, replay=self.replay_at is not None, most_routine=1)
+
+            def read() -> Dispute:
+                return run.dispute(history if history and history.run is run else run.history(query), task)
+
+            self._open(DisputeView(run, read, now, None if self.refusal("signal") else self.action_signal))
+
+    def action_digest(self) -> None:
+        if snapshot := self.snapshot:
+            self._open(DigestView(partial(make_digest, snapshot), snapshot.now, self.session.away_since))
+
+    def action_bootstrap(self) -> None:
+        self._for_the_reviewer(ReviewerKeys.bootstrap)
+
+    def action_gate(self) -> None:
+        self._for_the_reviewer(ReviewerKeys.gate)
+
+    def action_apply_gate(self) -> None:
+        self._for_the_reviewer(ReviewerKeys.applied_gate)
+
+    def action_signal(self, task: str = "") -> None:
+        if self.board.run and self.board.run.offers():
+            self.app.push_screen(SignalForm(self.session, self.board.run, task))
+
+    def _for_the_reviewer(self, act: Callable[[ReviewerKeys], None]) -> None:
+        if self.board.run and (case := ralph_case(self.board.run)):
+            act(ReviewerKeys(self.app, self.session, case))
+
+    def _open(self, dialog: Dialog) -> None:
+        self.app.push_screen(dialog, self._replay_from)
+
+    def _replay_from(self, moment: datetime | None) -> None:
+        if moment:
+            self.replay_at = min(moment, self.now)
+            while not self.is_active:
+                self.app.pop_screen()
+
+    def _travel(self, direction: int, what: str, events: list[Event]) -> None:
+        moment = neighbour(events, self.replay_at or self.now, direction)
+        if moment and moment <= self.now:
+            self.replay_at = moment
+        else:
+            self.notify(f"No {'later' if direction > 0 else 'earlier'} {what}.", timeout=2)
+
+    def _follow(self) -> None:
+        """Put the selected run on the board, live or replayed. One at rest comes with the next snapshot."""
+        if not (snapshot := self.snapshot):
+            return
+        board = self.board
+        if board.runs.selected_id != self.selected_id:
+            self.remember_looking()
+            self.selected_id, self._live_events = board.runs.selected_id, []
+            self.session.keep_open(self.selected_id)
+            board.timeline.reset(
+                parse_time(self.session.marks.get(self.selected_id or "", "looked")), self.now
+            )
+            board.history = self.replay_at = None
+        live, history = self.live_run, board.history
+        replayed = history if self.replay_at and history and history.replayed else None
+        board.runs.replayed = replayed.run.summary if replayed else None
+        if live or not self.selected_id:
+            board.now, board.run = (replayed.time, replayed.run) if replayed else (snapshot.now, live)
+            self.shows_selection.set()
+        else:
+            self.shows_selection.clear()
+        if live and self.session.started:
+            self._loader.follow(live, snapshot.now, self.replay_at)
+        self._draw()
+
+    def _draw(self) -> None:
+        if not (snapshot := self.snapshot):
+            return
+        board, width = self.board, self.app.size.width - 2
+        if not self.selected_id:
+            unmatched = muted(f'No run matches "{board.runs.search}". Esc clears the filter.')
+            board.empty.show(
+                *(unmatched if snapshot.runs else nothing_found(snapshot.searched)).split(allow_blank=True)
+            )
+        self._draw_header(snapshot, snapshot.now)
+        findings = ranked((*snapshot.problems, *(board.run.findings if board.run else ())))
+        self._problems.show(*([problem_line(findings, width)] if findings else []))
+        offered = [
+            key
+            for key in keys.for_footer(bool(self.replay_at))
+            if self.refusal(key.action) in ("", _READ_ONLY)
+        ]
+        self._footer.show(key_hints(offered, width, self.session.read_only))
+
+    def _draw_header(self, snapshot: Snapshot, now: datetime) -> None:
+        session, width = self.session, self.app.size.width - 2
+        clock = clock_label(
+            snapshot, now, session.demo_speed, self.replay_at, width >= 100, is_pretend(session.clock)
+        )
+        counts = Content() if self.board.runs.replayed else self._counts
+        mode = "READ-ONLY" if session.read_only else "♥ BEAT ON" if session.beat else ""
+        self._header.show(header_line(counts, self._place, clock, mode, width))
+
+    def _notice_a_stall(self) -> None:
+        now = self.session.clock()
+        if self.snapshot and (now - self.snapshot.now).total_seconds() > STALLED_AFTER_SECONDS:
+            self._draw_header(self.snapshot, now)

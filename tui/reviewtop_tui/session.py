@@ -1,0 +1,86 @@
+"""The dashboard's ties to the core: the monitor, the operator, alerts and remembered marks."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from reviewtop.actions.plan import Operator
+from reviewtop.alerts.changes import Change, ChangeDetector
+from reviewtop.alerts.notifier import Notifier
+from reviewtop.journal.store import Journal
+from reviewtop.model.times import Clock, is_pretend, parse_time
+from reviewtop.watch.beats import Beater
+from reviewtop.watch.monitor import Monitor
+from reviewtop.watch.snapshot import Snapshot
+from reviewtop.watch.workspace import Workspace
+
+_AWAY_AFTER = timedelta(minutes=15)
+
+
+class Session:
+    def __init__(
+        self,
+        workspace: Workspace,
+        clock: Clock,
+        read_only: bool = False,
+        notifier: Notifier | None = None,
+        demo_speed: int | None = None,
+        first_run: str | None = None,
+        beat: bool = False,
+    ) -> None:
+        self.clock = clock
+        self.read_only = read_only
+        self.demo_speed = demo_speed
+        self.first_run = first_run
+        self.beat = beat
+        self.started = False
+        workspace.advises_by_keys = True
+        self.monitor = Monitor(workspace, clock, 0.2 if demo_speed else 1.0)
+        self.operator = Operator(Journal(workspace.journal.path.parent), clock, read_only)
+        self._notifier = notifier or Notifier()
+        self.marks = workspace.marks
+        self.away_since = max(
+            filter(None, map(parse_time, self.marks.named("looked").values())), default=None
+        )
+        self._present_at = clock()
+
+    def start(
+        self,
+        publish: Callable[[Snapshot], object],
+        alert: Callable[[Change], object],
+        report: Callable[[str], object],
+    ) -> None:
+        """All three are called on other threads."""
+        detector, beater = ChangeDetector(), Beater(self.operator, report)
+        if first_frame := self.monitor.latest:
+            detector.changes(first_frame)
+
+        def on_snapshot(snapshot: Snapshot) -> None:
+            publish(snapshot)
+            if self.beat:
+                beater.consider(snapshot)
+            for change in detector.changes(snapshot):
+                if change.alerts:
+                    alert(change)
+                    self._notifier.send(change, report)
+
+        self.started = True
+        self.monitor.start(on_snapshot)
+
+    def stop(self) -> None:
+        self.monitor.stop()
+        self._notifier.close()
+
+    def note_presence(self) -> None:
+        """A dashboard that was left open overnight was last looked at when a key was last pressed."""
+        before, self._present_at = self._present_at, self.clock()
+        if self._present_at - before > _AWAY_AFTER:
+            self.away_since = before
+
+    def keep_open(self, run_id: str | None) -> None:
+        """So that it comes whole with each snapshot, even if it is at rest."""
+        self.monitor.workspace.wanted = run_id
+        self.monitor.hint(set())
+
+    def remember_looking(self, run_id: str, now: datetime) -> None:
+        if not is_pretend(self.clock):
+            self.marks.set(run_id, "looked", now.isoformat())
