@@ -76,15 +76,26 @@ def status_json(trial: Trial) -> list[Row]:
 def status_line(trial: Trial) -> list[Row]:
     workloads.NAMED["one"](trial.project)
     command: Command = [REVIEWTOP, "status", "--line", trial.project]
-    ours, bare = in_turn(trial, trial.amount(31, quick=7), command, [PYTHON, "-c", "pass"])
+    beside_finished = spec_project(trial.folder / "crowd", 201, live_one_in=201)
+    ours, crowd, bare = in_turn(
+        trial, trial.amount(31, quick=7), command, [*command[:-1], beside_finished], [PYTHON, "-c", "pass"]
+    )
     check("the status line", ours.output.strip(), "1 working")
+    check("the status line among finished runs", crowd.output.strip(), "1 working, 200 done")
     trace = run_timed(command, trial.environment | {"PYTHONPROFILEIMPORTTIME": "1"}).errors
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in trace.splitlines()}
     check("reviewtop's presence in the import trace", "reviewtop" in packages, True)
     ratio, textual = ours.seconds / bare.seconds, "textual" in packages
     figure, beside = f"{ms(ours.seconds)}: {ratio:.1f}x", f"bare Python {ms(bare.seconds)}"
     return [
-        Row("`status --line`, one project", figure, beside, "at most 15x", ratio <= 15),
+        Row("`status --line`, one run", figure, beside, "at most 12x", ratio <= 12),
+        Row(
+            "The same, with 200 finished runs beside it",
+            f"{ms(crowd.seconds)}: {crowd.seconds / ours.seconds:.2f}x the one",
+            "",
+            "at most 2x",
+            crowd.seconds <= 2 * ours.seconds,
+        ),
         Row("`status --line` imports Textual", "yes" if textual else "no", "", "never", not textual),
     ]
 

@@ -28,28 +28,44 @@ _KEY_CYCLE = (
 
 
 def first_frame(trial: Trial) -> list[Row]:
-    workloads.NAMED["twenty"](trial.project)
+    return _start_up(trial, runs=20, target=0.8)
+
+
+def first_frame_of_fleet(trial: Trial) -> list[Row]:
+    return _start_up(trial, runs=200, target=1)
+
+
+def _start_up(trial: Trial, runs: int, target: float) -> list[Row]:
+    workloads.spec_project(trial.project, runs)
     signals = workloads.run_folder(trial.project, 0) / "signals.jsonl"
+    with Dashboard(trial) as dashboard:
+        dashboard.seconds_to_whole_list(runs)
+        settle(dashboard.pid, quiet_seconds=2)
     programs: dict[str, Callable[[], Terminal]] = {
         "reviewtop": lambda: Dashboard(trial),
         "minimal": lambda: minimal_app(trial),
         "toolong": lambda: toolong(trial, signals),
     }
     samples: dict[str, list[float]] = {name: [] for name in programs}
+    whole_lists = []
     for _ in range(1 + trial.amount(11, quick=3)):
         for name in trial.random.sample(list(programs), len(programs)):
             with programs[name]() as terminal:
                 samples[name].append(terminal.seconds_to_first_frame())
-    # The first round only warms the page cache and creates the journal.
+                if isinstance(terminal, Dashboard):
+                    whole_lists.append(terminal.seconds_to_whole_list(runs))
+    # The first round only warms the page cache.
     ours, floor, rival = (median(times[1:]) for times in samples.values())
+    whole = median(whole_lists[1:])
     return [
         Row(
-            "First useful frame, 20 real-sized runs",
+            f"First useful frame, {runs} real-sized runs seen before",
             f"{ms(ours)}: {ours / floor:.2f}x the minimal app, {ours / rival:.2f}x toolong",
             f"minimal app {ms(floor)}; toolong {ms(rival)}",
-            "at most 0.8x toolong",
-            ours <= 0.8 * rival,
-        )
+            f"at most {target}x toolong",
+            ours <= target * rival,
+        ),
+        Row(f"Until all {runs} are judged", f"{ms(whole)}: {whole / rival:.2f}x toolong", ""),
     ]
 
 
@@ -116,6 +132,7 @@ def idle(trial: Trial) -> list[Row]:
         both = dashboard, floor
         for terminal in both:
             terminal.seconds_to_first_frame()
+        dashboard.seconds_to_whole_list(200)
         settle(dashboard.pid, quiet_seconds=3)
         if not (git_at_first := git_starts()):
             raise NotMeasured("no git start was counted even during start-up, so the count cannot be trusted")
@@ -140,8 +157,8 @@ def idle(trial: Trial) -> list[Row]:
             "Idle: resident memory",
             mb(our_memory),
             f"minimal app {mb(their_memory)}",
-            "at most 90 MB",
-            our_memory <= 90 * MB,
+            "at most 70 MB",
+            our_memory <= 70 * MB,
         ),
         Row("Idle: git processes", f"{gits} (after {git_at_first} at start-up)", "", "none", gits == 0),
     ]

@@ -6,7 +6,7 @@ from pathlib import Path
 import workloads
 from environments import HERE, PYTHON, REVIEWTOP, TOOLONG
 from terminal import TIMEOUT_SECONDS, Terminal
-from trial import Trial
+from trial import NotMeasured, Trial
 
 
 class Dashboard(Terminal):
@@ -15,6 +15,13 @@ class Dashboard(Terminal):
         super().__init__([REVIEWTOP, trial.project, *options], trial.environment, f"“{workloads.LAST_REASON}")
         self._project = trial.project
         self._banner = self.expect(r"run-\d+(?=: )")
+        self._whole_list = self.expect(r"\d+ working  \d+ done(?!  \d+ being read)  ")
+
+    def seconds_to_whole_list(self, runs: int) -> float:
+        seconds = self.wait(self._whole_list) - self.started
+        if (counted := sum(int(word) for word in self._whole_list.text.split() if word.isdigit())) != runs:
+            raise NotMeasured(f"the header counted {counted} runs, not {runs}")
+        return seconds
 
     def selected_signals(self) -> Path:
         self.wait(self._banner)

@@ -24,6 +24,7 @@ from trial import NotMeasured, Trial
 
 MEASURES: dict[str, Callable[[Trial], list[report.Row]]] = {
     "first-frame": dashboard.first_frame,
+    "first-frame-fleet": dashboard.first_frame_of_fleet,
     "append": dashboard.append,
     "append-heavy": dashboard.append_heavy,
     "idle": dashboard.idle,

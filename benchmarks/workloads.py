@@ -143,21 +143,21 @@ def run_folder(project: Path, number: int) -> Path:
 
 
 def spec_project(project: Path, runs: int, size: Size = REAL, live_one_in: int = LIVE_ONE_IN) -> Path:
-    """A git repository on a feature branch. The first run and every fifth after it are live."""
+    """A git repository on a feature branch. The first run and every fifth after it are live, and the rest
+    finished a day ago. They were committed then too, since a commit is a sign of life."""
     project.mkdir(parents=True, exist_ok=True)
+    yesterday = time.time() - _FINISHED_SECONDS_AGO
     _git(project, "init", "--initial-branch=main", "--template=")
-    commit(project, "Start the project")
+    commit(project, "Start the project", yesterday)
     _git(project, "checkout", "-b", "feature")
     for number in range(runs):
-        folder, live = run_folder(project, number), number % live_one_in == 0
-        folder.mkdir(parents=True)
-        end = time.time() - (30 if live else _FINISHED_SECONDS_AGO)
-        done = size.tasks * 3 // 5 if live else size.tasks
-        for name, text in RunText(folder.name, size).files(done, end).items():
-            (folder / name).write_text(text, encoding="utf-8")
-            os.utime(folder / name, (end, end))
+        if number % live_one_in:
+            _write_run(run_folder(project, number), size, size.tasks, yesterday)
+    commit(project, "Add the finished specs", yesterday)
+    for number in range(0, runs, live_one_in):
+        _write_run(run_folder(project, number), size, size.tasks * 3 // 5, time.time() - 30)
     (project / "specs/.current-spec").write_text(f"{run_folder(project, 0).name}\n")
-    commit(project, "Add the specs")
+    commit(project, "Add the live specs")
     return project
 
 
@@ -165,11 +165,14 @@ def add_dormant_runs(project: Path, numbers: range) -> None:
     """Half of them finished, and half abandoned, a month ago."""
     end = time.time() - 30 * 86_400
     for number in numbers:
-        folder = run_folder(project, number)
-        folder.mkdir()
-        for name, text in RunText(folder.name).files(REAL.tasks // (1 + number % 2), end).items():
-            (folder / name).write_text(text, encoding="utf-8")
-            os.utime(folder / name, (end, end))
+        _write_run(run_folder(project, number), REAL, REAL.tasks // (1 + number % 2), end)
+
+
+def _write_run(folder: Path, size: Size, done: int, end: float) -> None:
+    folder.mkdir(parents=True)
+    for name, text in RunText(folder.name, size).files(done, end).items():
+        (folder / name).write_text(text, encoding="utf-8")
+        os.utime(folder / name, (end, end))
 
 
 def chain_project(project: Path, hops: int) -> Path:
@@ -186,14 +189,16 @@ def chain_project(project: Path, hops: int) -> Path:
     return project
 
 
-def commit(project: Path, subject: str) -> None:
+def commit(project: Path, subject: str, at: float | None = None) -> None:
     _git(project, "add", "--all")
-    _git(project, "commit", "--allow-empty", "--message", subject)
+    _git(project, "commit", "--allow-empty", "--message", subject, at=at)
 
 
-def _git(project: Path, *arguments: str) -> None:
+def _git(project: Path, *arguments: str, at: float | None = None) -> None:
     # No settings of the user's, and no housekeeping that would outlive the benchmark.
     isolated = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    if at:
+        isolated |= dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), timestamp(at))
     settings = ("user.name=spec-executor", "user.email=executor@example.invalid", "gc.auto=0")
     options = [word for setting in settings for word in ("-c", setting)]
     subprocess.run(["git", *options, *arguments], cwd=project, env=isolated, check=True, capture_output=True)

@@ -16,6 +16,7 @@ from reviewtop.demo.ccb import CcbProject
 from reviewtop.demo.claude import ClaudeWriter
 from reviewtop.formats.ralph.parse.files import PARSERS
 from reviewtop.formats.ralph.parse.tasks import parse_tasks
+from reviewtop.io.git import Repository
 from reviewtop.journal.store import Journal
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import iso
@@ -99,9 +100,7 @@ CHANGES = {
     ),
     "a file that shrinks": lambda s: (s.shipped.folder / "tasks.md").write_text("- [ ] 1.1 Only\n"),
     "a file removed": lambda s: (s.left.folder / "task_review.md").unlink(),
-    "a parallel task's note": lambda s: os.utime(
-        s.left.folder / ".progress-task-1.md", (at(20 * DAY).timestamp(),) * 2
-    ),
+    "a parallel task's note": lambda s: s.left.append(".progress-task-1.md", "Begun.", 20 * DAY),
     "a commit alone": lambda s: (
         git(s.root, "rm", "-r", "--cached", "specs/left"),
         git(s.root, "commit", "-m", "Out"),
@@ -148,7 +147,7 @@ def test_nor_the_settings_nor_the_folder_that_its_advice_is_for(shop, monkeypatc
 def test_nor_the_code(shop, parsed, monkeypatch):
     summaries(shop)
     parsed.clear()
-    monkeypatch.setattr("reviewtop.watch.tracked._code_mark", lambda: "upgraded")
+    monkeypatch.setattr("reviewtop.watch.tracked.code_mark", lambda: "upgraded")
     summaries(shop)
     assert "shipped" in parsed
 
@@ -239,3 +238,22 @@ def test_a_finished_chain_is_not_judged_again_at_each_heartbeat(tmp_path, monkey
     snapshot = workspace.read_once(at(5))
     assert judged == ["going"]
     assert [snapshot.open(run).chain.daemon.last_heartbeat for run in snapshot.runs] == [at(5)] * 2
+
+
+def test_a_list_starts_git_only_once_head_has_moved(shop, monkeypatch):
+    started, run = [], Repository._run
+    monkeypatch.setattr(
+        Repository, "_run", lambda *given, **options: started.append(1) or run(*given, **options)
+    )
+
+    def status():
+        started.clear()
+        return shop.status(20 * DAY + 60), bool(started)
+
+    (cold, asked), (cached, asked_again) = status(), status()
+    assert (cached, asked, asked_again) == (cold, True, False)
+    shop.commit(20 * DAY + 59, "Go on", files={"a.py": ""})
+    moved, asked = status()
+    assert (asked, cold["attention"], moved["attention"]) == (True, "needs_you", "working")
+    git(shop.root, "reset", "--soft", "HEAD~")
+    assert status()[0]["attention"] == "needs_you"

@@ -18,6 +18,8 @@ from reviewtop.watch.workspace import Workspace
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.session import Session
 
+# A thread waits this long after each system call while another is busy, and looking at a run makes dozens.
+_THREAD_TURN_SECONDS = 0.001
 _DEMO_GREETING = (
     "Five scripted runs. One will argue with its reviewer, and one will stop at a permission prompt. "
     "↑ and ↓ choose a run, w says why, and ? explains the words."
@@ -48,6 +50,7 @@ def demo(read_only: bool) -> int:
 
 def _show(session: Session, cleanup: ExitStack, greeting: str = "") -> int:
     cleanup.callback(session.stop)
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
     start("Waiting for the terminal to close", partial(_end_with_the_terminal, cleanup))
     app = Reviewtop(session, quit_on=(signal.SIGTERM, signal.SIGHUP), greeting=greeting)
     app.run()

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, Protocol, cast
 
@@ -89,6 +88,8 @@ def dashboard(ctx: click.Context, /, read_only: bool, beat: bool, **options: Any
         if word == "chain" == options["paths"][0]:
             ctx.fail("chain takes request or reply")
         if word.isalpha() and not os.path.lexists(word):
+            from difflib import get_close_matches
+
             guess = "".join(f"; try {guess}" for guess in get_close_matches(word, COMMANDS, n=1))
             ctx.fail(
                 f"the command {word} must come first"

@@ -71,8 +71,9 @@ def stamp(path: str | Path) -> Stamp | None:
     return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def read_bytes(path: str | Path) -> bytes | None:
-    """The whole file, or None if it is absent. Raises `Unreadable`, and never blocks on a pipe."""
+def read_bytes(path: str | Path, counts_lines: bool = True) -> bytes | None:
+    """The whole file, or None if it is absent. Raises `Unreadable`, and never blocks on a pipe. A caller that
+    follows a growing file can count the new lines alone, and `check_lines` itself."""
     try:
         # Checked before opening, since opening a pipe would wake whoever waits to write to it.
         status = os.stat(path)
@@ -89,19 +90,25 @@ def read_bytes(path: str | Path) -> bytes | None:
     except (OSError, ValueError) as error:
         reason = f"cannot be read: {getattr(error, 'strerror', None) or error}"
         raise Unreadable(path, "unreadable_file", reason, "Check its permissions and links.") from error
-    if len(data) > MAX_FILE_LINES and data.count(b"\n") > MAX_FILE_LINES:
-        raise _too_large(path, f"{MAX_FILE_LINES:,} lines")
+    if counts_lines and len(data) > MAX_FILE_LINES:
+        check_lines(path, data.count(b"\n"))
     return data
 
 
-def read_within(path: str | Path, *bounds: str | Path) -> bytes | None:
+def check_lines(path: str | Path, count: int) -> int:
+    if count > MAX_FILE_LINES:
+        raise _too_large(path, f"{MAX_FILE_LINES:,} lines")
+    return count
+
+
+def read_within(path: str | Path, *bounds: str | Path, counts_lines: bool = True) -> bytes | None:
     """Like `read_bytes`, for what is shown to people: a project's link must not publish a file outside it."""
     if os.path.islink(path) and (target := leads_outside(path, os.path.dirname(path), *bounds)):
         reason = (
             f"links to {one_line(target, 400)}, which is not one of the project's files, so it is not read"
         )
         raise Unreadable(path, "unreadable_file", reason, "Put the file itself in its place.")
-    return read_bytes(path)
+    return read_bytes(path, counts_lines)
 
 
 def leads_outside(path: str | Path, *bounds: str | Path) -> str | None:

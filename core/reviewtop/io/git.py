@@ -133,7 +133,7 @@ class Repository(Struct, frozen=True):
     def fingerprint(self) -> tuple[Stamp | None, ...]:
         """Changes whenever HEAD may have."""
         branch = read_optional(self.git_dir / "HEAD").strip().removeprefix("ref: ")
-        shared = (branch, "packed-refs", "reftable/tables.list", "shallow", "config")
+        shared = (branch, "packed-refs", "reftable/tables.list", "shallow", "refs/replace", "config")
         paths = [self.git_dir / "HEAD", self.git_dir / "logs/HEAD", *(self.common_dir / n for n in shared)]
         return tuple(map(stamp, paths))
 

@@ -1,16 +1,21 @@
-"""What is remembered of the runs at rest. It is only a cache, so trouble with it just makes things slower."""
+"""What is remembered of the runs at rest, and of git's answers. It is only a cache, so trouble with it
+just makes things slower."""
 
+import hashlib
 import json
+import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 
+import reviewtop
+from reviewtop.io.files import stamp
 from reviewtop.journal.store import Journal, JournalError, key
 
 _KEEP_SECONDS = 30 * 86400
@@ -66,3 +71,19 @@ def _write(values: Mapping[tuple[str, str], Struct], journal: Journal) -> None:
 @lru_cache(maxsize=16)  # every run names its project
 def _path(written: str) -> Path:
     return Path(written)
+
+
+def mark_of(*values: object) -> str:
+    """Short, and different whenever they are."""
+    return hashlib.blake2b(ascii(values).encode(), digest_size=12).hexdigest()
+
+
+@cache
+def code_mark() -> str:
+    """Other code may judge the same files otherwise, and a clone's version number seldom changes."""
+    walked = os.walk(os.path.dirname(reviewtop.__file__))
+    return mark_of(
+        sorted(
+            stamp(f"{folder}/{n}") or () for folder, _, names in walked for n in names if n.endswith(".py")
+        )
+    )

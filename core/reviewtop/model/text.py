@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 # C0 and C1 controls but tab and newline, bidi overrides, and the surrogates of undecodable file names.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -42,5 +41,7 @@ def how_often(count: int) -> str:
 
 def nearest(written: str, names: Sequence[str]) -> list[str]:
     """What a person who mistyped one of `names`, or typed part of one, may have meant."""
+    from difflib import get_close_matches
+
     containing = [name for name in names if written and written in name]
     return list(dict.fromkeys((*containing, *get_close_matches(written, names))))

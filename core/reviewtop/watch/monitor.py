@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reviewtop.io import background
+from reviewtop.io import background, garbage
 from reviewtop.io.background import Loop
 from reviewtop.io.files import stamp
 from reviewtop.journal.store import Journal
@@ -52,6 +52,7 @@ class Monitor:
         self._checked_at: datetime | None = None
 
     def start(self, publish: Callable[[Snapshot], None]) -> None:
+        garbage.resume()
         self._publish = publish
         for loop in self._loops:
             loop.start()

@@ -31,7 +31,7 @@ from reviewtop.watch.discovery import Project
 from reviewtop.watch.placing import lesser_copies, placements
 from reviewtop.watch.tracked import Manner, TrackedRun
 
-_READ_FIRST = 3  # runs, before a watcher's first snapshot
+_FEW = 3  # runs. A watcher's first snapshot waits for so many, or else for the likeliest alone
 _TURN_SECONDS = 0.2  # of reading, before each of its next ones
 _GIT_SECONDS = 2.0  # for which the rest wait for git, without which none could be laid to rest
 _UNREAD = Conclusion(Attention.UNKNOWN, READING_GIT, "Reading…", "Wait a moment.")
@@ -208,7 +208,7 @@ class SpecRuns:
                 deque(sorted(self._runs.values(), key=_promise, reverse=True)),
                 time.monotonic(),
             )
-            for _ in range(min(_READ_FIRST, len(self.unread))):
+            for _ in range(len(self.unread) if len(self.unread) <= _FEW else 1):
                 look(self.unread.popleft())
             return
         turn_ends = time.monotonic() + _TURN_SECONDS

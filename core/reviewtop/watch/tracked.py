@@ -1,19 +1,15 @@
 """One run: parsed while it is live, and only a summary once it has finished or lies dormant."""
 
-import hashlib
-import os
 import time
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-import reviewtop
 from reviewtop.io.files import Digest, Stamp, stamp
-from reviewtop.journal.summaries import Shelf
+from reviewtop.journal.summaries import Shelf, code_mark, mark_of
 from reviewtop.model.summary import RunSummary
 from reviewtop.runs.case import Case
 from reviewtop.runs.evidence import Placement
@@ -186,12 +182,12 @@ class TrackedRun:
 
     def _variant(self) -> str:
         settings = self.shared.settings
-        return _mark(settings.stale_minutes, settings.dormant_days, settings.harness, self.home.directions)
+        return mark_of(settings.stale_minutes, settings.dormant_days, settings.harness, self.home.directions)
 
     def _sources_mark(self) -> str:
         location, shared = self.location, self.shared
-        return _mark(
-            _code_mark(),
+        return mark_of(
+            code_mark(),
             self.format.name,
             location,
             shared.git.mark(location.id),
@@ -200,7 +196,7 @@ class TrackedRun:
 
     def _setting_mark(self) -> str:
         head = self.shared.git.log.commits[:1] if self.place.in_hand else ()
-        return _mark(self.place, head, self.shared.agents.of(self.location.folder, self.place.in_hand))
+        return mark_of(self.place, head, self.shared.agents.of(self.location.folder, self.place.in_hand))
 
 
 def _outline(case: Case, digests: Mapping[str, Digest]) -> Outline:
@@ -211,7 +207,7 @@ def _outline(case: Case, digests: Mapping[str, Digest]) -> Outline:
         could_be_live,
         case.facts.tasks.done,
         case.evidence.last_written,
-        _mark(sorted(digests.items())),
+        mark_of(sorted(digests.items())),
     )
 
 
@@ -231,18 +227,3 @@ def _may_change_unseen(found: Stamp | None) -> bool:
 
 def _files_mark(stamps: list[Stamp | None]) -> int:
     return hash(tuple(found or () for found in stamps))  # a hash of numbers is the same in every process
-
-
-def _mark(*values: object) -> str:
-    return hashlib.blake2b(ascii(values).encode(), digest_size=12).hexdigest()
-
-
-@cache
-def _code_mark() -> str:
-    """Other code may judge the same files otherwise, and a clone's version number seldom changes."""
-    walked = os.walk(os.path.dirname(reviewtop.__file__))
-    return _mark(
-        sorted(
-            stamp(f"{folder}/{n}") or () for folder, _, names in walked for n in names if n.endswith(".py")
-        )
-    )

@@ -139,8 +139,10 @@ class Workspace:
         self.refresh()
         self.specs.refresh_agents(now, thorough=True)
         for git in self.specs.git.values():
-            if git.is_due():
-                git.ask(with_history)
+            if not with_history:
+                git.ask_briefly(self.specs.shelf)
+            elif git.is_due():
+                git.ask()
         return self.snapshot(now)
 
     def narrow_to(self, name: str | None) -> None:

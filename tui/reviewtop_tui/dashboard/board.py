@@ -40,7 +40,6 @@ class Board(Vertical):
     Board {
         & > #banner { padding: 1 1; }
         & > #empty { dock: top; height: 100%; padding: 1 3; }
-        &.-has-run > #empty { display: none; }
         & > #facts { height: 9; }
         & > #details { height: 1fr; }
         & > #details > ListPanel { width: 2fr; }
@@ -48,7 +47,7 @@ class Board(Vertical):
     }
     """
 
-    run: var[Detail | None] = var(None, toggle_class="-has-run")
+    run: var[Detail | None] = var(None)
     history: var[History | None] = var(None)  # None while it is being read
     now: var[datetime] = var(EARLIEST)
 
@@ -57,15 +56,13 @@ class Board(Vertical):
         self.runs, self.timeline = RunsPanel(first_run), TimelinePanel()
         self.empty, self._banner = Lines(id="empty"), Lines(id="banner")
         self._slots = [[kind() for kind in slot] for slot in (*_FACTS, _DETAILS)]
+        self._facts, self._details = Horizontal(id="facts"), Horizontal(self.timeline, id="details")
 
     def compose(self) -> ComposeResult:
-        *facts, details = (
-            [panel.data_bind(Board.now, Board.history) for panel in slot] for slot in self._slots
-        )
-        yield self.runs.data_bind(Board.run)
+        yield self.runs
         yield self._banner
-        yield Horizontal(*(panel for slot in facts for panel in slot), id="facts")
-        yield Horizontal(*details, self.timeline.data_bind(Board.now, Board.run, Board.history), id="details")
+        yield self._facts
+        yield self._details
         yield self.empty
 
     @property
@@ -83,14 +80,38 @@ class Board(Vertical):
 
     def watch_run(self, run: Detail | None) -> None:
         focused = self.focused_panel
+        self.empty.display = run is None
+        self.runs.run = self.timeline.run = run
         for slot in self._slots:
             left = run
             for panel in slot:
-                panel.run = panel.subject(left) if left else None
-                left = left if panel.run is None else None
+                if (subject := panel.subject(left) if left else None) is not None:
+                    panel.now, panel.history, left = self.now, self.history, None
+                    self._put_up(panel)
+                panel.run = subject
+                if subject is None:
+                    panel.history = None
         self._draw_banner()
         if not isinstance(self.screen.focused, Input):
             self.call_later(self._keep_focus, focused)
+
+    def watch_now(self, now: datetime) -> None:
+        for panel in self._in_use():
+            panel.now = now
+
+    def watch_history(self, history: History | None) -> None:
+        for panel in self._in_use():
+            panel.history = history
+
+    def _put_up(self, panel: Panel[Any]) -> None:
+        """When it is first needed, since Textual restyles even a hidden widget at every zoom."""
+        if panel.parent is None:
+            row = self._details if isinstance(panel, _DETAILS) else self._facts
+            later = (other for other in row.query_children(Panel) if other.number > panel.number)
+            row.mount(panel, before=next(later, None))
+
+    def _in_use(self) -> list[Panel[Any]]:
+        return [self.timeline, *(panel for slot in self._slots for panel in slot if panel.run is not None)]
 
     def _keep_focus(self, panel: Panel[Any]) -> None:
         """A panel that has no run hands the focus, and the zoom, to the one with its number."""

@@ -12,8 +12,9 @@ from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.geometry import Size
-from textual.reactive import var
+from textual.reactive import Reactive, var
 from textual.screen import Screen
+from textual.widget import Widget
 
 from reviewtop.actions.jump import NO_AGENT, jump_to
 from reviewtop.model.decisions import Decision
@@ -67,8 +68,6 @@ _READ_ONLY = "Read-only: this key writes, so it is off."
 class Dashboard(Screen[None]):
     DEFAULT_CSS = """
     Dashboard {
-        overflow: hidden hidden;
-
         & #header, & #footer { height: 1; padding: 0 1; background: $panel; }
         & #header { dock: top; }
         & #bottom { dock: bottom; height: auto; }
@@ -96,6 +95,8 @@ class Dashboard(Screen[None]):
     ALLOW_IN_MAXIMIZED_VIEW = "#header, #bottom"
     ESCAPE_TO_MINIMIZE = False
 
+    # Textual's own repaints the whole screen, though the two panels that it concerns repaint themselves.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
     snapshot: var[Snapshot | None] = var(None, init=False, always_update=True)
     replay_at: var[datetime | None] = var(None, init=False)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.io.files import UNREACHABLE, Digest, Stamp, Unreadable, digest, read_within, stamp
+from reviewtop.io.files import UNREACHABLE, Digest, Stamp, Unreadable, check_lines, digest, read_within, stamp
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import Moment
@@ -51,6 +51,7 @@ class RunReader:
         self._location, self._project, self._parsers = location, project, parsers
         self._paths = {role: location.path(role) for role in location.files}
         self._parsed: dict[str, Parsed] = {}
+        self._lines: dict[str, int] = {}
         self._shrunk: dict[str, Stamp | None] = {}
         self._had_tasks = False
         self._folder_stamp: Stamp | None = None
@@ -122,13 +123,17 @@ class RunReader:
         before, known = self._parsed.pop(role, Parsed()), self.digests.pop(role, Digest())
         path, parser = self._paths[role], self._parsers[role]
         try:
-            data = read_within(path, self._project)
+            data = read_within(path, self._project, counts_lines=False)
+            growth = known.growth(data or b"")
+            counted, new = (
+                (self._lines[role], growth) if known.size and growth is not None else (0, data or b"")
+            )
+            self._lines[role] = check_lines(path, counted + new.count(b"\n"))
         except Unreadable as error:
             # Without its tasks a run is unknown, however well it stood before.
             self._parsed[role] = failed(error, None if role == self._location.ticks else before.value)
             return []
         if data is not None:
-            growth = known.growth(data)
             self.digests[role] = digest(data) if growth is None else known.extended(growth)
             resumed = parse_appended(parser, path, growth, before) if growth and known.size else None
             self._parsed[role] = resumed or parse_file(parser, path, data, before.value)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
 from reviewtop.io.git import NO_REPOSITORY, Branch, Commit, FileVersion, GitUnavailable, Repository, blob_ids
+from reviewtop.journal.summaries import Shelf, code_mark, mark_of
 from reviewtop.model.text import one_line
 from reviewtop.model.times import Moment
 from reviewtop.model.verdict import Finding, Ref, internal_error
@@ -33,6 +34,11 @@ class GitLog(Struct, frozen=True):
     note: str = ""  # why there is none of this
     awaited: bool = False
     failed: bool = False
+
+
+class _KeptLog(Struct, frozen=True):
+    asked_at: str
+    log: GitLog
 
 
 class GitSource:
@@ -79,10 +85,24 @@ class GitSource:
             [[(v.blob, v.commit.sha) for v in found] for found in versions.values()],
         )
 
-    def ask(self, with_history: bool = True) -> None:
-        """Without `with_history` it skips the branch and all commits but the last."""
+    def ask_briefly(self, shelf: Shelf) -> None:
+        """For a list of runs, which needs no branch and only the last commit. The answer is kept until HEAD
+        moves, so that a status bar does not start git every few seconds."""
+        if not (self.repository and self._log_is_due()):
+            return
+        asked_at = self.repository.fingerprint(), self._runs
+        row, mark = (self._runs[0].id, f"git of {len(self._runs)}"), mark_of(code_mark(), asked_at)
+        if (kept := shelf.get(*row, _KeptLog)) and kept.asked_at == mark:
+            self.log, self._asked_at = kept.log, asked_at
+        else:
+            self._ask_for_log(self.repository, with_history=False)
+            if not self.log.failed:
+                shelf.put(*row, _KeptLog(mark, self.log))
+        self.revision += 1
+
+    def ask(self) -> None:
         if self.repository and self._log_is_due():
-            self._ask_for_log(self.repository, with_history)
+            self._ask_for_log(self.repository, with_history=True)
         for errand, job in list(self._errands.items()):
             try:
                 job()

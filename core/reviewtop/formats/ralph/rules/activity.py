@@ -1,6 +1,6 @@
 """Who each sign of life belongs to. A person's write, and reviewtop's own, are nobody's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
@@ -40,20 +40,18 @@ def signs_in_the_files(evidence: Evidence) -> Iterator[Activity]:
 
 def _by_role(files: SpecFiles, name: str, change: Activity) -> Iterator[Activity]:
     """The write belongs to whoever made the last record. The other role has only the time that it claims."""
-    records = list(_records(files, name))
+    last = next(_records(files, name), None)
     # A review file with no review in it is the template, which the executor's session puts there.
-    writer = (
-        records[0].role if records else Role.REVIEWER if name == REVIEWS and files.reviews else Role.EXECUTOR
-    )
+    writer = last.role if last else Role.REVIEWER if name == REVIEWS and files.reviews else Role.EXECUTOR
     if writer:
         yield replace(change, role=writer)
-    for other in Role:
-        claims = (record for record in records if record.role is other and other is not writer)
+    for other in (each for each in Role if each is not writer):
+        claims = (record for record in _records(files, name) if record.role is other)
         if claim := next((record for record in claims if record.time and record.time <= change.time), None):
             yield replace(change, role=other, time=claim.time, ref=claim.ref)
 
 
-def _records(files: SpecFiles, name: str) -> Iterable[_Record]:
+def _records(files: SpecFiles, name: str) -> Iterator[_Record]:
     """Last first."""
     if name == CHAT:
         messages = islice(reversed(files.chat.messages), _MOST_RECORDS)
@@ -62,4 +60,4 @@ def _records(files: SpecFiles, name: str) -> Iterable[_Record]:
         events = [*files.signals.events[-_MOST_RECORDS:], *files.signals.heartbeats.newest(1)]
         events.sort(key=lambda event: event.ref.line or 0, reverse=True)
         return (_Record(None if e.on_behalf else role_of(e.sender), e.time, e.ref) for e in events)
-    return ()
+    return iter(())
