@@ -44,7 +44,7 @@ def test_a_heartbeat_reads_only_the_lease_and_joins_nothing(tmp_path, monkeypatc
     scenario, reader = passed(tmp_path), ChainReader(tmp_path)
     reader.refresh()
     chains, read, read_bytes = reader.evidence.chains, [], files.read_bytes
-    monkeypatch.setattr(files, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    monkeypatch.setattr(files, "read_bytes", lambda path, *how: read.append(path) or read_bytes(path, *how))
     scenario.wait(5)
     assert reader.refresh()
     assert reader.evidence.chains is chains

@@ -291,6 +291,16 @@ def test_a_file_over_the_line_limit_gets_a_finding(scenario):
     assert scenario.codes(1) == ["file_too_large"]
 
 
+def test_a_watched_file_can_grow_past_the_limit_of_lines_and_shrink_back(scenario, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_LINES", 100)
+    workspace, seen = scenario.workspace(), []
+    for lines in (60, 100, 101, 102, 100):
+        scenario.write("chat.md", "x\n" * lines)
+        workspace.refresh()  # a file that shrank is believed at the second look
+        seen.append([finding.code for finding in workspace.read_once(at(1)).runs[0].findings])
+    assert seen == [[], [], ["file_too_large"], ["file_too_large"], []]
+
+
 @pytest.mark.parametrize("paint", ["\x1b[1;31m{}\x1b[0m", "\x1b[38;2;1;2;3m\x1b[K{}\x1b(B\x1b[m"])
 def test_colour_codes_hide_no_entry(scenario, paint):
     scenario.check(1, "1.1")

@@ -45,7 +45,7 @@ class Activity(Struct, frozen=True):
     role: Role
     kind: ActivityKind
     time: datetime
-    what: str  # for people: "commit 7be01c4", "chat.md changed"
+    what: str  # for people: "commit 7be01c4", "its plan changed"
     ref: Ref | None = None
 
 

@@ -40,7 +40,7 @@ class Task(Struct, frozen=True, gc=False):
     done: bool
     phase: str
     ref: Ref
-    body: str = ""  # kept only while it is open
+    files: tuple[str, ...] = ()  # that it names, while it is open
 
     @property
     def title(self) -> str:

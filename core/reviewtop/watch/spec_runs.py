@@ -33,6 +33,7 @@ from reviewtop.watch.tracked import Manner, TrackedRun
 
 _FEW = 3  # runs. A watcher's first snapshot waits for so many, or else for the likeliest alone
 _TURN_SECONDS = 0.2  # of reading, before each of its next ones
+_LISTED_PER_SECOND = 2000  # a longer list takes longer to draw, so its turns are longer
 _GIT_SECONDS = 2.0  # for which the rest wait for git, without which none could be laid to rest
 _UNREAD = Conclusion(Attention.UNKNOWN, READING_GIT, "Reading…", "Wait a moment.")
 
@@ -211,7 +212,7 @@ class SpecRuns:
             for _ in range(len(self.unread) if len(self.unread) <= _FEW else 1):
                 look(self.unread.popleft())
             return
-        turn_ends = time.monotonic() + _TURN_SECONDS
+        turn_ends = time.monotonic() + max(_TURN_SECONDS, len(self._runs) / _LISTED_PER_SECOND)
         if time.monotonic() - self._began > _GIT_SECONDS or not any(
             git.log.awaited for git in self.git.values()
         ):
@@ -246,7 +247,7 @@ class SpecRuns:
 
 
 def _promise(run: TrackedRun) -> tuple[bool, int]:
-    found = stamp(run.location.folder)
+    found = stamp(run.location.path(run.location.ticks)) or stamp(run.location.folder)
     return run.home.in_hand, found.modified_ns if found else 0
 
 

@@ -115,6 +115,7 @@ class Dashboard(Screen[None]):
             Lines(id="footer"),
         )
         self._counts, self._place = Content(), ""
+        self._bottom_drawn_from: object = None
 
     @property
     def now(self) -> datetime:
@@ -378,6 +379,14 @@ class Dashboard(Screen[None]):
                 *(unmatched if snapshot.runs else nothing_found(snapshot.searched)).split(allow_blank=True)
             )
         self._draw_header(snapshot, snapshot.now)
+        if (
+            inputs := (board.run, self.selected_id, snapshot.problems, self.replay_at, width)
+        ) != self._bottom_drawn_from:
+            self._bottom_drawn_from = inputs
+            self._draw_bottom(snapshot, width)
+
+    def _draw_bottom(self, snapshot: Snapshot, width: int) -> None:
+        board = self.board
         findings = ranked((*snapshot.problems, *(board.run.findings if board.run else ())))
         self._problems.show(*([problem_line(findings, width)] if findings else []))
         offered = [

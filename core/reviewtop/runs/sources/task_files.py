@@ -14,7 +14,6 @@ from reviewtop.model.verdict import Ref
 from reviewtop.runs.evidence import Activity, ActivityKind, Evidence
 from reviewtop.runs.rules.pace import current_task
 from reviewtop.runs.sources.git import CommitSource, Errand, GitSource
-from reviewtop.runs.tasks import named_files
 
 
 class TaskFileSource:
@@ -32,7 +31,7 @@ class TaskFileSource:
             return evidence
         place, facts = evidence.place, evidence.facts
         task = current_task(evidence) if place.in_hand and facts.running and not facts.complete else None
-        paths = [os.path.realpath(place.project / name) for name in named_files(task.body)] if task else []
+        paths = [os.path.realpath(place.project / name) for name in task.files] if task else []
         self.stamps = {path: stamp(path) for path in paths if _is_source(Path(path), evidence)}
         stamps = {path: found for path, found in self.stamps.items() if found and os.path.isfile(path)}
         committed = self._committed(tuple(stamps), evidence.head) if stamps else None

@@ -121,7 +121,7 @@ class TickSource:
     def _boxes(self, tasks: TaskList | None) -> _Boxes | None:
         if not tasks or not tasks.total:
             return None
-        bare = (replace(task, body="") for task in tasks.tasks)
+        bare = (replace(task, files=()) if task.files else task for task in tasks.tasks)
         return _Boxes(tuple(self._shared.setdefault(task, task) for task in bare), tasks.checked)
 
     def _forget_the_oldest(self) -> None:

@@ -1,6 +1,7 @@
 """Parses chat.md into messages, and finds the lone markers that stop the harness's loop."""
 
 import re
+import sys
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
@@ -174,11 +175,11 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
             if line[0] != ">" and ("HOLD" in line or "DEADLOCK" in line or "PENDING" in line):
                 _read_prose(line, signals, lifts)
     return Message(
-        writer=one_line(writer, 60),
-        addressee=one_line(addressees[0], 60) if addressees else "",
+        writer=sys.intern(one_line(writer, 60)),
+        addressee=sys.intern(one_line(addressees[0], 60)) if addressees else "",
         time=parse_time(header.written_time),
-        task=task,
-        signals=tuple(dict.fromkeys(signals)),
+        task=sys.intern(task),
+        signals=tuple(dict.fromkeys(map(sys.intern, signals))),
         lifts=tuple(lifts),
         summary=one_line(_gist(prose, signals) or " ".join(asides).rstrip(")"), 160),
         ref=ref,

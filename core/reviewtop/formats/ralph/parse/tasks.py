@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from reviewtop.io.lines import HEAD_WIDTH, markdown_lines, ref_to
 from reviewtop.model.text import clean, one_line
 from reviewtop.model.verdict import Ref
-from reviewtop.runs.tasks import CHECK_MARK, TASK_ID, Task, TaskList
+from reviewtop.runs.tasks import CHECK_MARK, TASK_ID, Task, TaskList, named_files
 
 _BOX = re.compile(
     r"(\s*)(?:[-*+]|\d{1,4}[.)])\s+\[( *[xX✓✔]? *|[~!?/-]|BLOCKED|blocked)\](?!\()(?: - \[[ xX]\])*\s*(.*)"
@@ -98,9 +98,9 @@ class _Outline:
     def _task(self, start: int, end: int, words: str, column: int, done: bool, phase: str) -> Task:
         named = _ID.match(words)
         task_id, tags, skipped = (sys.intern(named[2]), named[1], named.end()) if named else ("", "", 0)
-        body = "" if done else clean("\n".join(self._lines[start + 1 : end])[:_LONGEST_BODY])
+        files = () if done else named_files(clean("\n".join(self._lines[start + 1 : end])[:_LONGEST_BODY]))
         ref = ref_to(self._file, self._lines, start, end)
-        return Task(task_id, tags, column + skipped, done, phase, ref, body)
+        return Task(task_id, tags, column + skipped, done, phase, ref, tuple(files))
 
     def _is_done(self, start: int, end: int) -> bool:
         """A heading is done by its own mark, else by its status line, else by all of its boxes."""
