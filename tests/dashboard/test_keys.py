@@ -4,16 +4,19 @@ import contextlib
 import shutil
 import threading
 
+from msgspec.structs import replace
+
+from reviewtop.alerts.changes import Change
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.formats.ralph.parse import chat
 from reviewtop.journal.store import Journal
-from reviewtop.model.verdict import Ref
+from reviewtop.model.verdict import Attention, Ref
 from reviewtop_tui import keys
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command
 from reviewtop_tui.session import Session
 from tests.scenario import STARTER_CHAT, Scenario, at, entries_of
-from tests.stage import drives, in_the_demo, play, screen_text, sees, settled, shows, watching
+from tests.stage import drives, in_the_demo, play, screen_text, sees, settled, shows, until, watching
 
 MARKUP = "[VERIFY] [/bold] z [b +"
 
@@ -321,3 +324,18 @@ async def test_a_very_long_timeline_still_follows_and_replays(scenario):
         scenario.say(2, "OVER", text="The newest word.")
         await sees(pilot, "The newest word.")
         await shows(pilot, "t", "REPLAY 09:02:00")
+
+
+@drives
+async def test_a_run_that_flaps_gets_one_toast_for_each_state(scenario):
+    other = Scenario(scenario.root, "other")
+    scenario.signal(0)
+    other.signal(0)
+    held = other.run(0).summary
+    finished = replace(held, conclusion=replace(held.conclusion, attention=Attention.DONE))
+    async with watching(scenario) as pilot:
+        for run in (held, finished, held, held, finished):
+            pilot.app.post_message(pilot.app.Alerted(Change(at(0), run, None, True)))
+        await until(pilot, lambda: len(pilot.app._notifications) >= 2)
+        titles = [toast.message.partition("\n")[0] for toast in pilot.app._notifications]
+    assert titles == ["other: NEEDS YOU", "other: DONE"]

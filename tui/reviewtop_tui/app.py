@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -24,6 +25,8 @@ from reviewtop_tui.session import Session
 from reviewtop_tui.type_ahead import TypeAhead
 
 _FIRST_LOOK_SECONDS = 0.5
+# A run that flaps would bury the screen in toasts, and Textual keeps the last thousand in memory.
+_SAME_TOAST_SECONDS = 60
 
 
 class Reviewtop(App[None]):
@@ -48,6 +51,7 @@ class Reviewtop(App[None]):
         self._quit_on, self._greeting = quit_on, greeting
         self._window_title = ""
         self._titled: object = None
+        self._toast_again_at: dict[tuple[str, Attention], float] = {}
         self._typed = TypeAhead(self, self.dashboard.shows_selection)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -116,7 +120,9 @@ class Reviewtop(App[None]):
     def on_reviewtop_alerted(self, message: Alerted) -> None:
         change, verdict = message.change, message.change.run.conclusion
         self._write_to_terminal(terminal_alert(change))
-        if change.run.id != self.dashboard.selected_id:
+        news, now = (change.run.id, verdict.attention), time.monotonic()
+        if change.run.id != self.dashboard.selected_id and now >= self._toast_again_at.get(news, 0):
+            self._toast_again_at[news] = now + _SAME_TOAST_SECONDS
             urgent = verdict.attention is not Attention.DONE
             self.notify(
                 f"{change.title}\n{verdict.headline}",
