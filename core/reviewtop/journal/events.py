@@ -2,11 +2,13 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from reviewtop.journal import entries
 from reviewtop.journal.store import Journal, JournalError
 from reviewtop.model.decisions import Decision
 from reviewtop.model.events import Basis, Event, Kind, Mark
-from reviewtop.model.verdict import Attention
+from reviewtop.model.verdict import Attention, Step
 
 # An escalation is marked on the DEADLOCK that it writes.
 _GATE_MARKS = {"deferred": Mark.DEFERRAL, "counted": Mark.ROUND, "escalated": Mark.ROUND}
@@ -18,18 +20,24 @@ class JournalEvents:
     def __init__(self, journal: Journal, run: str) -> None:
         self._journal, self._run = journal, run
         self._decoded: dict[int, Event] = {}
+        self._steps: dict[Step, Step] = {}  # most are the same from one verdict to the next
 
     def until(self, now: datetime) -> list[Event]:
         events, decoded = [], {}
         try:
             for body in entries.stored(self._journal, self._run):
                 content = hash(body)  # not the id, which a journal that is replaced reuses
-                decoded[content] = self._decoded.get(content) or _event(entries.decode(body))
+                decoded[content] = self._decoded.get(content) or _event(self._sharing(entries.decode(body)))
                 events.append(decoded[content])
         except JournalError:
             return []
+        if self._decoded.keys() - decoded.keys():
+            self._steps = {}
         self._decoded = decoded
         return [event for event in events if event.time and event.time <= now]
+
+    def _sharing(self, entry: Decision) -> Decision:
+        return replace(entry, steps=tuple(self._steps.setdefault(step, step) for step in entry.steps))
 
 
 def _event(entry: Decision) -> Event:
