@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from reviewtop.ccb.reader import ChainReader
 from reviewtop.ccb.rules.assess import assess_chains
 from reviewtop.demo.ccb import CcbProject
+from tests.writers.ccb import ChainSteps
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 TASK = "Node: parser\nAssigned reviewer: reviewer\nAccept dates without a zone."
@@ -21,7 +22,7 @@ def at(seconds):
     return START + timedelta(seconds=seconds)
 
 
-class Scenario:
+class Scenario(ChainSteps):
     """One chain, in a loop unless `limit` is None. Each step takes ten seconds."""
 
     def __init__(self, root, limit=2, state_root=None):
@@ -41,33 +42,8 @@ class Scenario:
         self.seconds += seconds
         return self.now
 
-    def ask(self, *request, **options):
-        self.chain.ask(self.tick(), *request, **options)
-        return self
-
-    def review(self, reply, **options):
-        self.chain.review(self.tick(), reply, **options)
-        return self
-
-    def hops(self, *replies):
-        for reply in replies:
-            self.ask().review(reply)
-        return self
-
-    def finish(self, *reply, **options):
-        self.chain.finish(self.tick(), *reply, **options)
-        return self
-
     def side_ask(self, **options):
         self.ccb.send(self.tick(), "coder", "helper", "A quick look?", **options).answer(self.now, "Fine.")
-        return self
-
-    def rule(self, *reasons):
-        self.loop.rule(self.tick(), self.chain, *reasons)
-        return self
-
-    def abort(self, code):
-        self.loop.abort(self.tick(), self.chain, code)
         return self
 
     def wait(self, seconds):

@@ -139,7 +139,7 @@ def test_an_ask_outside_the_chain_is_in_its_timeline(tmp_path):
 def test_a_task_that_is_still_queued_is_not_blamed_for_an_ask(tmp_path):
     script = CcbScript(tmp_path).task()
     script.project.send(
-        script.step(), "user", "feed-coder", "Node: next\nAssigned reviewer: ann", queued=True
+        script.tick(), "user", "feed-coder", "Node: next\nAssigned reviewer: ann", queued=True
     )
     found = {node: codes(run) for node, run in chains(script.side_ask("ann", silence=True)).items()}
     assert found == {"feed": ["silence"], "next": []}

@@ -10,7 +10,36 @@ PASS = "status: pass\n"
 REWORK = "status: rework_required\n- feed.py:8 loses the item's date\n"
 
 
-class CcbScript:
+class ChainSteps:
+    """For a script with a `chain`, its `loop`, and a `tick` that gives the time of the next step."""
+
+    def ask(self, *request, **options):
+        self.chain.ask(self.tick(), *request, **options)
+        return self
+
+    def review(self, reply, **options):
+        self.chain.review(self.tick(), reply, **options)
+        return self
+
+    def hops(self, *replies):
+        for reply in replies:
+            self.ask().review(reply)
+        return self
+
+    def finish(self, *reply, **options):
+        self.chain.finish(self.tick(), *reply, **options)
+        return self
+
+    def rule(self, *failure_reasons):
+        self.loop.rule(self.tick(), self.chain, *failure_reasons)
+        return self
+
+    def abort(self, code):
+        self.loop.abort(self.tick(), self.chain, code)
+        return self
+
+
+class CcbScript(ChainSteps):
     """One project. The steps go to the chain that was begun last, or that `on` names, and return the script."""
 
     def __init__(self, root, state_root=None, max_rework_rounds=1):
@@ -23,53 +52,28 @@ class CcbScript:
     def minute(self):
         return self._steps / 6
 
-    def step(self):
+    def tick(self):
         self._steps += 1
         self.project.heartbeat(at(self.minute))
         return at(self.minute)
 
     def node(self, name="feed"):
-        self.chains[name] = self.loop.start(self.step(), name)
+        self.chains[name] = self.loop.start(self.tick(), name)
         return self.on(name)
 
     def task(self, name="feed"):
         """Outside any loop."""
         coder, reviewer = f"{name}-coder", f"{name}-reviewer"
         text = f"Node: {name}\nAssigned reviewer: {reviewer}\nParse the feed."
-        self.chains[name] = self.project.start(self.step(), text, coder, reviewer)
+        self.chains[name] = self.project.start(self.tick(), text, coder, reviewer)
         return self.on(name)
 
     def on(self, name):
         self.chain = self.chains[name]
         return self
 
-    def ask(self, *request, **options):
-        self.chain.ask(self.step(), *request, **options)
-        return self
-
-    def review(self, reply, **options):
-        self.chain.review(self.step(), reply, **options)
-        return self
-
-    def hops(self, *replies):
-        for reply in replies:
-            self.ask().review(reply)
-        return self
-
     def retry(self):
-        self.chain.retry(self.step())
-        return self
-
-    def finish(self, reply="status: done"):
-        self.chain.finish(self.step(), reply)
-        return self
-
-    def rule(self, *failure_reasons):
-        self.loop.rule(self.step(), self.chain, *failure_reasons)
-        return self
-
-    def abort(self, code):
-        self.loop.abort(self.step(), self.chain, code)
+        self.chain.retry(self.tick())
         return self
 
     def side_ask(self, *targets, **options):
@@ -77,21 +81,21 @@ class CcbScript:
         coder = self.chain.root.agent
         for target in targets:
             job = self.project.send(
-                self.step(), coder, target, "Any ideas?", broadcast=len(targets) > 1, **options
+                self.tick(), coder, target, "Any ideas?", broadcast=len(targets) > 1, **options
             )
-            job.answer(self.step(), "None.")
+            job.answer(self.tick(), "None.")
             if not options.get("silence"):
                 self._deliver(coder, "None.")
         return self
 
     def round_review(self):
         """The loop's own last check, which is no hop."""
-        self.project.send(self.step(), "system", "round-reviewer", "Judge the round.").answer(
-            self.step(), "round result: pass"
+        self.project.send(self.tick(), "system", "round-reviewer", "Judge the round.").answer(
+            self.tick(), "round result: pass"
         )
         event = {
             "event_id": self.project.new_id("evt"),
-            "ts": self.step().isoformat(),
+            "ts": self.tick().isoformat(),
             "kind": "topology_released",
         }
         append_record(self.loop.folder / "workgroup_scheduler_events.jsonl", event)
@@ -112,7 +116,7 @@ class CcbScript:
         return self
 
     def _deliver(self, agent, text):
-        new_id, time = self.project.new_id, self.step().isoformat()
+        new_id, time = self.project.new_id, self.tick().isoformat()
         ids = {"job_id": new_id("job"), "agent_name": agent, "updated_at": time}
         request = {"message_type": "reply_delivery", "from_actor": "system", "to_agent": agent, "body": text}
         job = {"record_type": "job_record", "status": "completed", "request": request}
