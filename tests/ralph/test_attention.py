@@ -63,7 +63,7 @@ CASES = {
     "a recent change": (lambda s: None, 9.9, "working recent_activity"),
     "a recent planning file": (lambda s: s.write("design.md", "# Design", 60), 61, "working recent_activity"),
     "a recent commit": (
-        lambda s: (s.commit(0), s.commit(60, files={"a.py": ""})),
+        lambda s: (s.commit(0), s.commit(59, files={"a.py": ""})),
         61,
         "working recent_activity",
     ),
@@ -157,7 +157,7 @@ def test_a_checkouts_file_times_are_not_activity(scenario):
 def test_a_commit_is_activity_only_for_the_spec_in_hand(scenario):
     current = Scenario(scenario.root, "current")
     scenario.commit(0)
-    scenario.commit(60, files={"a.py": ""})
+    scenario.commit(59, files={"a.py": ""})
     assert (scenario.run(61).verdict.attention, current.run(61).verdict.attention) == ("idle", "working")
 
 

@@ -23,6 +23,7 @@ from reviewtop.model.times import from_epoch
 NO_REPOSITORY = "git unavailable: not in a repository"
 TIMEOUT_SECONDS = 20
 _MOST_COMMITS = 5000
+_MOST_PATHS = 500
 _BLOBS_PER_CALL = 48
 _CHECKOUT_SECONDS = 0.3
 _ABANDONED_LOCK_SECONDS = 30
@@ -84,6 +85,11 @@ class FileVersion(Struct, frozen=True, gc=False):
 
     def holds(self, data: bytes | None) -> bool:
         return data is not None and self.blob is not None and self.blob in blob_ids(data, self.blob)
+
+
+class ChangedPaths(Struct, frozen=True):
+    commit: Commit
+    paths: tuple[str, ...]  # from the root. A merge has none, and a vast commit only its first
 
 
 class FileChange(Struct, frozen=True, gc=False):
@@ -156,6 +162,17 @@ class Repository(Struct, frozen=True):
         """Newest first; none before the first commit."""
         fields = _fields(self._run(*_LOG, f"-{most}", _END, revisions, "--"))
         return [_commit(field, fields) for field in fields if field]
+
+    def changed_paths(self, tip: str, most: int) -> list[ChangedPaths]:
+        """Of the commits up to `tip`, newest first."""
+        fields = _fields(self._run(*_LOG, "--raw", *_PLAIN_DIFF, f"-{most}", _END, tip, "--"))
+        found: list[tuple[Commit, list[str]]] = []
+        for field in fields:
+            if found and field.lstrip().startswith(b":"):
+                found[-1][1].append(decode(next(fields)))
+            elif field.strip():
+                found.append((_commit(field, fields), []))
+        return [ChangedPaths(commit, tuple(paths[:_MOST_PATHS])) for commit, paths in found]
 
     def versions(self, paths: Sequence[Path]) -> Iterator[FileVersion]:
         """Each committed version of the files under `paths`, newest first."""

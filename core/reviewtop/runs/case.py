@@ -53,6 +53,7 @@ class Liveness(Struct, frozen=True):
     latest: Activity | None  # of either role
     executor: Activity | None
     reviewer: Activity | None
+    last_work: Activity | None  # the executor's, leaving out the commits that nothing ties to the run
     last_commit: Activity | None
     upcoming: tuple[datetime, ...]  # signs that are dated after now
     progressed_at: datetime | None  # the last tick, commit or new step

@@ -67,6 +67,9 @@ class Evidence(Struct, frozen=True):
     written: dict[str, datetime] = {}  # when an agent last changed it: a checkout or a write of ours did not
     ticks: tuple[Tick, ...] = ()  # the recent ones, oldest first
     head: Commit | None = None
+    # The checkout's latest commits that left the run's own files alone, newest first, if it is in hand:
+    task_commits: tuple[Activity, ...] = ()  # those with a task's message, id or files
+    other_commits: tuple[Activity, ...] = ()
     branch: Branch | None = None
     git_note: str = ""  # why there is no branch
     awaiting_git: bool = False  # so no time here can be believed yet

@@ -24,6 +24,7 @@ from reviewtop.runs.sources.journal import JournalSource, OwnWriteSource
 from reviewtop.runs.sources.task_files import TaskFileSource
 from reviewtop.runs.sources.ticks import TickSource
 from reviewtop.runs.sources.versions import FileHistory
+from reviewtop.runs.sources.work import WorkSource
 from reviewtop.runs.spec_run import SpecRun
 
 
@@ -58,6 +59,7 @@ class Reading:
             OwnWriteSource(),
             TickSource(history, commits, format.tasks_in, waits),
             self.task_files,
+            WorkSource(shared.git),
             shared.agents,
         )
         self._fault: Exception | None = None  # in parsing the files as they now are
@@ -113,12 +115,16 @@ class Reading:
 
 def _with_times_of(before: Evidence | None, evidence: Evidence) -> Evidence:
     if not before:
-        return replace(evidence, written={}, ticks=(), activity=(), awaiting_git=True)
+        return replace(
+            evidence, written={}, ticks=(), activity=(), task_commits=(), other_commits=(), awaiting_git=True
+        )
     return replace(
         evidence,
         written=before.written,
         ticks=before.ticks,
         activity=before.activity,
+        task_commits=before.task_commits,
+        other_commits=before.other_commits,
         awaiting_git=before.awaiting_git,
     )
 

@@ -1,7 +1,7 @@
 """How a run stands against the clock."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from reviewtop.io.git import Commit
@@ -42,27 +42,47 @@ def commit_activity(commit: Commit) -> Activity:
     return Activity(by, ActivityKind.COMMIT, commit.time, f"commit {commit.sha[:7]}")
 
 
-def _signs_of_life(evidence: Evidence, standing: Standing) -> list[Activity]:
-    """Newest first."""
+def _own_signs(evidence: Evidence, standing: Standing) -> list[Activity]:
+    """Those that are tied to the run."""
     records = [
         Activity(agent.role, ActivityKind.RECORD, agent.last_event, f"{agent.title} record")
         for agent in evidence.agents
         if agent.role and agent.last_event
     ]
-    signs = sorted(
-        (*records, *evidence.activity, *standing.signs), key=lambda sign: _TELLING.index(sign.kind)
-    )
-    # A pointer that was left on an abandoned or finished run must not lend it every later commit.
+    signs = [*records, *evidence.activity, *standing.signs]
+    # A pointer that was left on an abandoned or finished run must not lend it later work on the same files.
+    if evidence.facts.complete and not standing.executing:
+        return signs
     reach = AT_REST_AFTER if evidence.facts.complete else evidence.settings.dormant_after
-    own = max((sign.time for sign in signs), default=EARLIEST)
-    if evidence.head and evidence.place.in_hand and evidence.head.time - own < reach:
-        signs.insert(0, commit_activity(evidence.head))
-    return sorted(signs, key=lambda sign: sign.time, reverse=True)
+    return signs + list(_following(signs, evidence.task_commits, reach))
+
+
+def _following(
+    signs: Iterable[Activity], commits: Sequence[Activity], reach: timedelta
+) -> Iterator[Activity]:
+    """The commits that each came within `reach` of a sign, or of another such commit."""
+    last, candidates = EARLIEST, set(commits)
+    for sign in sorted((*signs, *commits), key=lambda sign: sign.time):
+        if sign in candidates:
+            if sign.time - last >= reach:
+                continue
+            yield sign
+        last = sign.time
+
+
+def _newest_first(signs: Iterable[Activity]) -> list[Activity]:
+    return sorted(signs, key=lambda sign: (sign.time, -_TELLING.index(sign.kind)), reverse=True)
 
 
 def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness:
-    every_sign, gaps = _signs_of_life(evidence, standing), tick_gaps(evidence.ticks)
-    signs, limit = [sign for sign in every_sign if sign.time <= now + CLOCK_SKEW], quiet_limit(gaps)
+    gaps, every_own = tick_gaps(evidence.ticks), _own_signs(evidence, standing)
+    limit = quiet_limit(gaps)
+    work = _newest_first(sign for sign in every_own if sign.role is Role.EXECUTOR)
+    # Anybody may have made the other commits, so they keep a run alive, and bring no stopped one back.
+    is_over = evidence.facts.complete and not standing.executing
+    others = () if is_over else _following(work, evidence.other_commits, 2 * limit)
+    every_sign = _newest_first((*every_own, *others))
+    signs = [sign for sign in every_sign if sign.time <= now + CLOCK_SKEW]
     latest = next(iter(signs), None)
     executor, reviewer = (next((sign for sign in signs if sign.role is by), None) for by in Role)
     commits = (sign for sign in signs if sign.kind is ActivityKind.COMMIT and sign.role is Role.EXECUTOR)
@@ -82,6 +102,7 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
         latest=latest,
         executor=executor,
         reviewer=reviewer,
+        last_work=next((sign for sign in work if sign.time <= now + CLOCK_SKEW), None),
         last_commit=last_commit,
         upcoming=tuple(sign.time for sign in every_sign if sign.time > now),
         progressed_at=progressed_at,

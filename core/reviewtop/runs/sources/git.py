@@ -4,8 +4,9 @@ import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -13,7 +14,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
-from reviewtop.io.git import NO_REPOSITORY, Branch, Commit, FileVersion, GitUnavailable, Repository, blob_ids
+from reviewtop.io.git import (
+    NO_REPOSITORY,
+    Branch,
+    ChangedPaths,
+    Commit,
+    FileVersion,
+    GitUnavailable,
+    Repository,
+    blob_ids,
+)
 from reviewtop.journal.summaries import Shelf, code_mark, mark_of
 from reviewtop.model.text import one_line
 from reviewtop.model.times import Moment
@@ -24,11 +34,13 @@ from reviewtop.runs.rules.liveness import commit_activity
 
 Answer = TypeVar("Answer")
 RETRY_SECONDS = 30.0
+_LATEST_COMMITS = 40
 _QUICK_TO_HASH = 1024 * 1024
 
 
 class GitLog(Struct, frozen=True):
     commits: tuple[Commit, ...] = ()  # newest first
+    latest: tuple[ChangedPaths, ...] = ()  # likewise
     versions: dict[str, dict[str, list[FileVersion]]] = {}  # by run and role, oldest first
     branch: Branch | None = None
     note: str = ""  # why there is none of this
@@ -76,6 +88,19 @@ class GitSource:
         """It replaces any job of that errand's that is still waiting."""
         self._errands[errand] = job
 
+    def latest(self, moment: Moment) -> Sequence[ChangedPaths]:
+        """The last few commits by then, newest first. For a past moment it may ask git."""
+        log = self.log
+        tip = next((commit for commit in log.commits if moment.has_seen(commit.time)), None)
+        if not (tip and self.repository):
+            return ()
+        if tip is log.commits[0]:
+            return log.latest
+        with suppress(GitUnavailable):
+            found = _latest_up_to(self.repository, tip.sha)
+            return [each for each in found if moment.has_seen(each.commit.time)]
+        return ()
+
     def mark(self, run: str) -> object:
         """Differs when what it has to say of that run's files does."""
         versions = self.log.versions.get(run, {})
@@ -86,7 +111,7 @@ class GitSource:
         )
 
     def ask_briefly(self, shelf: Shelf) -> None:
-        """For a list of runs, which needs no branch and only the last commit. The answer is kept until HEAD
+        """For a list of runs, which needs no branch and only the last commits. The answer is kept until HEAD
         moves, so that a status bar does not start git every few seconds."""
         if not (self.repository and self._log_is_due()):
             return
@@ -205,6 +230,11 @@ class CommitSource:
         return next((version for version in reversed(versions) if version.blob in ids), None)
 
 
+@lru_cache(maxsize=32)
+def _latest_up_to(repository: Repository, sha: str) -> list[ChangedPaths]:
+    return repository.changed_paths(sha, _LATEST_COMMITS)
+
+
 def _read_log(repository: Repository, runs: tuple[Location, ...], with_history: bool) -> GitLog:
     versions: dict[str, dict[str, list[FileVersion]]] = {run.id: {} for run in runs}
     # Any other file in a run's folder goes by its own name.
@@ -222,8 +252,10 @@ def _read_log(repository: Repository, runs: tuple[Location, ...], with_history: 
         inside = [(folder, version.path[len(folder) + 1 :])] if folder in versions else []
         for run_id, role in roles.get(version.path, inside):
             versions[run_id].setdefault(role, []).append(version)
+    latest = repository.changed_paths("HEAD", _LATEST_COMMITS)
     return GitLog(
-        commits=tuple(repository.commits("HEAD") if with_history else repository.commits("HEAD", most=1)),
+        commits=tuple(repository.commits("HEAD") if with_history else (each.commit for each in latest)),
+        latest=tuple(latest),
         versions=versions,
         branch=repository.branch() if with_history else None,
     )

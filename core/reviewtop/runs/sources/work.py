@@ -1,0 +1,50 @@
+"""Which of the checkout's latest commits are the run's own work."""
+
+import os
+
+from msgspec.structs import replace
+
+from reviewtop.io.files import Digest
+from reviewtop.io.git import ChangedPaths
+from reviewtop.io.lines import SourceFiles
+from reviewtop.model.times import EARLIEST, Moment
+from reviewtop.runs.evidence import ActivityKind, Evidence
+from reviewtop.runs.rules.liveness import commit_activity
+from reviewtop.runs.rules.ties import Ties, plans_of
+from reviewtop.runs.sources.git import GitSource
+
+
+class WorkSource:
+    """For the commits since the last one that changed the run's own files."""
+
+    def __init__(self, git: GitSource) -> None:
+        self._git = git
+        self._made: tuple[Digest | None, Ties] | None = None
+
+    def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
+        if not (evidence.place.in_hand and (repository := self._git.repository)):
+            return evidence
+        own = (sign.time for sign in evidence.activity if sign.kind is ActivityKind.COMMIT)
+        since = max(own, default=EARLIEST)
+        if not (later := [found for found in self._git.latest(moment) if found.commit.time > since]):
+            return evidence
+        ties = self._ties(evidence, os.path.relpath(evidence.place.project, repository.root))
+        signs = [(commit_activity(found.commit), _is_tied(found, ties)) for found in later]
+        return replace(
+            evidence,
+            task_commits=tuple(sign for sign, tied in signs if tied),
+            other_commits=tuple(sign for sign, tied in signs if not tied),
+        )
+
+    def _ties(self, evidence: Evidence, project: str) -> Ties:
+        files, made = evidence.files, self._made
+        version = evidence.digests.get(files.location.ticks)
+        if not made or made[0] != version:
+            plans = plans_of(evidence.facts.tasks.tasks, SourceFiles(files.past_contents).body)
+            made = self._made = version, Ties(plans, project)
+        return made[1]
+
+
+def _is_tied(found: ChangedPaths, ties: Ties) -> bool:
+    subject = found.commit.subject
+    return bool(ties.by_message(subject) or ties.by_id(subject) or ties.by_files(found.paths))
