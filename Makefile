@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-lowest lint screenshots bench
+.PHONY: demo test test-lowest test-agents lint screenshots bench
 
 demo: .venv/installed
 	$(BIN)/reviewtop demo
@@ -12,6 +12,9 @@ test: .venv/installed-dev
 
 test-lowest: .venv-lowest/installed
 	.venv-lowest/bin/pytest -n auto --ignore tests/dashboard/test_snapshots.py
+
+test-agents: .venv/installed-dev
+	$(BIN)/python -m tests.real_agents $(if $(PLUGIN),--plugin-dir="$(PLUGIN)") $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
