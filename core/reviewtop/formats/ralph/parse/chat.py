@@ -8,6 +8,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from reviewtop.formats.ralph.parse.stalls import is_about_a_stall
 from reviewtop.io.lines import HEAD_WIDTH, excerpt, markdown_lines, ref_to
 from reviewtop.model.text import one_line
 from reviewtop.model.times import parse_time
@@ -47,6 +48,7 @@ _TASK_LIST = re.compile(rf"(?<![\w.])(?:task[- ]|T(?=\d+\.|V))?(?!T\d+\b(?!\.))(
 _OPENING = re.compile(r"([\w-]+)(?: ?[:—–]| -|\.?$)\s*")
 _MERE_LABELS = ("WHAT", "SUMMARY", "ISSUE", "VIOLATION")
 _MOST_HEADINGS = 6
+_OPENING_LINES = 3
 _TASK_INDEX = re.compile(r"(?:task-|T)?\d+\b|all\b", re.I)
 
 
@@ -59,6 +61,7 @@ class Message(Struct, frozen=True, gc=False):
     lifts: tuple[str, ...]  # the blocking signals that its words call lifted
     summary: str
     ref: Ref
+    stall: str = ""  # its opening words, if it is a DEADLOCK about one
 
 
 class Marker(Struct, frozen=True, gc=False):
@@ -174,6 +177,7 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
             prose.append(line)
             if line[0] != ">" and ("HOLD" in line or "DEADLOCK" in line or "PENDING" in line):
                 _read_prose(line, signals, lifts)
+    opening = " ".join((*asides, *prose[:_OPENING_LINES])) if "DEADLOCK" in signals else ""
     return Message(
         writer=sys.intern(one_line(writer, 60)),
         addressee=sys.intern(one_line(addressees[0], 60)) if addressees else "",
@@ -183,6 +187,7 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
         lifts=tuple(lifts),
         summary=one_line(_gist(prose, signals) or " ".join(asides).rstrip(")"), 160),
         ref=ref,
+        stall=opening if opening and is_about_a_stall(opening) else "",
     )
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewtop.formats.ralph.parse.chat import RELEASING, Message
 from reviewtop.formats.ralph.parse.files import SpecFiles
@@ -25,6 +26,8 @@ _CLOSED = ("resolved", "superseded")
 
 class SpecBlocker(Blocker, frozen=True):
     source: Literal["signals", "chat", "progress", "state"]
+    stall: str = ""  # as in `Message`
+    follows: "SpecBlocker | None" = None  # the unreleased dispute on the same task, from before that stall
 
     @property
     def inferred(self) -> bool:
@@ -140,7 +143,12 @@ def only_in_chat(
     files: SpecFiles, names: TaskNames, in_the_log: Sequence[SpecBlocker], convergence: Rounds
 ) -> tuple[SpecBlocker, ...]:
     logged = {(blocker.signal, blocker.task) for blocker in in_the_log}
-    in_chat = [b for b in _chat_holds(files, names, convergence) if (b.signal, b.task) not in logged]
+    latest: dict[tuple[str, str], SpecBlocker] = {}
+    for blocker in _chat_holds(files, names, convergence):
+        later = latest.setdefault(key := (blocker.signal, blocker.task), blocker)
+        if later.stall and not blocker.stall:
+            latest[key] = replace(later, follows=blocker)
+    in_chat = [blocker for key, blocker in latest.items() if key not in logged]
     return tuple(sorted(in_chat, key=lambda blocker: blocker.signal != "DEADLOCK"))
 
 
@@ -153,7 +161,7 @@ def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Rounds) -> Iter
     if first == len(messages):
         return
     released: set[tuple[str, str, str]] = set()  # by whom, which signal, which task; "" is any
-    raised: set[tuple[str, str]] = set()
+    raised: set[tuple[str, str, bool]] = set()  # which signal, which task, whether about a stall
     resolutions: dict[str, Signal] = {}
     for event in files.signals.events:
         if is_resolution(event):
@@ -173,15 +181,12 @@ def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Rounds) -> Iter
             for task in tasks:
                 scopes = ("", task) if task in names else ("any",)
                 keys = {(by, name, scope) for by in (writer, "") for name in (signal, "") for scope in scopes}
-                if (
-                    (signal, task) not in raised
-                    and not keys & released
-                    and not ended_elsewhere(message, task)
-                ):
-                    yield SpecBlocker(
-                        "chat", signal, task, message.summary, message.ref, message.writer, message.time
-                    )
-                raised.add((signal, task))
+                stall = message.stall if signal == "DEADLOCK" else ""
+                kind = signal, task, bool(stall)
+                if kind not in raised and not keys & released and not ended_elsewhere(message, task):
+                    said = message.summary, message.ref, message.writer, message.time
+                    yield SpecBlocker("chat", signal, task, *said, stall)
+                raised.add(kind)
         released.update(_releases(message, writer, [task for task in tasks if task in names]))
 
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from reviewtop.formats.ralph.case import RalphCase
-from reviewtop.formats.ralph.facts import RalphFacts, unreviewed
+from reviewtop.formats.ralph.facts import unreviewed
 from reviewtop.formats.ralph.parse.files import TASKS, SpecFiles
 from reviewtop.formats.ralph.parse.signals import HEARTBEATS
 from reviewtop.formats.ralph.rules.state_findings import in_the_state
 from reviewtop.model.settings import NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import plural, some
 from reviewtop.model.times import rough_span
-from reviewtop.model.verdict import Directions, Finding, Severity
+from reviewtop.model.verdict import Finding, Ref, Severity
 from reviewtop.runs.rules.agents import is_really_working
 from reviewtop.runs.rules.liveness import CLOCK_SKEW
 from reviewtop.runs.tasks import role
@@ -21,14 +21,14 @@ _MOST_OF_A_KIND = 5
 
 
 def in_the_run(case: RalphCase) -> Iterator[Finding]:
-    files, facts = case.files, case.facts
+    files = case.files
     yield from _bad_lines(files)
     yield from _task_layout(files)
     yield from islice(_unseen_blockers(case), _MOST_OF_A_KIND)
     yield from _reviews(case)
     yield from _heartbeat(case)
     if not files.complete:
-        yield from _loop_gate(facts, case.how) if case.harness.may_read_signals else ()
+        yield from _loop_gate(case) if case.harness.may_read_signals else ()
         yield from in_the_state(case)
         for blocker in [b for b in case.standing.ignored if role(b.sender) != "human"][:1]:
             message = f"The {blocker.label} was ignored: tasks were ticked after it."
@@ -117,19 +117,28 @@ def _bad_lines(files: SpecFiles) -> Iterator[Finding]:
         yield Finding(bad.code, WARNING, message, "Repair the line, or start it with #.", bad.ref)
 
 
-def _loop_gate(facts: RalphFacts, how: Directions) -> Iterator[Finding]:
-    gate, fix = facts.loop_gate, f"Release it ({how.to_release()}), then resume the run."
+def _loop_gate(case: RalphCase) -> Iterator[Finding]:
+    facts, standing = case.facts, case.standing.gate
+    gate, release = facts.loop_gate, f"Release it ({case.how.to_release()})"
+
+    def finding(code: str, message: str, ref: Ref, stands: bool) -> Finding:
+        if stands:
+            return Finding(code, ERROR, message, f"{release}, then resume the run.", ref)
+        message += " So far the run has gone on past it."
+        return Finding(code, WARNING, message, f"{release}, or the loop stops at its next pause.", ref)
+
     if starter := next((marker for marker in gate.markers if marker.from_starter), None):
         message = f"The template's example {starter.ref.excerpt} is no real hold, yet it stops the loop."
-        yield Finding("starter_marker_stops_loop", ERROR, message, fix, starter.ref)
+        yield finding("starter_marker_stops_loop", message, starter.ref, starter in standing.markers)
     if others := [marker for marker in gate.markers if not marker.from_starter]:
         message = f"The loop stops for {plural(len(others), 'line')} like {others[0].ref.excerpt} in chat.md."
-        yield Finding("chat_marker_stops_loop", ERROR, message, fix, others[0].ref)
+        stands = any(not marker.from_starter for marker in standing.markers)
+        yield finding("chat_marker_stops_loop", message, others[0].ref, stands)
     still_open = {event.ref.line for hold in facts.holds if not hold.closed_by for event in hold.events}
     if stale := [event for event in gate.counted if event.ref.line not in still_open]:
         message = f"The {stale[0].name} at {stale[0].ref.label} was resolved, but the harness still counts it"
         message += f", and {len(stale) - 1:,} more." if len(stale) > 1 else "."
-        yield Finding("resolved_but_still_counted", ERROR, message, fix, stale[0].ref)
+        yield finding("resolved_but_still_counted", message, stale[0].ref, stale[-1] in standing.counted)
 
 
 def _unseen_blockers(case: RalphCase) -> Iterator[Finding]:
@@ -152,7 +161,7 @@ def _unseen_blockers(case: RalphCase) -> Iterator[Finding]:
             where = f" on {hold.task}" if hold.task else ""
             message = f"The loop does not see the {hold.name}{where}: {why}."
             yield Finding("blocker_unseen_by_loop", ERROR, message, fix, event.ref)
-    for blocker in facts.blockers:
+    for blocker in case.blockers:
         in_chat = blocker.source == "chat" and blocker.signal in ("HOLD", "DEADLOCK")
         if in_chat and not any(blocker.ref.includes(marker.ref) for marker in facts.loop_gate.markers):
             message = f"The loop does not see the {blocker.label}: it is only in chat, and seems unreleased."

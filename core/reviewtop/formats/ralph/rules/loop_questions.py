@@ -99,15 +99,18 @@ def does_anything_else_block(case: RalphCase) -> Asked:
 
 
 def does_a_hold_stop_the_loop(case: RalphCase) -> Asked:
-    gate, heeded = case.facts.loop_gate, case.harness.may_read_signals
+    gate, whole, heeded = case.standing.gate, case.facts.loop_gate, case.harness.may_read_signals
+    detail = f"{whole.summary}, but the run has gone on past that" if whole.closed else whole.summary
+    detail = gate.summary if gate.closed else detail
     yield Step(
         "Loop stopped by a hold?",
         gate.closed and heeded,
-        gate.summary if heeded else "its harness reads neither signals nor chat",
-        gate.refs,
+        detail if heeded else "its harness reads neither signals nor chat",
+        gate.refs or whole.refs,
         "An active signal or a lone chat marker stops RalphHarness at its next pause.",
+        inferred=heeded and whole.closed and not gate.closed,
     )
-    if case.gate_stops_loop and case.life.quiet:
+    if case.gate_stops_loop and gate.closed and case.life.quiet:
         advice = f"{capitalised(_release(case))}, then resume the run {case.harness.resume}."
         yield from waiting(
             case, Conclusion(NEEDS_YOU, "loop_gate_closed", f"The loop cannot go on: {gate.summary}", advice)

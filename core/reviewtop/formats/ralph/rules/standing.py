@@ -17,7 +17,8 @@ from reviewtop.formats.ralph.rules.activity import signs_in_the_files
 from reviewtop.formats.ralph.rules.blockers import SpecBlocker, tasks_of
 from reviewtop.formats.ralph.rules.harness import HarnessGuess, guess_harness
 from reviewtop.formats.ralph.rules.heartbeat import Heartbeat, judge
-from reviewtop.formats.ralph.rules.loop import outlook
+from reviewtop.formats.ralph.rules.loop import LoopGate, outlook
+from reviewtop.formats.ralph.rules.outrun import standing_gate, without_past_stalls
 from reviewtop.model.agents import Role
 from reviewtop.model.times import EARLIEST, LATEST
 from reviewtop.runs.case import Outlook, Standing
@@ -40,6 +41,7 @@ class RalphStanding(Standing, frozen=True, kw_only=True):
     state_outrun: bool  # a task was ticked after the state was last written
     outrun: tuple[SpecBlocker, ...]  # left in the state, where they no longer decide
     hidden_blocker: BadLine | None
+    gate: LoopGate  # less what the run has gone past
 
 
 def standing(evidence: Evidence, now: datetime) -> RalphStanding:
@@ -48,7 +50,7 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
         now - quiet_limit(tick_gaps(evidence.ticks)),
         judge(facts.last_heartbeat, now, facts.settings),
     )
-    blockers = [_as_our_hold(blocker, evidence) for blocker in facts.blockers]
+    blockers = [_as_our_hold(blocker, evidence) for blocker in without_past_stalls(facts.blockers, evidence)]
     outrun = [b for b in blockers if b.source == "state" and _is_outrun(b, evidence, lately)]
     ignored = [b for b in blockers if b.since and b.source != "progress" and _went_past(b, evidence)]
     # Whoever resumed the run has answered, in the session if not in the files.
@@ -70,6 +72,7 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
         state_outrun=_ticked_after_state(evidence),
         outrun=tuple(outrun),
         hidden_blocker=next(_hidden_blockers(evidence), None),
+        gate=standing_gate(blockers, evidence),
     )
 
 
