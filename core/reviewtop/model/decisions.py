@@ -48,3 +48,5 @@ class FlagHold(Struct, frozen=True):
     time: datetime
     released: datetime | None = None
     in_doubt: bool = False  # the state was rewritten unwatched, so the flag may now be the agent's own
+    lost: datetime | None = None  # when the flag went, with no release; if in doubt, that may be our doing
+    resumed: bool = False  # the executor had stopped by then, so it was a person who set it going

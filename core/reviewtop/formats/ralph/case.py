@@ -68,7 +68,9 @@ class RalphCase(Case, frozen=True):
 
     @property
     def anchors(self) -> list[datetime | None]:
+        hold = self.evidence.hold
         return [
+            *((hold.time, hold.lost) if hold and hold.lost else ()),
             self.heartbeat.time,
             self.evidence.modified.get(SIGNALS) if self.files.signals.cut_off else None,
             self._state_written if self.life.spinning or self.standing.outrun else None,
@@ -76,7 +78,7 @@ class RalphCase(Case, frozen=True):
 
     @property
     def is_settled(self) -> bool:
-        return super().is_settled and not self.heartbeat.fresh
+        return super().is_settled and not self.heartbeat.fresh and not self.evidence.hold
 
     @property
     def obstacles(self) -> frozenset[str]:
@@ -101,7 +103,8 @@ class RalphCase(Case, frozen=True):
         asked = [blocker for blocker in self.blockers if blocker.source == "state"]
         may_recur = any(blocker.signal in ("APPROVAL", "INPUT") for blocker in asked)
         when = [iso(self._state_written)] if may_recur and self._state_written else []
-        return (*(blocker.reason for blocker in asked), *when)
+        lost = [iso(hold.time)] if (hold := self.evidence.hold) and hold.lost else []
+        return (*(blocker.reason for blocker in asked), *when, *lost)
 
     @property
     def log_line(self) -> str:

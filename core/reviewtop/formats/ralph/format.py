@@ -22,6 +22,7 @@ from reviewtop.formats.ralph.rules.loop_questions import (
     is_it_live,
     is_its_harness_known,
 )
+from reviewtop.formats.ralph.rules.lost_hold import does_your_hold_stand
 from reviewtop.formats.ralph.rules.review_questions import (
     are_the_rounds_used_up,
     has_the_executor_replied,
@@ -63,6 +64,7 @@ _QUESTIONS: Sequence[Question[RalphCase]] = (
     are_its_files_readable,
     do_its_tasks_and_state_agree,
     does_anything_else_block,
+    does_your_hold_stand,
     is_the_heartbeat_fresh,
     is_a_task_unresolved,
     has_the_executor_replied,

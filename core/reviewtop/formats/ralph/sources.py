@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -9,15 +10,17 @@ from reviewtop.formats.ralph.facts import facts_of
 from reviewtop.formats.ralph.parse.files import SpecFiles
 from reviewtop.formats.ralph.parse.state import State
 from reviewtop.io.files import Digest
-from reviewtop.journal import versions
+from reviewtop.journal import agent_states, versions
 from reviewtop.journal.store import JournalError
 from reviewtop.journal.versions import Version
+from reviewtop.model.agents import AgentState, Role
 from reviewtop.model.decisions import FlagHold
 from reviewtop.model.times import Moment
 from reviewtop.runs.evidence import Evidence
 from reviewtop.runs.sources.versions import FileHistory
 
 _MOST_STATES = 200
+_STOPPED = (AgentState.TURN_ENDED, AgentState.INTERRUPTED, AgentState.GONE)
 
 
 class StateSource:
@@ -29,15 +32,15 @@ class StateSource:
         if not files.state:
             # The notes of parallel tasks outlive their loop.
             own = {name: time for name, time in evidence.modified.items() if name in files.location.files}
-            return replace(
-                evidence, hold=None, modified=own, written={name: evidence.written[name] for name in own}
-            )
+            written = {name: evidence.written[name] for name in own}
+            return replace(evidence, hold=self._lost_hold(evidence, moment), modified=own, written=written)
         written, digests = dict(evidence.written), dict(evidence.digests)
         if "chat" in files.state.refs and (first := self._same_state_since(files, moment)):
             name = files.state_name
             written[name] = min(written.get(name, first.written), first.written)
             digests[name] = Digest(first.size or 0, first.checksum or 0)
-        return replace(evidence, written=written, digests=digests, hold=self._standing_hold(evidence, moment))
+        find_hold = self._standing_hold if files.state.awaiting_approval else self._lost_hold
+        return replace(evidence, written=written, digests=digests, hold=find_hold(evidence, moment))
 
     def _same_state_since(self, files: SpecFiles, moment: Moment) -> Version | None:
         """The first of the latest versions that differ only in the reviewer's place in the chat."""
@@ -51,7 +54,7 @@ class StateSource:
     def _standing_hold(self, evidence: Evidence, moment: Moment) -> FlagHold | None:
         """Ours only while the flag has stood unbroken, in the phase that we held."""
         files, hold = facts_of(evidence).files, evidence.hold
-        if not (hold and files.state and files.state.awaiting_approval and files.state.executing):
+        if not (hold and files.state and files.state.executing):
             return None
         flagged: list[Version] = []
         for version, then in self._states(files, moment):
@@ -68,6 +71,34 @@ class StateSource:
             and flagged[0].modified == evidence.modified.get(files.state_name)
         )
         return replace(hold, in_doubt=not unbroken)
+
+    def _lost_hold(self, evidence: Evidence, moment: Moment) -> FlagHold | None:
+        """For a run whose state has no flag, or that has no state."""
+        files, hold = facts_of(evidence).files, evidence.hold
+        name = files.state_name
+        if not hold or name in files.unreadable | files.not_recorded:
+            return None
+        modified = evidence.modified.get(name)
+        is_newer = modified is not None and modified > hold.time
+        if moment.past and modified and not is_newer:
+            return None  # the version that we held is not on record
+        lost = modified or hold.time
+        for version, then in self._states(files, moment):
+            if version.written <= hold.time or (then and then.awaiting_approval):
+                break
+            lost = version.written
+        may_be_ours = not is_newer or evidence.digests.get(name) in evidence.ours.get(name, {})
+        lost = max(lost, hold.time)
+        return replace(
+            hold, lost=lost, in_doubt=may_be_ours, resumed=self._had_stopped(files, hold.time, lost)
+        )
+
+    def _had_stopped(self, files: SpecFiles, since: datetime, until: datetime) -> bool:
+        """Whether a watcher saw the executor at a stop between these times."""
+        journal, run = self._history.journal, files.location.id
+        later = (agent for time, agent in agent_states.changes(journal, run, until) if time > since)
+        seen = (*agent_states.as_of(journal, run, since), *later)
+        return any(agent.role is Role.EXECUTOR and agent.state in _STOPPED for agent in seen)
 
     def _states(self, files: SpecFiles, moment: Moment) -> Iterator[tuple[Version, State | None]]:
         """As watchers saw them, newest first."""

@@ -41,9 +41,22 @@ def plan_release(
     plan = _release_signals(facts, now, case, task, reason, markers)
     flagged = files.state is not None and files.state.awaiting_approval
     wanted = facts.names.resolve(one_line(task or ALL_TASKS))
-    if hold and flagged and (ALL_TASKS in wanted or hold.task in wanted):
+    is_wanted = hold is not None and (ALL_TASKS in wanted or hold.task in wanted)
+    if hold and is_wanted and hold.lost and not flagged:
+        label = f"HOLD on {hold.task}"
+        return replace(
+            plan,
+            entry=plan.entry if plan.writes else replace(plan.entry, summary=f"Released {label}"),
+            edits=(f"Forget the {label}, whose flag is no longer in {files.state_name}", *plan.edits),
+            ends_hold=True,
+        )
+    if hold and is_wanted and flagged:
         found = stamp(files.folder / files.state_name)
-        if hold.in_doubt or (found and found.modified) != case.evidence.modified.get(files.state_name):
+        if (
+            hold.in_doubt
+            or hold.lost
+            or (found and found.modified) != case.evidence.modified.get(files.state_name)
+        ):
             raise WriteError(
                 f"Nothing was written: {files.state_name} was rewritten after the hold, so the flag may "
                 f"be the agent's own request. Look in its session, and resume it there {case.harness.resume}."

@@ -7,6 +7,7 @@ from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.facts import unreviewed
 from reviewtop.formats.ralph.parse.files import TASKS, SpecFiles
 from reviewtop.formats.ralph.parse.signals import HEARTBEATS
+from reviewtop.formats.ralph.rules.lost_hold import lost_hold_findings
 from reviewtop.formats.ralph.rules.state_findings import in_the_state
 from reviewtop.model.settings import NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import plural, some
@@ -25,6 +26,7 @@ def in_the_run(case: RalphCase) -> Iterator[Finding]:
     yield from _bad_lines(files)
     yield from _task_layout(files)
     yield from islice(_unseen_blockers(case), _MOST_OF_A_KIND)
+    yield from lost_hold_findings(case)
     yield from _reviews(case)
     yield from _heartbeat(case)
     if not files.complete:
