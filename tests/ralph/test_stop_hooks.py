@@ -125,3 +125,52 @@ def test_whose_loop_stops(tmp_path, differences, stopped):
 )
 def test_with_no_clue_to_the_harness_only_what_all_agree_on_is_answered(tmp_path, state, answer):
     assert continues(plant(tmp_path, SMART, state)) is answer
+
+
+PROTOTYPE = {"activePrototypes": {"cache": {"status": "building"}}}
+COUNTED = {"taskIndex": 2}
+
+
+@pytest.mark.parametrize(
+    ("state", "answer"),
+    [
+        (QUICK | {"quickAuthorization": {"source": "--quick"}}, True),
+        (QUICK | {"quickAuthorization": {}}, False),
+        (QUICK | {"quickAuthorization": None}, False),
+        (QUICK | {"activePrototypes": {}}, False),
+        ({"activePrototypes": {}}, True),
+        (COUNTED | {"activePrototypes": []}, False),
+        (COUNTED | PROTOTYPE, True),
+        (COUNTED | {"activePrototypes": ["cache"]}, True),
+        (PROTOTYPE, None),
+        (PROTOTYPE | {"awaitingApproval": True}, None),
+        (PROTOTYPE | {"phase": "design"}, None),
+        (PROTOTYPE | {"globalIteration": 100}, False),
+    ],
+)
+def test_smart_ralphs_newer_hook_is_known_by_its_keys(tmp_path, state, answer):
+    assert continues(plant(tmp_path, SMART, state, tasks=CHECKED), "--harness", SMART) is answer
+
+
+def test_quick_mode_with_no_sign_of_the_version_says_what_it_assumes(tmp_path):
+    why = cli("why", plant(tmp_path, SMART, QUICK), "--harness", SMART)
+    assert "quickAuthorization" in why.out
+
+
+def test_a_run_is_not_done_while_a_prototype_is_active(scenario):
+    scenario.spec.reviewed = False
+    scenario.check(1)
+    scenario.state(1, **PROTOTYPE)
+    assert [scenario.status(minute)["cause"] for minute in (5, 200)] == ["finishing", "stopped"]
+    assert "prototype_active" in scenario.codes(200)
+
+
+def test_a_hold_promises_nothing_of_a_hook_that_is_busy_with_a_prototype(scenario):
+    def hold():
+        return scenario.cli("hold", 2, "--reason", "wait", "--dry-run", "--harness", SMART)
+
+    scenario.state(1, **PROTOTYPE)
+    assert (hold().status, "cannot be told" in hold().err) == (0, True)
+    scenario.check(1)
+    scenario.state(1, **PROTOTYPE)
+    assert (hold().status, "prototype" in hold().err) == (3, True)

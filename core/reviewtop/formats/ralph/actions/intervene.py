@@ -51,10 +51,12 @@ def plan_hold(facts: RalphFacts, now: datetime, case: RalphCase, task: str | Non
             FlagHold(task, one_line(reason, 400), now),
             (f"Edit {files.state_name}: awaitingApproval becomes true",),
         )
-    heeds = _would_stop(files, case)
-    if harness.known and not heeds:
+    goes_on = _would_go_on(files, case)
+    if harness.known and goes_on:
         raise refusal(f"{harness.known.title}'s hook would go on regardless: {_regardless(files)}")
-    if not heeds:
+    if goes_on is None and files.state and files.state.prototypes:
+        warnings += ("A prototype is active, so whether the hook will stop for this cannot be told.",)
+    elif goes_on is not False:
         warnings += (f"Not every harness will stop for this: {_regardless(files)}.",)
     entry = Decision("hold", now, "held", f"HOLD on {task}: {one_line(reason)}", task, detail=detail.strip())
     return Plan(
@@ -85,17 +87,19 @@ def _why_no_flag(files: SpecFiles, case: RalphCase) -> str:
     )
 
 
-def _would_stop(files: SpecFiles, case: RalphCase) -> bool:
-    """Whether no hook sends the agent on before it comes to look at the hold."""
+def _would_go_on(files: SpecFiles, case: RalphCase) -> bool | None:
+    """Whether the hook sends the agent on before it comes to look at the hold."""
     held = replace(files, state=replace(files.state, awaiting_approval=True)) if files.state else files
     hooks = tuple(Hook(harness, True, files.folder, None) for harness in case.harness.candidates)
     place = SpecPlacement(case.evidence.place.project, hooks=hooks)
-    return outlook(held, LoopGate((), ()), place, case.harness.candidates).continues is False
+    return outlook(held, LoopGate((), ()), place, case.harness.candidates).continues
 
 
 def _regardless(files: SpecFiles) -> str:
     if files.state and files.state.quick_mode and not files.state.executing:
         return "in quick mode, it does until execution begins"
+    if files.state and files.state.prototypes:
+        return "with its count of tasks reached, it does while a prototype is active"
     return "with its count of tasks reached, it does while any box in tasks.md is open"
 
 

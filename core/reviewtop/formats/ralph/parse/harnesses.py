@@ -18,6 +18,7 @@ class Harness(Struct, frozen=True, kw_only=True):
     stops_at_fix_limit: bool = False
     quick_mode_continues: bool = False
     open_boxes_continue: bool = False
+    has_newer_hook: bool = False  # which wants quick mode authorised, and prototypes ended
     stops_for_approval: bool = True
     reads_signals: bool = False  # and the chat
 
@@ -48,6 +49,7 @@ SMART_RALPH = Harness(
     movable_specs=True,
     quick_mode_continues=True,
     open_boxes_continue=True,
+    has_newer_hook=True,
 )
 CODEX = Harness(
     name="codex",

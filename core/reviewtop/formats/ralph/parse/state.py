@@ -27,7 +27,10 @@ _LOCATED_KEYS = (
     "repairIteration",
     "recoveryMode",
     "ciSnapshot",
+    "quickAuthorization",
+    "activePrototypes",
 )
+_NEWER_KEYS = ("quickAuthorization", "activePrototypes")
 _RALPHHARNESS_KEYS = ("circuitBreaker", "ciSnapshot", "executionPhase", "external_unmarks", "chat")
 _REWOUND = {"reviewer": {"lastReadLine": 0}}  # what our own bootstrap leaves, so no clue
 _EXECUTING = ("execution", "implement", "implementation", "executing")
@@ -52,6 +55,9 @@ class State(Struct, frozen=True):
     awaiting_approval: bool
     awaiting_human_input: bool
     quick_mode: bool
+    quick_authorised: bool
+    prototypes: int  # that are active
+    newer_key: str  # one that smart-ralph 4.9 does not write
     unmarks: dict[str, int]
     fixes: dict[str, Fix]
     max_fixes: int
@@ -96,7 +102,7 @@ def parse_state(text: str, file: str) -> State:
     """Raises `Unreadable`, so that the caller can keep its last good value."""
     state = decode_state(text, file)
     breaker = _object(state.get("circuitBreaker"))
-    phase = state.get("phase")
+    phase, prototypes = state.get("phase"), state.get("activePrototypes")
 
     def number(key: str, default: int) -> int:
         value = _integer(state.get(key))
@@ -115,6 +121,9 @@ def parse_state(text: str, file: str) -> State:
         awaiting_approval=_is_true(state.get("awaitingApproval")),
         awaiting_human_input=_is_true(state.get("awaitingHumanInput")),
         quick_mode=_is_true(state.get("quickMode")),
+        quick_authorised=bool(_object(state.get("quickAuthorization")).get("source")),
+        prototypes=len(prototypes) if isinstance(prototypes, dict | list) else 0,
+        newer_key=next((key for key in _NEWER_KEYS if key in state), ""),
         unmarks={one_line(k): _integer(n) or 0 for k, n in _object(state.get("external_unmarks")).items()},
         fixes={one_line(k): _fix(_object(fix)) for k, fix in _object(state.get("fixTaskMap")).items()},
         max_fixes=number("maxFixTasksPerOriginal", 3),

@@ -8,7 +8,7 @@ from reviewtop.formats.ralph.facts import unreviewed
 from reviewtop.formats.ralph.parse.files import TASKS, SpecFiles
 from reviewtop.formats.ralph.parse.signals import HEARTBEATS
 from reviewtop.formats.ralph.rules.lost_hold import lost_hold_findings
-from reviewtop.formats.ralph.rules.state_findings import in_the_state
+from reviewtop.formats.ralph.rules.state_findings import active_prototypes, in_the_state
 from reviewtop.model.settings import NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import plural, some
 from reviewtop.model.times import rough_span
@@ -29,6 +29,7 @@ def in_the_run(case: RalphCase) -> Iterator[Finding]:
     yield from lost_hold_findings(case)
     yield from _reviews(case)
     yield from _heartbeat(case)
+    yield from active_prototypes(case)
     if not files.complete:
         yield from _loop_gate(case) if case.harness.may_read_signals else ()
         yield from in_the_state(case)

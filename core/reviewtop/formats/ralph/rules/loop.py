@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reviewtop.formats.ralph.parse.chat import Marker
 from reviewtop.formats.ralph.parse.files import CHAT, SIGNALS, SpecFiles
-from reviewtop.formats.ralph.parse.harnesses import SPECKIT, Harness, is_speckit
+from reviewtop.formats.ralph.parse.harnesses import CODEX, SPECKIT, Harness, is_speckit
 from reviewtop.formats.ralph.parse.signals import Signal
 from reviewtop.formats.ralph.parse.state import State
 from reviewtop.formats.ralph.parse.tasks import SpecTasks
@@ -115,10 +115,12 @@ def _state_checks(state: State, tasks: SpecTasks, harness: Harness) -> Iterator[
         detail = spent.label if spent else "no fix limit reached"
         yield Step("Fixes left?", not spent, detail, (state.ref("fixTaskMap"),)), False
     executing = state.phase == "execution"
-    quick = harness.quick_mode_continues and state.quick_mode and not executing
-    detail = f"phase is {state.phase or 'not set'}" + (", and quick mode goes on regardless" if quick else "")
-    yield Step("Executing?", executing or quick, detail, (state.ref("phase"),)), quick
     index, total = state.task_index or 0, state.total_tasks or 0
+    quick, remark = (False, "") if executing else _quick_mode(state, harness)
+    if state.prototypes and not quick and (harness.has_newer_hook or harness is CODEX):
+        yield _prototype_check(state, harness.has_newer_hook and executing and 0 < total <= index), True
+    detail = f"phase is {state.phase or 'not set'}{remark}"
+    yield Step("Executing?", executing or quick, detail, (state.ref("phase"),)), quick
     open_box = tasks.open_box if harness.open_boxes_continue and executing and 0 < total <= index else None
     detail = f"taskIndex {index}, totalTasks {total}" + (
         f", but {open_box.label} is open" if open_box else ""
@@ -128,6 +130,30 @@ def _state_checks(state: State, tasks: SpecTasks, harness: Harness) -> Iterator[
     if harness.stops_for_approval:
         detail = f"awaitingApproval is {str(state.awaiting_approval).lower()}"
         yield Step("Approved?", not state.awaiting_approval, detail, (state.ref("awaitingApproval"),)), False
+
+
+def _quick_mode(state: State, harness: Harness) -> tuple[bool, str]:
+    """Whether it sends the agent on, and a remark on that. Only the state's keys show the hook's version."""
+    if not (harness.quick_mode_continues and state.quick_mode):
+        return False, ""
+    if not harness.has_newer_hook or state.quick_authorised:
+        return True, ", and quick mode goes on regardless"
+    if state.newer_key:
+        return False, ", and quick mode lacks the quickAuthorization.source that this version needs"
+    return True, ", and quick mode goes on regardless (after 4.9, only with a quickAuthorization.source)"
+
+
+def _prototype_check(state: State, would_complete: bool) -> Step:
+    active = f"activePrototypes has {plural(state.prototypes, 'prototype')}"
+    effect = "so the run may not complete" if would_complete else "and what its hook does then cannot be told"
+    return Step(
+        "Sent on for a prototype?",
+        True if would_complete else None,
+        f"{active}, {effect}",
+        (state.ref("activePrototypes"),),
+        "smart-ralph's newer hook lets no run complete while a prototype is active.",
+        inferred=True,
+    )
 
 
 def _gate_checks(files: SpecFiles, gate: LoopGate) -> Iterator[Step]:

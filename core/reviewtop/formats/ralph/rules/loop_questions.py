@@ -4,6 +4,7 @@ from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.parse.files import CHAT, PROGRESS, SIGNALS, TASKS
 from reviewtop.formats.ralph.parse.signals import DEFICIENCY
 from reviewtop.formats.ralph.rules.blockers import SpecBlocker
+from reviewtop.formats.ralph.rules.standing import counts_disagree
 from reviewtop.model.settings import AT_REST_AFTER
 from reviewtop.model.text import capitalised, one_line
 from reviewtop.model.times import EARLIEST, MINUTE
@@ -74,7 +75,7 @@ def do_its_tasks_and_state_agree(case: RalphCase) -> Asked:
         "are, unless its state counts more of them, or it is still active, or its loop would go on."
     )
     yield from are_its_tasks_checked(case, remark, rule)
-    if state and case.standing.contradicted:
+    if state and counts_disagree(files):
         headline = (
             f"The state counts {state.total_tasks} tasks, but {TASKS} shows {files.tasks.total}, all checked"
         )

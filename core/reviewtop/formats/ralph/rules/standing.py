@@ -62,7 +62,7 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
         blockers=tuple(blocker for blocker in blockers if blocker not in (*outrun, *answered)),
         signs=tuple(signs_in_the_files(evidence)),
         ignored=tuple(blocker for blocker in ignored if blocker not in answered),
-        contradicted=_counts_disagree(facts.files),
+        contradicted=counts_disagree(facts.files) or _awaits_prototype(facts.files),
         outlook=outlook(facts.files, facts.loop_gate, evidence.place, harness.candidates),
         named=_task_named(evidence, heartbeat),
         stepped_at=facts.same_step_since.time if facts.same_step_since else None,
@@ -76,11 +76,15 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
     )
 
 
-def _counts_disagree(files: SpecFiles) -> bool:
+def counts_disagree(files: SpecFiles) -> bool:
     state = files.state
     if not (state and state.executing and files.tasks.finished):
         return False
     return (state.total_tasks or 0) > max(files.tasks.total, state.task_index or 0)
+
+
+def _awaits_prototype(files: SpecFiles) -> bool:
+    return bool(files.state and files.state.executing and files.state.prototypes and files.tasks.finished)
 
 
 def _task_named(evidence: Evidence, heartbeat: Heartbeat) -> Task | None:

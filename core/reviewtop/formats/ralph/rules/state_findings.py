@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.parse.state import State
 from reviewtop.formats.ralph.rules.limits import MOST_REPAIRS, limits
-from reviewtop.model.text import some
+from reviewtop.model.text import plural, some
 from reviewtop.model.verdict import Finding, Severity
 
 ERROR, WARNING, NOTE = Severity.ERROR, Severity.WARNING, Severity.NOTE
@@ -18,6 +18,13 @@ def in_the_state(case: RalphCase) -> Iterator[Finding]:
         yield from _pointer(case, state)
         yield from _stuck_signs(case, state)
         yield from _limits(case, state)
+
+
+def active_prototypes(case: RalphCase) -> Iterator[Finding]:
+    if (state := case.files.state) and state.prototypes and case.files.complete:
+        message = f"The tasks are done, but the state lists {plural(state.prototypes, 'active prototype')}."
+        fix = "Finish or cancel each in the executor's session: until then the run does not complete."
+        yield Finding("prototype_active", WARNING, message, fix, state.ref("activePrototypes"))
 
 
 def _outdated(case: RalphCase, state: State) -> Iterator[Finding]:
