@@ -60,7 +60,7 @@ STATES = {
     "Esc in a reply": (lambda c: c.interrupt(3), STOPPED, "interrupted", 3),
     "Esc before a reply leaves no record": (lambda c: c.status("idle"), STOPPED, "turn_ended", 1),
     "the turn ended": (lambda c: c.use(2, "Edit").end_turn(3), STOPPED, "turn_ended", 3),
-    "a command runs on in the background": (lambda c: c.end_turn(3, "shell"), WORKING, "working", 3),
+    "a command runs on in the background": (lambda c: c.end_turn(3, "shell"), WORKING, "working background", 3),
     "the hook sends it on": (lambda c: c.hook_continues(3, FEEDBACK), WORKING, "working", 3),
     "compacted in a turn": (lambda c: c.use(2, "Read").compact(3).request(3), WORKING, "working", 3),
     "compacting does not end an interruption": (lambda c: c.interrupt(2).compact(3).built_in(3, "compact"), STOPPED, "interrupted", 2),
@@ -102,7 +102,7 @@ def test_a_situation_gives_its_state_and_verdict(scenario, claude, story, verdic
 def test_a_limit_resets_when_its_quota_or_else_its_words_say(scenario, claude, words, quota, resets_at):
     claude.hit_limit(2, words, quota)
     run = scenario.status(NOW)
-    assert (verdict_of(run), run["agents"][0]["resets_at"]) == (LIMITED, resets_at)
+    assert (verdict_of(run), run["agents"][0]["resets_at"]) == (LIMITED if resets_at else STOPPED, resets_at)
 
 
 @both_styles

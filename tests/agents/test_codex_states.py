@@ -30,13 +30,14 @@ STATES = {
     "Esc in a command": (lambda c: c.shell(2, "make").interrupt(3), STOPPED, "interrupted", 3, True),
     "a server error": (lambda c: c.fail(3, "internal_server_error"), STOPPED, "turn_ended error", 3, True),
     "on after an error": (lambda c: c.fail(3, "internal_server_error").prompt(5, "Go on"), WORKING, "working", 5, True),
-    "a usage limit": (lambda c: c.hit_limit(3), LIMITED, "limited", 3, True),
+    "a usage limit": (lambda c: c.usage(2, primary=(100, 60)).hit_limit(3), LIMITED, "limited", 3, True),
+    "a limit with no reset": (lambda c: c.hit_limit(3), STOPPED, "limited", 3, True),
     "a child's end is not its parent's": (lambda c: c.child(2).prompt(2, "Do 1.1").end_turn(6), WORKING, "working", 6, True),
     "killed while thinking": (lambda c: c.kill(), GONE, "gone", 1, False),
     "killed in a command": (lambda c: c.shell(2, "make").usage(3).kill(), GONE, "gone exec_command", 3, False),
     # Between turns the file may be closed while the window is open.
     "closed after a turn": (lambda c: c.end_turn(3).kill(), STOPPED, "turn_ended", 3, None),
-    "closed at a limit": (lambda c: c.hit_limit(3).kill(), LIMITED, "limited", 3, None),
+    "closed at a limit": (lambda c: c.usage(2, primary=(100, 60)).hit_limit(3).kill(), LIMITED, "limited", 3, None),
 }  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from reviewtop.agents.claude import folder_name
+from reviewtop.agents.claude_session import folder_name
 from tests.scenario import SAMPLES, Scenario, cli
 
 RECORDINGS = sorted(SAMPLES.with_name("agents").glob("*/"))

@@ -46,7 +46,10 @@ def watch(scenario, workspace, minute):
     [
         (lambda w: None, {5: "working recent_activity", 31: "at_risk overdue", 61: "needs_you stopped"}),
         (lambda w: w.kill(), {1: "needs_you agent_gone"}),
-        (lambda w: (w.kill(), w.pid_file.unlink()), {1: "needs_you agent_gone"}),
+        (
+            lambda w: (w.kill(), w.pid_file.unlink()),
+            {1.9: "working recent_activity", 2: "needs_you agent_gone"},
+        ),
         (
             lambda w: w.ask_permission(at(2), "Bash"),
             {2.4: "working recent_activity", 2.5: "needs_you agent_waiting"},

@@ -1,22 +1,23 @@
-"""Claude Code's sessions in one project: each transcript, joined to its process."""
+"""Claude Code's sessions in one project: which transcripts to follow, and whose they are."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
-from itertools import islice
+from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
+from reviewtop.agents.claude_agent import claude_agent, part_of, pid_file_of
+from reviewtop.agents.claude_lineage import Lineage, lineages
+from reviewtop.agents.claude_notes import Last
 from reviewtop.agents.claude_pids import PidFile, PidFiles
-from reviewtop.agents.claude_session import ClaudeSession, claude_agent
-from reviewtop.agents.folders import is_inside, newest_files, real_folder, unreadable_records
-from reviewtop.agents.processes import Life
-from reviewtop.model.agents import Agent, Clues
+from reviewtop.agents.claude_session import ClaudeSession, folder_name
+from reviewtop.agents.folders import composed, have_enough, is_inside, newest_files, unreadable_records
+from reviewtop.agents.look import Look
+from reviewtop.model.agents import Agent, AgentState, Clues, Reason, Role
+from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Finding
 
-_MOST_ENDED_SESSIONS = 6
-_LONGEST_FOLDER_NAME = 200
-_FIRST_WITH_PID_FILES = (2, 1, 126)  # the oldest known to write one
+_FIRST_RECORD = timedelta(seconds=15)  # a transcript is begun a moment after the first prompt
 
 
 class ClaudeProject:
@@ -24,82 +25,124 @@ class ClaudeProject:
         self._clues = clues
         self.problems: list[Finding] = []
         self._folder, self._project, self._pid_files = root / "projects", project, pid_files
-        self._sessions: dict[str, ClaudeSession] = {}
+        self._sessions: dict[str, ClaudeSession] = {}  # by path
+        self._restless: list[ClaudeSession] = []
         self._running: object = None
+        self._refused: list[Path] = []
 
-    def read(self, since: datetime, thorough: bool) -> list[Agent]:
-        """Folders are listed only when `thorough`, or when a process has come or gone."""
-        running = [file for file in self._pid_files.found.values() if is_inside(file.cwd, self._project)]
-        named = {file.session for file in running}
-        if thorough or named != self._running or not named <= self._sessions.keys():
-            self._running = named
-            paths = self._transcripts(named, since)
-            self._sessions = {
-                path.stem: self._sessions.get(path.stem) or ClaudeSession(path, self._clues) for path in paths
-            }
-        for name, session in self._sessions.items():
-            if (
-                thorough
-                or name in named
-                or not session.main.notes.last_event
-                or any(not f.domain for f in running)
-            ):
-                session.refresh(thorough)
-        faults = [(s.main.path, s.main.problem) for s in self._sessions.values() if s.main.problem]
-        faults += [(path, "cannot be read") for path in self._pid_files.unreadable if self._sessions]
-        self.problems = [unreadable_records(*fault) for fault in faults[:1]]
-        owners = self._owners(running)
-        return [
-            claude_agent(session, *owners.get(name, (None, self._life_without_pid_file(session))))
-            for name, session in self._sessions.items()
-            if not session.main.problem
-            and (name in owners or is_inside(real_folder(session.main.notes.cwd), self._project))
+    def read(self, look: Look) -> list[Agent]:
+        """Folders are listed only for a thorough look, or when a process has come, gone or moved."""
+        local = [file for file in self._pid_files.found if is_inside(file.cwd, self._project)]
+        running = {(file.session, file.cwd) for file in local}
+        if look.thorough or running != self._running:
+            self._running, self._sessions = running, dict(self._gather(local, look))
+        else:
+            for session in self._restless:
+                session.main.refresh()
+        for session in self._sessions.values():
+            session.find_its_file()
+        agents, lost, self._restless = [], [], []
+        for lineage in lineages([s for s in self._sessions.values() if s.file or not s.main.problem]):
+            file, session = pid_file_of(lineage), lineage[0]
+            if not (file or part_of(lineage).role) or not (cwd := self._folder_of(lineage, file)):
+                continue
+            for each in lineage[:2]:
+                each.refresh_subagents(look.thorough)
+            agent = claude_agent(lineage, cwd, look)
+            self._restless += lineage[:2] if agent.alive is not False or file else []
+            is_lost = not session.main.exists and _should_have_records(agent, file, look)
+            lost += [session.main.path] * is_lost
+            if agent.recorded or is_lost or (session.main.problem and agent.state is AgentState.WAITING):
+                agents.append(agent)
+        self.problems = [unreadable_records(*fault) for fault in self._faults(lost)][:1]
+        return self._without_a_futile_restart(agents)
+
+    def _faults(self, lost: list[Path]) -> Iterator[tuple[Path, str]]:
+        yield from ((path, "is missing, though its session is in a turn") for path in lost)
+        yield from ((s.main.path, s.main.problem) for s in self._sessions.values() if s.main.problem)
+        refused = [*self._refused, *(self._pid_files.unreadable if self._sessions else ())]
+        yield from ((path, "cannot be read") for path in refused)
+
+    def _folder_of(self, lineage: Lineage, file: PidFile | None) -> str:
+        """Where it works, if that is this project. A session that is resumed elsewhere is still followed."""
+        folders = [file.cwd if file else "", *(session.home for session in lineage)]
+        return next((folder for folder in folders if is_inside(folder, self._project)), "")
+
+    def _without_a_futile_restart(self, agents: list[Agent]) -> list[Agent]:
+        """A shell loop restarts a failing executor for ever. Only a reply shows that it is working again."""
+        tries = sorted(
+            (agent for agent in agents if agent.headless and agent.role is Role.EXECUTOR),
+            key=lambda agent: agent.last_event or EARLIEST,
+        )
+        if len(tries) < 2 or tries[-1].state is AgentState.GONE or tries[-2].reason is not Reason.ERROR:
+            return agents
+        replied = any(s.id == tries[-1].session and s.notes.has_replied for s in self._sessions.values())
+        return [agent for agent in agents if replied or agent is not tries[-1]]
+
+    def _gather(self, local: list[PidFile], look: Look) -> Iterator[tuple[str, ClaudeSession]]:
+        names = self._list_folders()
+        own = [f"{self._folder}/{name}" for name in _own_folders(names, self._project)]
+        self._refused += [
+            Path(folder) for folder in own if os.path.isdir(folder) and not os.access(folder, os.R_OK)
         ]
+        found: dict[str, ClaudeSession] = {}
+        sessions = executors = 0
+        for written, path in newest_files(own, "", look.since):
+            if not have_enough(sessions, executors, look.now - written):
+                found[path] = session = self._session(path)
+                if is_inside(session.home, self._project):
+                    sessions, executors = sessions + 1, executors + (session.notes.part.role is Role.EXECUTOR)
+        ids = {session.id for session in found.values()}
+        elsewhere = [file for name in ids for file in self._pid_files.by_session.get(name, ())]
+        for file in dict.fromkeys([*local, *elsewhere]):
+            found |= self._transcripts_of(file, own, names)
+        yield from found.items()
 
-    def _transcripts(self, named: set[str], since: datetime) -> Iterator[Path]:
-        prefix = folder_name(self._project)[:_LONGEST_FOLDER_NAME]
+    def _transcripts_of(self, file: PidFile, own: list[str], names: list[str]) -> dict[str, ClaudeSession]:
+        """If it has none, the one that it would begin."""
+        expected = f"{self._folder}/{folder_name(file.cwd)}"
+        for folders in ([expected, *own], (f"{self._folder}/{name}" for name in names)):
+            paths = (f"{folder}/{file.session}.jsonl" for folder in folders)
+            found = {p: self._session(p) for p in paths if p in self._sessions or os.path.exists(p)}
+            # The folder may have been given another name, but looking in every one is slow.
+            if (
+                any(s.notes.last is not Last.NOTHING for s in found.values())
+                or not self._pid_files.life(file).alive
+            ):
+                break
+        path = f"{expected}/{file.session}.jsonl"
+        return found or {path: self._session(path)}
+
+    def _session(self, path: str) -> ClaudeSession:
+        if path not in self._sessions:
+            self._sessions[path] = ClaudeSession(Path(path), self._clues, self._pid_files)
+        self._sessions[path].main.refresh()
+        return self._sessions[path]
+
+    def _list_folders(self) -> list[str]:
         try:
-            names = os.listdir(self._folder)
-        except OSError:
-            return
-        own = [self._folder / name for name in names if name.startswith(prefix)]
-        yield from newest_files(own, "", _MOST_ENDED_SESSIONS + len(named), since)
-        for session in named:
-            # The folder may have been given another name.
-            folders = (*own, *(self._folder / name for name in names))
-            paths = (folder / f"{session}.jsonl" for folder in folders)
-            yield from islice(filter(os.path.exists, paths), 1)
-
-    def _owners(self, running: list[PidFile]) -> dict[str, tuple[PidFile | None, Life]]:
-        owners: dict[str, tuple[PidFile | None, Life]] = {}
-        # After a kill and --continue, two files name one session. The dead one must not have the last word.
-        for file, life in sorted(((f, f.life()) for f in running), key=lambda pair: pair[1] is not Life.DEAD):
-            owners[self._after_clearing(file) if life.alive else file.session] = file, life
-        return owners
-
-    def _after_clearing(self, file: PidFile) -> str:
-        """Older versions go on naming the first transcript after /clear has begun another."""
-        first = self._sessions.get(file.session)
-        if file.domain or not first or not (ended := first.main.notes.last_event):
-            return file.session
-        named = {other.session for other in self._pid_files.found.values()}
-        later = {
-            name: notes.first_event
-            for name, session in self._sessions.items()
-            if name not in named
-            and (notes := session.main.notes).first_event
-            and notes.first_event >= ended
-            and notes.version == first.main.notes.version
-            and real_folder(notes.cwd) == file.cwd
-        }
-        return max(later, key=later.__getitem__, default=file.session)
-
-    def _life_without_pid_file(self, session: ClaudeSession) -> Life:
-        """Exiting, or closing the terminal, removes it."""
-        writes_them = session.main.notes.version >= _FIRST_WITH_PID_FILES
-        return Life.DEAD if writes_them and not self._pid_files.unreadable else Life.UNKNOWN
+            self._refused = []
+            return os.listdir(self._folder)
+        except OSError as error:
+            self._refused = [self._folder] if isinstance(error, PermissionError) else []
+            return []
 
 
-def folder_name(project: Path) -> str:
-    """A dash for each UTF-16 unit that is not a letter or a digit."""
-    return re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", str(project))
+def _own_folders(names: list[str], project: Path) -> list[str]:
+    """Those that may be the project's or a subfolder's, and not a neighbour's whose name starts the same."""
+    exact = tuple({folder_name(project), folder_name(composed(project))})
+    alike = [name for name in names if name.startswith(exact)]
+    inside: list[Path] = []
+    if any(name not in exact for name in alike):
+        with suppress(OSError):
+            inside = list(project.iterdir())
+    starts = tuple(
+        folder_name(form(path)) for path in (project / ".claude", *inside) for form in (str, composed)
+    )
+    return [name for name in alike if name in exact or name.startswith(starts)]
+
+
+def _should_have_records(agent: Agent, file: PidFile | None, look: Look) -> bool:
+    in_turn = agent.state is not AgentState.TURN_ENDED and agent.reason is not Reason.DIALOG
+    settled = file and file.status and (not file.status_at or look.now - file.status_at > _FIRST_RECORD)
+    return bool(in_turn and settled and agent.alive is not False)

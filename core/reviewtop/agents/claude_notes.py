@@ -8,12 +8,16 @@ from enum import Enum, auto
 from zoneinfo import ZoneInfo
 
 from reviewtop.agents.notes import Notes, epoch_time, mapping, words
+from reviewtop.agents.wake_ups import WakeUps
 from reviewtop.io.jsonl import Record
-from reviewtop.model.agents import ClueKind, Clues
+from reviewtop.model.agents import ClueKind, Clues, HookEnding
 
 _COMMAND = re.compile(r"<command-name>/([\w-]+):([\w-]+)</command-name>(?:\s*<command-args>([^<]*))?")
 _RESETS = re.compile(r"resets (?:(\w{3}) )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+# A built-in command, a command typed after "!", and their output.
+_NO_TURN = ("<local-command-", "<command-name>", "<bash-")
+_SILENT_ENDING = HookEnding("", "it gave no order to go on")
 _WRITING_TOOLS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
 
@@ -39,13 +43,43 @@ class ClaudeNotes(Notes):
         self.last = Last.NOTHING
         self.last_at: datetime | None = None  # for retries, when they began
         self.version: tuple[int, ...] = ()
+        self.first_cwd = ""
+        self.headless = self.has_replied = self.delegates_in_background = False
+        self.cleared_at: datetime | None = None  # if /clear began it
+        self.closed_at: datetime | None = None  # if the process has left it, by exiting or by /clear
+        self.continued_in = ""  # the session that took it into the background
+        self.wake_ups = WakeUps()
         self._request: object = None
+        self._records = 0
+        self._hook_said: HookEnding | None = None
+        self._let_go: HookEnding | None = None
+        self._let_go_at = 0  # in records
+
+    @property
+    def landmarks(self) -> tuple[bytes, ...]:
+        role = () if self.part.role else (b'"Skill"', b'"subagent_type"')
+        return (b"<command-name>/", *role, *((b'"Cron',) if self.last is Last.END_TURN else ()))
+
+    @property
+    def hook_let_go(self) -> str:
+        """Why the stop hook last let it stop, unless a later turn has made that old news."""
+        ending = self._let_go
+        lasts = ending and self._records - self._let_go_at < ending.lasts
+        return ending.why if ending and (lasts or self.last is Last.END_TURN) else ""
+
+    def skip_ahead(self) -> None:
+        super().skip_ahead()
+        self._let_go = self._hook_said = None
 
     def take(self, record: Record) -> None:
         kind, time = record.get("type"), self._dated(record)
-        self.cwd = self.cwd or words(record.get("cwd"))
+        self._records += 1
+        self.cwd = words(record.get("cwd")) or self.cwd
+        self.first_cwd = self.first_cwd or self.cwd
         if version := words(record.get("version")):
             self.version = tuple(int(part) for part in re.findall(r"\d{1,6}", version)[:3])
+        if entrypoint := words(record.get("entrypoint")):
+            self.headless = entrypoint.startswith("sdk")
         if kind == "user":
             self._user(record, time)
         elif kind == "assistant":
@@ -54,13 +88,47 @@ class ClaudeNotes(Notes):
             again = self._request is not None and self._request == record.get("requestDigest")
             self._happened(Last.RETRY if again else Last.MID_TURN, self.last_at if again else time)
             self._request = record.get("requestDigest")
-        elif kind == "system" and record.get("subtype") == "api_error":
-            self._happened(Last.RETRY, self.last_at if self.last is Last.RETRY else time)
+        elif kind == "system":
+            self._system(record, time)
+        elif kind == "attachment":
+            self._attachment(mapping(record.get("attachment")), time)
+        elif kind == "cost-state":
+            began, lasted = record.get("startTime"), record.get("totalDuration")
+            ended = began + lasted if isinstance(began, int) and isinstance(lasted, int) else None
+            self.closed_at = epoch_time(ended, 1000) or self.last_event
+        elif kind == "continued-in":
+            self.continued_in = words(record.get("continuedInSessionId"))
         elif kind == "agent-setting" and (reviewer := self.reviewer_named(words(record.get("agentSetting")))):
             self.set_up_as_reviewer = f"it was started as {reviewer}"
 
     def _happened(self, last: Last, time: datetime | None) -> None:
-        self.last, self.last_at, self.has_conversation, self._request = last, time, True, None
+        self.last, self.last_at, self._request = last, time, None
+        self.closed_at, self.continued_in = None, ""
+        if self._let_go and not self._let_go.lasts:
+            self._let_go = None
+
+    def _system(self, record: Record, time: datetime | None) -> None:
+        kind = record.get("subtype")
+        if kind == "api_error":
+            self._happened(Last.RETRY, self.last_at if self.last is Last.RETRY else time)
+        elif kind == "stop_hook_summary":
+            # A block's reason is among the errors, but so is a hook's own failure. Only a block goes on.
+            sent_on = record.get("hookErrors") and self.last is not Last.END_TURN
+            self._let_go = None if sent_on else self._hook_said or _SILENT_ENDING
+            self._let_go_at, self._hook_said = self._records, None
+        elif kind == "turn_duration" and self.last is Last.MID_TURN and not self.open_calls:
+            self.last, self.last_at = Last.END_TURN, time  # a tool can end a turn, with no last reply
+
+    def _attachment(self, attached: Record, time: datetime | None) -> None:
+        if attached.get("hookEvent") == "Stop" and (said := words(attached.get("stderr"))):
+            endings = (ending for clues in self._known for ending in clues.hook_endings)
+            self._hook_said = next((ending for ending in endings if ending.sign in said), self._hook_said)
+        elif attached.get("hookName") == "SessionStart:clear":
+            self._cleared(time)
+
+    def _cleared(self, time: datetime | None) -> None:
+        if self.last is Last.NOTHING:
+            self.cleared_at = self.cleared_at or time
 
     def _user(self, record: Record, time: datetime | None) -> None:
         blocks = _blocks(record)
@@ -68,7 +136,9 @@ class ClaudeNotes(Notes):
         command = _COMMAND.search(text) if text.startswith("<command-") else None
         if command:
             self._ran_command(command[1], command[2], command[3] or "")
-        elif record.get("isCompactSummary") or text.startswith(("<local-command-", "<command-name>")):
+        elif record.get("isCompactSummary") or text.startswith(_NO_TURN):
+            if text.startswith("<command-name>/clear<"):
+                self._cleared(time)
             return
         elif text.startswith("Stop hook feedback:"):
             self._told(ClueKind.HOOK, text)
@@ -77,10 +147,14 @@ class ClaudeNotes(Notes):
         elif not record.get("isMeta") and not text.startswith("<"):
             self._prompted(text)
         results = [block for block in blocks if block.get("type") == "tool_result"]
+        outcome = mapping(record.get("toolUseResult"))
+        self.delegates_in_background |= outcome.get("status") == "async_launched"
         for result in results:
-            self.open_calls.pop(words(result.get("tool_use_id")), None)
+            self.open_calls.pop(call := words(result.get("tool_use_id")), None)
+            self.wake_ups.answered(call, bool(result.get("is_error")), words(outcome.get("id")))
         if not results and not record.get("isMeta"):
             self.open_calls.clear()  # a killed session leaves its call open for ever
+            self.has_conversation = True
         self._happened(
             Last.INTERRUPTED if text.startswith("[Request interrupted by user") else Last.MID_TURN, time
         )
@@ -99,7 +173,11 @@ class ClaudeNotes(Notes):
         for block in blocks:
             if block.get("type") == "tool_use":
                 self._call(block.get("id"), block.get("name"), time)
-                self._used(words(block.get("name")), mapping(block.get("input")))
+                tool, given = words(block.get("name")), mapping(block.get("input"))
+                self._used(tool, given)
+                self.wake_ups.asked(words(block.get("id")), tool, given, time)
+                self.has_conversation = True
+        self.has_replied = True
         ended = mapping(record.get("message")).get("stop_reason") in ("end_turn", "stop_sequence", "refusal")
         if ended:
             self.open_calls.clear()
@@ -109,6 +187,9 @@ class ClaudeNotes(Notes):
         if tool in ("Agent", "Task"):
             self._told(ClueKind.DELEGATION, words(given.get("prompt")))
             self._delegated_to(words(given.get("subagent_type")))
+        elif tool == "Skill":
+            plugin, _, command = words(given.get("skill")).lstrip("/").partition(":")
+            self._ran_command(plugin, command, words(given.get("args")))
         self._touched(words(given.get("file_path")), tool in _WRITING_TOOLS)
         self._ran_shell(words(given.get("command")))
 

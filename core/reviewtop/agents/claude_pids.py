@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
@@ -34,10 +35,12 @@ class PidFile(Struct, frozen=True):
     domain: str
     pane: str | None
     agent: str  # what it was started as
+    status_at: datetime | None
+    session_at: datetime | None  # when the process took up this session, if it is not its first
 
-    def life(self) -> Life:
-        life = processes.check(self.pid, self.started_at, self.start_ticks, self.domain)
-        return Life.UNKNOWN if life is Life.DEAD and processes.is_anothers(self.path) else life
+    @property
+    def process(self) -> tuple[object, ...]:
+        return self.pid, self.domain, self.start_ticks, self.started_at
 
 
 class PidFiles:
@@ -45,29 +48,48 @@ class PidFiles:
 
     def __init__(self, root: Path) -> None:
         self.unreadable: list[Path] = []
-        self.found: dict[Path, PidFile] = {}
+        self.by_session: dict[str, list[PidFile]] = {}
+        self._found: dict[str, PidFile] = {}
+        self._dead: set[PidFile] = set()
         self._folder = root / "sessions"
-        self._stamps: dict[Path, Stamp | None] = {}
+        self._stamps: dict[str, Stamp | None] = {}
+
+    @property
+    def found(self) -> Collection[PidFile]:
+        return self._found.values()
 
     def refresh(self) -> None:
+        refused = []
         try:
             # Nothing else there may be opened: it also holds keys.
-            paths = [
-                self._folder / name for name in os.listdir(self._folder) if re.fullmatch(r"\d+\.json", name)
-            ]
+            names = [name for name in os.listdir(self._folder) if re.fullmatch(r"[0-9]+\.json", name)]
         except OSError as error:
-            self.found, self._stamps = {}, {}
-            self.unreadable = [self._folder] if isinstance(error, PermissionError) else []
-            return
-        stamps = {path: stamp(path) for path in paths}
-        changed = [path for path in paths if stamps[path] != self._stamps.get(path)]
-        # It is rewritten in place, so one that does not parse keeps its last good value.
-        found = self.found | {path: read for path in changed if (read := _read_pid_file(path))}
-        self.found, self._stamps = {path: found[path] for path in paths if path in found}, stamps
-        self.unreadable = [path for path in paths if path not in found]
+            names, refused = [], [self._folder] if isinstance(error, PermissionError) else []
+        stamps = {name: stamp(f"{self._folder}/{name}") for name in names}
+        if stamps != self._stamps:
+            changed = [name for name in names if stamps[name] != self._stamps.get(name)]
+            # It is rewritten in place, so one that does not parse keeps its last good value.
+            found = self._found | {name: read for name in changed if (read := _read(self._folder / name))}
+            self._found, self._stamps = {name: found[name] for name in names if name in found}, stamps
+            self._dead &= set(self.found)
+            self.by_session = {}
+            for file in self.found:
+                self.by_session.setdefault(file.session, []).append(file)
+        broken = (self._folder / name for name in names if name not in self._found)
+        self.unreadable = refused or [path for path in broken if processes.exists(int(path.stem))]
+
+    def life(self, file: PidFile) -> Life:
+        if file in self._dead:
+            return Life.DEAD
+        life = processes.check(file.pid, "claude", file.started_at, file.start_ticks, file.domain)
+        if life is Life.DEAD:
+            if processes.is_anothers(file.path):
+                return Life.UNKNOWN
+            self._dead.add(file)
+        return life
 
 
-def _read_pid_file(path: Path) -> PidFile | None:
+def _read(path: Path) -> PidFile | None:
     try:
         record = decode_object(read_optional(path))
     except BadJson:
@@ -87,4 +109,6 @@ def _read_pid_file(path: Path) -> PidFile | None:
         domain=words(record.get("pidDomain")),
         pane=one_line(pane) if _PANE.fullmatch(pane) else None,
         agent=words(record.get("agent")),
+        status_at=epoch_time(record.get("statusUpdatedAt") or record.get("updatedAt"), 1000),
+        session_at=epoch_time(record.get("sessionSince"), 1000),
     )

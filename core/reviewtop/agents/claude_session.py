@@ -1,103 +1,96 @@
-"""One Claude Code session's transcripts, and the state that they and its process add up to."""
+"""One Claude Code session's transcripts, and its process."""
 
+import os
+import re
 from collections.abc import Sequence
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from reviewtop.agents.claude_notes import ClaudeNotes, Last
-from reviewtop.agents.claude_pids import PidFile
+from reviewtop.agents import processes
+from reviewtop.agents.claude_notes import ClaudeNotes
+from reviewtop.agents.claude_pids import PidFile, PidFiles
 from reviewtop.agents.folders import newest_files, real_folder
+from reviewtop.agents.look import Look, Unseen
 from reviewtop.agents.processes import Life
 from reviewtop.agents.tail import Tail
 from reviewtop.io.files import Stamp, stamp
-from reviewtop.model.agents import Agent, AgentState, Clues, Reason, Role
-from reviewtop.model.times import EARLIEST
+from reviewtop.model.agents import Clues
 
-_MOST_SUBAGENTS = 6
+_MOST_SUBAGENTS = 12
+_LONGEST_FOLDER_NAME = 200
+_FIRST_WITH_PID_FILES = (2, 1, 126)  # the oldest known to write one
 
 
 class ClaudeSession:
-    def __init__(self, path: Path, clues: Sequence[Clues]) -> None:
+    def __init__(self, path: Path, clues: Sequence[Clues], pid_files: PidFiles) -> None:
         self._new_notes = partial(ClaudeNotes, clues)
+        self.id = path.stem
         self.main = Tail(path, self._new_notes)
-        self.subagents: dict[Path, Tail[ClaudeNotes]] = {}
+        self.subagents: dict[str, Tail[ClaudeNotes]] = {}
+        self.file: PidFile | None = None  # the one that names it
+        self.last_file: PidFile | None = None  # kept when that goes, for the process is still known
+        self._pid_files = pid_files
         self._folder = path.with_suffix("") / "subagents"
         self._folder_stamp: Stamp | None = None
+        self._unseen = Unseen()
+        self._unlisted: bool | None = None
 
-    def refresh(self, thorough: bool) -> None:
-        self.main.refresh()
+    @property
+    def notes(self) -> ClaudeNotes:
+        return self.main.notes
+
+    @property
+    def home(self) -> str:
+        """The folder that it is filed under. A record's own follows each `cd`; a worktree moves the file."""
+        latest, filed = Path(self.notes.cwd), self.main.path.parent.name[:_LONGEST_FOLDER_NAME]
+        homes = (str(folder) for folder in (latest, *latest.parents) if folder_name(folder) == filed)
+        return real_folder(next(homes, self.notes.first_cwd))
+
+    def find_its_file(self) -> None:
+        files = self._pid_files.by_session.get(self.id, [])
+        # After a kill and --continue, two files name one session. The dead one must not have the last word.
+        running = [file for file in files if self._pid_files.life(file).alive] if len(files) > 1 else files
+        self.file = max(running or files, key=lambda file: (file.status != "idle", file.pid), default=None)
+        self.last_file = self.file or self.last_file
+
+    def refresh_subagents(self, thorough: bool) -> None:
         if (found := stamp(self._folder)) != self._folder_stamp or (thorough and found):
             self._folder_stamp = found
-            newest = newest_files([self._folder], "agent-", _MOST_SUBAGENTS)
+            newest = newest_files((folder for folder, _, _ in os.walk(self._folder)), "agent-")
             self.subagents = {
-                path: self.subagents.get(path) or Tail(path, self._new_notes) for path in newest
+                path: self.subagents.get(path) or Tail(Path(path), self._new_notes)
+                for _, path in newest[:_MOST_SUBAGENTS]
             }
         for tail in self.subagents.values():
             tail.refresh()
 
-
-def claude_agent(session: ClaudeSession, file: PidFile | None, life: Life) -> Agent:
-    main, subagents = session.main.notes, [tail.notes for tail in session.subagents.values()]
-    everyone = sorted((main, *subagents), key=lambda notes: notes.last_event or EARLIEST, reverse=True)
-    # While the main thread is at work itself, a call left open by an older subagent was cut off.
-    delegating = main.last is Last.END_TURN or main.open_call is not None
-    calls = [call for notes in (everyone if delegating else everyone[:1]) if (call := notes.open_call)]
-    call = next((call for call in calls if call[0] not in ("Agent", "Task")), next(iter(calls), None))
-    state, reason, since = _state(main, everyone, file, call)
-    if life is Life.DEAD:
-        state, reason, since = AgentState.GONE, None if file else Reason.EXITED, None
-    elif life is Life.SUSPENDED:
-        state, reason, since = AgentState.WAITING, Reason.SUSPENDED, None
-    role, evidence, inferred = main.role()
-    if file and (reviewer := main.reviewer_named(file.agent)):
-        role, evidence, inferred = Role.REVIEWER, f"it was started as {reviewer}", False
-    return Agent(
-        program="claude",
-        session=session.main.path.stem,
-        cwd=file.cwd if file else real_folder(main.cwd),
-        state=state,
-        reason=reason,
-        alive=life.alive,
-        last_event=everyone[0].last_event,
-        since=since or everyone[0].last_event,
-        tool=call[0] if call and state in (AgentState.WORKING, AgentState.WAITING, AgentState.GONE) else None,
-        resets_at=main.resets_at if state is AgentState.LIMITED else None,
-        pid=file.pid if file else None,
-        pane=file.pane if file else None,
-        role=role,
-        role_evidence=evidence,
-        role_guessed=inferred,
-        plugin=main.plugin,
-        clues=main.clues + tuple(clue for notes in subagents[:1] for clue in notes.clues),
-    )
+    def life(self, file: PidFile | None, look: Look) -> Life:
+        """Exiting, or closing the terminal, removes its pid file. So may a sandbox."""
+        notes, pid_files = self.notes, self._pid_files
+        if file or notes.closed_at:
+            self._unseen, self._unlisted = Unseen(), None
+            return pid_files.life(file) if file else Life.DEAD
+        if known := self.last_file:
+            moved_on = any(other.process == known.process for other in pid_files.found)
+            life = Life.DEAD if moved_on else pid_files.life(known)
+            if life is not Life.UNKNOWN:
+                return life
+        if notes.version < _FIRST_WITH_PID_FILES or pid_files.unreadable:
+            return Life.UNKNOWN
+        events = (each.last_event for each in (notes, *(tail.notes for tail in self.subagents.values())))
+        last_event = max(filter(None, events), default=None)
+        life = self._unseen.life(last_event, look)
+        if (
+            life is Life.DEAD
+            and last_event
+            and (self._unlisted is None or (self._unlisted and look.thorough))
+        ):
+            listed = {other.pid for other in pid_files.found}
+            self._unlisted = processes.may_be_running("claude", self.home, last_event, listed)
+        return Life.UNKNOWN if self._unlisted else life
 
 
-def _state(
-    main: ClaudeNotes,
-    everyone: list[ClaudeNotes],
-    file: PidFile | None,
-    call: tuple[str, datetime | None] | None,
-) -> tuple[AgentState, Reason | None, datetime | None]:
-    """The first rule that fits."""
-    status, called_at = file.status if file else "", call[1] if call else None
-    if main.last is Last.LIMIT:
-        return AgentState.LIMITED, None, main.last_at
-    if main.last is Last.LOGIN:
-        return AgentState.WAITING, Reason.LOGIN, main.last_at
-    if main.last is Last.ERROR:
-        return AgentState.TURN_ENDED, Reason.ERROR, main.last_at
-    if call and call[0] == "AskUserQuestion":
-        return AgentState.WAITING, Reason.QUESTION, called_at
-    if file and status == "waiting":
-        return AgentState.WAITING, file.waiting_for, called_at
-    retrying = next((notes for notes in (main, everyone[0]) if notes.last is Last.RETRY), None)
-    if retrying and status != "idle":
-        return AgentState.RETRYING, None, retrying.last_at
-    if status in ("busy", "shell"):
-        return AgentState.WORKING, None, called_at
-    if main.last is Last.INTERRUPTED:
-        return AgentState.INTERRUPTED, None, main.last_at
-    if status == "idle" or (main.last is Last.END_TURN and everyone[0] is main):
-        return AgentState.TURN_ENDED, None, None
-    return AgentState.WORKING, None, called_at
+def folder_name(project: str | Path) -> str:
+    """A dash for each UTF-16 unit that is not a letter or a digit. A long name ends in a hash, left off."""
+    name = re.sub(r"[^A-Za-z0-9]", lambda found: "--" if ord(found[0]) > 0xFFFF else "-", str(project))
+    return name[:_LONGEST_FOLDER_NAME]

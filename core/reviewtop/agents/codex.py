@@ -1,100 +1,28 @@
-"""Codex's sessions: each rollout file, and the process that holds it open."""
+"""Codex's threads in one project: each one's rollouts, its subagents, and the process that holds them."""
 
-import re
-from collections.abc import Sequence
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from functools import partial
-from glob import escape, glob
 from pathlib import Path
+from typing import NamedTuple
 
 from reviewtop.agents import processes
-from reviewtop.agents.folders import is_inside, newest_files, real_folder, unreadable_records
-from reviewtop.agents.notes import Notes, epoch_time, mapping, words
+from reviewtop.agents.codex_notes import CodexNotes
+from reviewtop.agents.codex_rollouts import Rollout, Rollouts
+from reviewtop.agents.folders import have_enough, is_inside, unreadable_records
+from reviewtop.agents.look import Look, Unseen
+from reviewtop.agents.notes import Call, inherited_part
 from reviewtop.agents.processes import Life
-from reviewtop.agents.tail import Tail, first_record
-from reviewtop.io.jsonl import BadJson, Record, decode_object
-from reviewtop.model.agents import Agent, AgentState, Clues, Reason
+from reviewtop.agents.tail import Tail
+from reviewtop.model.agents import Agent, AgentState, Clues, Reason, Role
+from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Finding
 
-_MOST_ROLLOUTS = 40  # they are filed by date, whichever project they are for
-_PATCHED = re.compile(r"^\*\*\* (?:Update|Add) File: (.+)$", re.MULTILINE)
-
-
-class CodexNotes(Notes):
-    def __init__(self, known: Sequence[Clues]) -> None:
-        super().__init__(known)
-        self.state = AgentState.TURN_ENDED
-        self.reason: Reason | None = None
-        self.since: datetime | None = None
-
-    def take(self, record: Record) -> None:
-        time, payload = self._dated(record), mapping(record.get("payload"))
-        kind = payload.get("type")
-        if kind == "task_started":
-            self._turn(AgentState.WORKING, None)
-        elif kind == "turn_aborted":
-            self._turn(AgentState.INTERRUPTED, time)
-        elif kind == "task_complete":
-            error = payload.get("error")
-            limited = mapping(error).get("codex_error_info") == "usage_limit_exceeded"
-            self._turn(AgentState.LIMITED if limited else AgentState.TURN_ENDED, time)
-            self.reason = Reason.ERROR if error and not limited else None
-        elif kind == "token_count":
-            windows = [
-                mapping(mapping(payload.get("rate_limits")).get(name)) for name in ("secondary", "primary")
-            ]
-            fullest = max(
-                windows, key=lambda w: used if isinstance(used := w.get("used_percent"), int | float) else -1
-            )
-            self.resets_at = epoch_time(fullest.get("resets_at")) or self.resets_at
-        elif kind in ("function_call", "custom_tool_call"):
-            self.state, self.reason, self.since, self.has_conversation = AgentState.WORKING, None, None, True
-            self._call(payload.get("call_id"), payload.get("name"), time)
-            self._used(payload)
-        elif kind in ("function_call_output", "custom_tool_call_output"):
-            self.open_calls.pop(words(payload.get("call_id")), None)
-        elif kind == "message" and payload.get("role") == "user" and isinstance(payload.get("content"), list):
-            for text in (words(mapping(block).get("text")) for block in payload["content"]):
-                self._heard(text)
-
-    def _turn(self, state: AgentState, since: datetime | None) -> None:
-        self.state, self.reason, self.since, self.has_conversation = state, None, since, True
-        self.open_calls.clear()
-
-    def _heard(self, text: str) -> None:
-        if text.startswith(("<", "# AGENTS.md")):
-            return  # put there by Codex, not typed
-        for skill in filter(None, (clues.skill.search(text) for clues in self._known if clues.skill)):
-            self._ran_command(skill[1], skill[2], skill[3])
-        self._prompted(text)
-
-    def _used(self, payload: Record) -> None:
-        for path in _PATCHED.findall(words(payload.get("input"))):
-            self._touched(path, writes=True)
-        try:
-            self._ran_shell(words(decode_object(words(payload.get("arguments"))).get("cmd")))
-        except BadJson:
-            self._ran_shell(words(payload.get("input")))
-
-
-class Rollouts:
-    """The latest of one root's, shared by the projects."""
-
-    def __init__(self, root: Path) -> None:
-        self.headers: dict[Path, tuple[str, str, str]] = {}  # each one's id, folder and parent
-        self._pattern = f"{escape(str(root))}/sessions/[0-9]*/[0-9]*/[0-9]*"
-
-    def refresh(self, since: datetime) -> None:
-        # A session that is still going may have begun, and so be filed, long ago.
-        newest = newest_files(glob(self._pattern), "rollout-", _MOST_ROLLOUTS, since)
-        headers = {path: self.headers.get(path) or _header(path) for path in newest}
-        self.headers = {path: header for path, header in headers.items() if header}
-
-
-def _header(path: Path) -> tuple[str, str, str] | None:
-    meta = mapping(first_record(path).get("payload"))
-    folder = real_folder(words(meta.get("cwd")))
-    return (words(meta.get("id")), folder, words(meta.get("parent_thread_id"))) if folder else None
+_MOST_SUBAGENTS = 12
+_ASKING_TOOLS = {"request_user_input": Reason.QUESTION, "request_permissions": Reason.PERMISSION}
+# Codex records no approval prompt. But a command that has started hands back control within 30 s.
+_MUST_HAVE_STARTED = timedelta(minutes=1)
 
 
 class _Session:
@@ -102,22 +30,39 @@ class _Session:
         self.tail = Tail(path, partial(CodexNotes, clues))
         self.life = Life.UNKNOWN
         self.pid: int | None = None
+        self._unseen: Unseen | None = None  # while it is in a turn that no process was seen to hold
+        self._searched_at: datetime | None = None  # its last record then
 
-    def refresh(self, thorough: bool) -> None:
-        changed = self.tail.refresh()
-        if self.pid and processes.still_holds(self.pid, self.tail.path):
+    @property
+    def notes(self) -> CodexNotes:
+        return self.tail.notes
+
+    @property
+    def in_turn(self) -> bool:
+        return self.notes.state is AgentState.WORKING
+
+    def check_process(self, look: Look) -> None:
+        path, last_event, held = self.tail.path, self.notes.last_event, self.pid is not None
+        if self.pid and (life := processes.check_holder(self.pid, path)).alive:
+            self.life = life
             return
         # Looking through every process is slow, so it waits for a reason.
-        in_turn = self.tail.notes.state is AgentState.WORKING
-        if (
-            self.pid
-            or (changed and (in_turn or thorough))
-            or (thorough and in_turn and self.life is Life.UNKNOWN)
-        ):
-            self.life, self.pid = processes.find_holder(self.tail.path, "codex")
+        is_news = last_event != self._searched_at and (look.thorough or (self.in_turn and not self._unseen))
+        if held or is_news or (look.thorough and self.in_turn and self.life is Life.UNKNOWN):
+            self._searched_at = last_event
+            self.life, self.pid = processes.find_holder(path, "codex")
             # Between turns the file may be closed, and the window still open.
-            if self.life is Life.DEAD and (not in_turn or processes.is_anothers(self.tail.path)):
+            if self.life is Life.DEAD and (not self.in_turn or processes.is_anothers(path)):
                 self.life = Life.UNKNOWN
+            self._unseen = (self._unseen or Unseen()) if self.life is Life.DEAD and not held else None
+        if self._unseen:
+            self.life = self._unseen.life(last_event, look) if self.in_turn else Life.UNKNOWN
+
+
+class _Thread(NamedTuple):
+    folder: str
+    lineage: list[_Session]  # newest first: a revert begins another rollout
+    subagents: list[_Session]  # at any depth
 
 
 class CodexProject:
@@ -126,47 +71,102 @@ class CodexProject:
         self.problems: list[Finding] = []
         self._project, self._rollouts = project, rollouts
         self._sessions: dict[Path, _Session] = {}
+        self._threads: list[_Thread] = []
 
-    def read(self, since: datetime, thorough: bool) -> list[Agent]:
-        own = {
-            path: head for path, head in self._rollouts.headers.items() if is_inside(head[1], self._project)
-        }
-        self._sessions = {path: self._sessions.get(path) or _Session(path, self._clues) for path in own}
-        for session in self._sessions.values():
-            session.refresh(thorough)
-        faults = [
-            (path, session.tail.problem) for path, session in self._sessions.items() if session.tail.problem
-        ]
-        self.problems = [unreadable_records(*fault) for fault in faults[:1]]
+    def read(self, look: Look) -> list[Agent]:
+        if look.thorough:
+            self._threads = list(self._gather(look))
+            self._sessions = {s.tail.path: s for t in self._threads for s in (*t.lineage, *t.subagents)}
         agents = []
-        for path, (name, folder, parent) in own.items():
-            if not parent and not self._sessions[path].tail.problem:
-                children = [
-                    self._sessions[p].tail.notes for p, head in own.items() if name and head[2] == name
-                ]
-                agents.append(_agent(self._sessions[path], children, folder))
+        for thread in self._threads:
+            for session in (thread.lineage[0], *thread.subagents):
+                session.tail.refresh()
+            if not thread.lineage[0].tail.problem:
+                agents.append(_agent(thread, look))
+        faults = [(path, s.tail.problem) for path, s in self._sessions.items() if s.tail.problem]
+        self.problems = [unreadable_records(*fault) for fault in faults[:1]]
         return agents
 
+    def _gather(self, look: Look) -> Iterator[_Thread]:
+        files, children = defaultdict(list), defaultdict(list)
+        for rollout in self._rollouts.found.values():
+            files[rollout.thread or str(rollout.path)].append(rollout)
+            children[rollout.parent].append(rollout)
+        threads = executors = 0
+        for rollouts in list(files.values()):
+            latest = max(rollouts, key=lambda rollout: (bool(rollout.base), rollout.written))
+            if latest.parent or not is_inside(latest.folder, self._project):
+                continue
+            subagents = _descendants(latest.thread, children)[:_MOST_SUBAGENTS]
+            if have_enough(threads, executors, look.now - max(r.written for r in (latest, *subagents))):
+                continue
+            earlier = [r for r in dict.fromkeys([*rollouts, *files.get(latest.base, ())]) if r is not latest]
+            lineage = [self._session(rollout) for rollout in (latest, *earlier)]
+            role = inherited_part([session.notes for session in lineage]).role
+            threads, executors = threads + 1, executors + (role is Role.EXECUTOR)
+            yield _Thread(latest.folder, lineage, [self._session(rollout) for rollout in subagents])
 
-def _agent(session: _Session, children: list[CodexNotes], folder: str) -> Agent:
-    notes = session.tail.notes
-    call, gone = notes.open_call, session.life is Life.DEAD and notes.state is AgentState.WORKING
-    last_event = max((each.last_event for each in (notes, *children) if each.last_event), default=None)
-    role, evidence, inferred = notes.role()
+    def _session(self, rollout: Rollout) -> _Session:
+        session = self._sessions.get(rollout.path) or _Session(rollout.path, self._clues)
+        session.tail.refresh()
+        return session
+
+
+def _descendants(thread: str, children: dict[str, list[Rollout]]) -> list[Rollout]:
+    """Newest first."""
+    found: list[Rollout] = []
+    parents = [thread]
+    for parent in filter(None, parents):
+        found += children.get(parent, [])
+        parents += {child.thread for child in children.get(parent, ())} - set(parents)
+    return sorted(found, key=lambda rollout: rollout.written, reverse=True)
+
+
+def _agent(thread: _Thread, look: Look) -> Agent:
+    main, part = thread.lineage[0], inherited_part([session.notes for session in thread.lineage])
+    everyone = sorted((main, *thread.subagents), key=lambda s: s.notes.last_event or EARLIEST, reverse=True)
+    for session in everyone:
+        if session.in_turn or (session is main and (part.role or session.pid)):
+            session.check_process(look)
+    in_turn = [s for s in everyone if s.in_turn and s.life is not Life.DEAD]
+    if main.in_turn and main.life is Life.DEAD:  # its subagents died with it, unless one is seen alive
+        in_turn = [session for session in in_turn if session.life.alive]
+    asking = next(((s, *asked) for s in in_turn if (asked := _question(s.notes, look))), None)
+    lead = asking[0] if asking else next(iter(in_turn), main)
+    state, reason, since, call = lead.notes.state, lead.notes.reason, lead.notes.since, lead.notes.open_call
+    gone = lead.life is Life.DEAD and lead.in_turn
+    if gone:
+        state = AgentState.GONE
+    elif lead.life is Life.SUSPENDED:
+        state, reason = AgentState.WAITING, Reason.SUSPENDED
+    elif asking:
+        state, reason, call = AgentState.WAITING, asking[1], asking[2]
+    last_event = everyone[0].notes.last_event
     return Agent(
         program="codex",
-        session=session.tail.path.stem,
-        cwd=folder,
-        state=AgentState.GONE if gone else notes.state,
-        reason=notes.reason,
-        alive=session.life.alive if gone or session.life.alive else None,
+        session=main.tail.path.stem,
+        cwd=thread.folder,
+        state=state,
+        reason=reason,
+        alive=lead.life.alive if gone or lead.life.alive else None,
         last_event=last_event,
-        since=notes.since or (call[1] if call and not gone else None) or last_event,
-        tool=call[0] if call else None,
-        resets_at=notes.resets_at if notes.state is AgentState.LIMITED else None,
-        pid=session.pid,
-        role=role,
-        role_evidence=evidence,
-        role_guessed=inferred,
-        clues=notes.clues,
+        since=(call.time if call and not gone else None)
+        or (since if lead is everyone[0] else None)
+        or last_event,
+        tool=call.tool if call else None,
+        resets_at=lead.notes.resets_at if state is AgentState.LIMITED else None,
+        pid=lead.pid,
+        role=part.role,
+        role_evidence=part.evidence,
+        role_guessed=part.guessed,
+        clues=tuple(clue for session in thread.lineage for clue in session.notes.clues),
     )
+
+
+def _question(notes: CodexNotes, look: Look) -> tuple[Reason, Call] | None:
+    for call in notes.open_calls.values():
+        if reason := _ASKING_TOOLS.get(call.tool):
+            return reason, call
+        if call is notes.escalated and call.time and look.age(call.time) >= _MUST_HAVE_STARTED:
+            return Reason.PERMISSION, call
+    return None

@@ -1,40 +1,55 @@
 """Finds the few transcripts that matter among thousands."""
 
-import heapq
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
+from unicodedata import normalize
 
 from reviewtop.io.files import is_path
 from reviewtop.model.text import one_line
-from reviewtop.model.times import EARLIEST
+from reviewtop.model.times import EARLIEST, from_epoch
 from reviewtop.model.verdict import Finding, Severity
+
+# Of a project's ended sessions, this many are read and, of those written lately, this many executors.
+_ENOUGH_SESSIONS = 6
+LATELY = timedelta(days=3)
 
 
 def newest_files(
-    folders: Iterable[str | Path], prefix: str, most: int, since: datetime = EARLIEST
-) -> list[Path]:
-    """The transcripts last written, newest first."""
-    found = []
+    folders: Iterable[str | Path], prefix: str, since: datetime = EARLIEST
+) -> list[tuple[datetime, str]]:
+    """The transcripts, with when each was last written, newest first."""
+    found, earliest = [], since.timestamp()
     for folder in folders:
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if entry.name.endswith(".jsonl") and entry.name.startswith(prefix):
                     with suppress(OSError):
-                        found.append((entry.stat().st_mtime, entry.path))
-    return [Path(path) for time, path in heapq.nlargest(most, found) if time >= since.timestamp()]
+                        if (written := entry.stat().st_mtime) >= earliest:
+                            found.append((from_epoch(written), entry.path))
+    return sorted(found, reverse=True)
 
 
-@lru_cache(maxsize=256)
+def have_enough(sessions: int, executors: int, age: timedelta) -> bool:
+    """Whether the project's sessions that are this old need not be read. Chats crowd out no executor."""
+    return executors >= _ENOUGH_SESSIONS or (sessions >= _ENOUGH_SESSIONS and age > LATELY)
+
+
+def composed(path: str | Path) -> str:
+    """Claude Code records its paths in NFC, whatever form the disk has."""
+    return normalize("NFC", str(path))
+
+
+@lru_cache(maxsize=2048)
 def real_folder(written: str) -> str:
     return os.path.realpath(written) if os.path.isabs(written) and is_path(written) else ""
 
 
 def is_inside(folder: str, project: Path) -> bool:
-    return bool(folder) and f"{folder}/".startswith(os.path.join(project, ""))
+    return bool(folder) and f"{composed(folder)}/".startswith(os.path.join(composed(project), ""))
 
 
 def unreadable_records(path: Path, problem: str) -> Finding:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from reviewtop.io.jsonl import Record
 from reviewtop.model.agents import Clue, ClueKind, Clues, Role
@@ -32,16 +32,29 @@ def tool_name(value: object) -> str:
     return value if isinstance(value, str) and _TOOL_NAME.fullmatch(value) else "a tool"
 
 
+class Call(NamedTuple):
+    tool: str
+    time: datetime | None
+
+
+class Part(NamedTuple):
+    """An agent's role, with the evidence for it."""
+
+    role: Role | None = None
+    evidence: str = ""
+    guessed: bool = False
+
+
 class Notes:
     def __init__(self, known: Sequence[Clues]) -> None:
         self._known = known
-        self.cwd = ""
+        self.cwd = ""  # the latest
         self.first_event: datetime | None = None
         self.last_event: datetime | None = None
         self.has_conversation = False
         self.resets_at: datetime | None = None
         self.plugin = ""
-        self.open_calls: dict[str, tuple[str, datetime | None]] = {}
+        self.open_calls: dict[str, Call] = {}
         # Why it is taken for each; a set-up that names its role outranks what it was seen to do.
         self.set_up_as_reviewer = self.drives = self.reviews = ""
         self.ticks_in = ""
@@ -52,8 +65,13 @@ class Notes:
         return tuple(reversed(self._clues.values()))
 
     @property
-    def open_call(self) -> tuple[str, datetime | None] | None:
+    def open_call(self) -> Call | None:
         return next(reversed(self.open_calls.values()), None)
+
+    @property
+    def landmarks(self) -> tuple[bytes, ...]:
+        """What marks the records that are still worth fetching from the middle of a long transcript."""
+        raise NotImplementedError
 
     def take(self, record: Record) -> None:
         raise NotImplementedError
@@ -63,18 +81,18 @@ class Notes:
         self.has_conversation = False
         self.open_calls.clear()
 
-    def role(self) -> tuple[Role | None, str, bool]:
-        """With the evidence for it, and whether that is a guess."""
+    @property
+    def part(self) -> Part:
         if self.set_up_as_reviewer:
-            return Role.REVIEWER, self.set_up_as_reviewer, False
+            return Part(Role.REVIEWER, self.set_up_as_reviewer)
         if self.drives:
-            return Role.EXECUTOR, self.drives, False
+            return Part(Role.EXECUTOR, self.drives)
         if self.reviews:
-            return Role.REVIEWER, self.reviews, True
+            return Part(Role.REVIEWER, self.reviews, guessed=True)
         # The hook speaks to whichever session stops, a person's chat included.
         if self.ticks_in and any(kind is ClueKind.HOOK for kind, _ in self._clues):
-            return Role.EXECUTOR, f"the hook sends it on, and it edits {self.ticks_in}", True
-        return None, "", False
+            return Part(Role.EXECUTOR, f"the hook sends it on, and it edits {self.ticks_in}", guessed=True)
+        return Part()
 
     def _dated(self, record: Record) -> datetime | None:
         if time := parse_time(record.get("timestamp")):
@@ -82,7 +100,7 @@ class Notes:
         return time
 
     def _call(self, call_id: object, name: object, time: datetime | None) -> None:
-        self.open_calls[words(call_id)] = tool_name(name), time
+        self.open_calls[words(call_id)] = Call(tool_name(name), time)
         if len(self.open_calls) > _MOST_OPEN_CALLS:
             del self.open_calls[next(iter(self.open_calls))]
 
@@ -139,6 +157,14 @@ class Notes:
         for file in (clues.reviews_file for clues in self._known if clues.reviews_file and ">>" in command):
             if re.search(rf">> ?\S*{re.escape(file)}", command):
                 self.reviews = f"it writes {file}"
+
+
+def inherited_part(lineage: Sequence[Notes]) -> Part:
+    """Of a conversation that went on through several transcripts, newest first."""
+    parts = [notes.part for notes in lineage if notes.part.role]
+    return next((part for part in parts if part.role is parts[0].role and not part.guessed), None) or (
+        parts[0] if parts else Part()
+    )
 
 
 def _found(pattern: re.Pattern[str] | None, text: str) -> str:

@@ -2,15 +2,22 @@
 
 import os
 import sys
+from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from reviewtop.agents.folders import composed
 from reviewtop.io.files import read_optional
 from reviewtop.model.times import from_epoch
 
-_START_SLACK = timedelta(seconds=5)
+if TYPE_CHECKING:  # slow to import, and most projects have no agent running
+    from psutil import Process
+
+_START_SLACK = timedelta(seconds=30)
 
 
 class Life(Enum):
@@ -24,45 +31,44 @@ class Life(Enum):
         return None if self is Life.UNKNOWN else self is not Life.DEAD
 
 
-def check(pid: int, started_at: datetime | None, start_ticks: str = "", domain: str = "") -> Life:
+def check(pid: int, program: str, started_at: datetime | None, start_ticks: str, domain: str) -> Life:
     """A pid that was reused is dead. One from another container or host is unknown."""
-    import psutil  # slow to import, and most projects have no agent running
+    import psutil
 
     if domain and _is_foreign(domain):
         return Life.UNKNOWN
     try:
+        booted = psutil.boot_time()  # first, since older psutils date a process from its last answer
         process = psutil.Process(pid)
-        created, status = process.create_time(), process.status()
+        created, life = process.create_time(), _life_of(process)
+        if sys.platform == "linux" and start_ticks.isdecimal():
+            ticks = (created - booted) * os.sysconf("SC_CLK_TCK")
+            return life if abs(ticks - int(start_ticks)) <= 2 else Life.DEAD  # whatever the clock has done
+        if not started_at:
+            return Life.UNKNOWN if life.alive else life
+        # A step of the clock moves the boot time, and with it the time that psutil gives for a start.
+        stepped = timedelta(seconds=abs(booted - _first_boot_time()))
+        if from_epoch(created) <= started_at + _START_SLACK + stepped:
+            return life
+        return Life.UNKNOWN if life.alive and _is_program(process, program) else Life.DEAD
     except psutil.NoSuchProcess:
         return Life.DEAD
     except (psutil.Error, OSError, OverflowError):
         return Life.UNKNOWN
-    if sys.platform == "linux" and start_ticks.isdecimal():
-        ticks = (created - psutil.boot_time()) * os.sysconf("SC_CLK_TCK")
-        same = abs(ticks - int(start_ticks)) <= 2  # exact, whatever the clock has done since
-    elif started_at:
-        same = from_epoch(created) <= started_at + _START_SLACK
-    else:
-        return Life.UNKNOWN
-    if not same or status == psutil.STATUS_ZOMBIE:
-        return Life.DEAD
-    return Life.SUSPENDED if status == psutil.STATUS_STOPPED else Life.ALIVE
 
 
 def find_holder(path: Path, program: str) -> tuple[Life, int | None]:
     """Which process of `program` has the file open."""
     import psutil
 
-    wanted, life = os.path.realpath(path), Life.DEAD
-    for process in psutil.process_iter(["name", "cmdline"]):
-        if process.pid == os.getpid():
-            continue
-        names = (process.info["name"] or "", *(process.info["cmdline"] or ())[:2])
-        is_program = any(program in os.path.basename(name) for name in names)
+    life = Life.DEAD
+    for process in psutil.process_iter():
+        is_program = False
         try:
-            if any(file.path == wanted for file in process.open_files()):
+            is_program = _is_program(process, program)
+            if process.pid != os.getpid() and _holds(process, path):
                 if is_program:
-                    return Life.ALIVE, process.pid
+                    return _life_of(process), process.pid
                 life = Life.UNKNOWN  # a wrapper, or only somebody reading it
         except psutil.NoSuchProcess:
             continue
@@ -71,13 +77,36 @@ def find_holder(path: Path, program: str) -> tuple[Life, int | None]:
     return life, None
 
 
-def still_holds(pid: int, path: Path) -> bool:
+def check_holder(pid: int, path: Path) -> Life:
+    """Dead if it no longer has the file open."""
     import psutil
 
-    try:
-        return any(file.path == os.path.realpath(path) for file in psutil.Process(pid).open_files())
-    except psutil.Error:
-        return False
+    with suppress(psutil.Error):
+        if _holds(process := psutil.Process(pid), path):
+            return _life_of(process)
+    return Life.DEAD
+
+
+def may_be_running(program: str, folder: str, by: datetime, but_for: Collection[int]) -> bool:
+    """Whether a process of `program` that had started by then is at work in that folder."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if (
+                process.pid not in but_for
+                and composed(process.cwd()) == composed(folder)
+                and _is_program(process, program)
+                and from_epoch(process.create_time()) <= by
+            ):
+                return True
+    return False
+
+
+def exists(pid: int) -> bool:
+    import psutil
+
+    return pid < 2**31 and psutil.pid_exists(pid)
 
 
 def is_anothers(path: Path) -> bool:
@@ -86,6 +115,32 @@ def is_anothers(path: Path) -> bool:
         return sys.platform != "win32" and os.geteuid() != path.stat().st_uid
     except OSError:
         return False
+
+
+def _life_of(process: "Process") -> Life:
+    import psutil
+
+    lives = {psutil.STATUS_ZOMBIE: Life.DEAD, psutil.STATUS_STOPPED: Life.SUSPENDED}
+    return lives.get(process.status(), Life.ALIVE)
+
+
+def _is_program(process: "Process", program: str) -> bool:
+    """An npm install shows as `node`, with the script as its argument."""
+    told = process.as_dict(["name", "cmdline"])
+    names = (told["name"] or "", *(told["cmdline"] or ())[:2])
+    return any(program in os.path.basename(name) for name in names)
+
+
+def _holds(process: "Process", path: Path) -> bool:
+    wanted = os.path.realpath(path)
+    return any(file.path == wanted for file in process.open_files())
+
+
+@cache
+def _first_boot_time() -> float:
+    import psutil
+
+    return psutil.boot_time()
 
 
 @cache

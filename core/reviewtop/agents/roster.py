@@ -9,12 +9,16 @@ from msgspec.structs import replace
 
 from reviewtop.agents.claude import ClaudeProject
 from reviewtop.agents.claude_pids import PidFiles
-from reviewtop.agents.codex import CodexProject, Rollouts
+from reviewtop.agents.codex import CodexProject
+from reviewtop.agents.codex_rollouts import Rollouts
 from reviewtop.agents.folders import is_inside, unreadable_records
+from reviewtop.agents.look import Look
 from reviewtop.model.agents import Agent, AgentState, Clues
 from reviewtop.model.settings import Settings
+from reviewtop.model.sleeps import Sleeps
+from reviewtop.model.text import one_line
 from reviewtop.model.times import EARLIEST
-from reviewtop.model.verdict import Finding
+from reviewtop.model.verdict import Finding, Severity
 
 
 def agent_roots(settings: Settings) -> list[Path]:
@@ -36,15 +40,19 @@ class Roster:
         self._dormant_after = settings.dormant_after
         # Either program may be behind any root.
         self._roots = {root: (PidFiles(root), Rollouts(root)) for root in agent_roots(settings)}
+        self._named_roots = list(self._roots) if settings.agent_dirs else []
+        self._missing: list[Finding] = []
         self._readers: dict[Path, list[ClaudeProject | CodexProject]] = {}
 
-    def refresh(self, projects: Collection[Path], now: datetime, thorough: bool) -> None:
-        """Unless `thorough`, only the sessions that are running are looked at, which is cheap."""
-        since = now - min(self._dormant_after, now - EARLIEST)
+    def refresh(self, projects: Collection[Path], now: datetime, thorough: bool, sleeps: Sleeps) -> None:
+        thorough = thorough or any(project not in self._readers for project in projects)
+        look = Look(now, now - min(self._dormant_after, now - EARLIEST), thorough, sleeps)
+        if thorough:
+            self._missing = [_missing(root) for root in self._named_roots if not os.path.isdir(root)]
         for pid_files, rollouts in self._roots.values() if projects else ():
             pid_files.refresh()
             if thorough:
-                rollouts.refresh(since)
+                rollouts.refresh(look)
         self._readers = {
             project: self._readers.get(project) or self._new_readers(project) for project in projects
         }
@@ -54,7 +62,7 @@ class Roster:
             faults: list[Finding] = []
             for reader in readers:
                 try:
-                    found += reader.read(since, thorough)
+                    found += reader.read(look)
                     faults += reader.problems
                 except Exception as error:
                     # Only its type, since its message could quote the record.
@@ -66,7 +74,7 @@ class Roster:
             nested = [other for other in projects if other != project and other.is_relative_to(project)]
             own = (agent for agent in found if not any(is_inside(agent.cwd, other) for other in nested))
             agents[project] = tuple(self._with_death_noted(project, agent, now) for agent in own)
-            problems[project] = tuple(faults[:1])
+            problems[project] = (*faults[:1], *self._missing)
         self.agents, self.problems = agents, problems
 
     def _new_readers(self, project: Path) -> list[ClaudeProject | CodexProject]:
@@ -87,3 +95,8 @@ class Roster:
         if agent.state is not AgentState.GONE or not before or before.last_event is None:
             return agent
         return replace(agent, since=now if before.alive else before.since)
+
+
+def _missing(root: Path) -> Finding:
+    message = f"agent_dirs names {one_line(str(root), 400)}, which is not a folder. No agent there is seen."
+    return Finding("agent_dir_missing", Severity.WARNING, message, "Mount it, or correct config.toml.")

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import BinaryIO, Generic, TypeVar
 
@@ -24,6 +24,10 @@ class Tail(Generic[Kept]):
         self._new_notes = new_notes
         self._stamp: Stamp | None = None
         self._offset = self._good = self._bad = 0
+
+    @property
+    def exists(self) -> bool:
+        return self._stamp is not None
 
     def refresh(self) -> bool:
         """Whether it changed."""
@@ -48,19 +52,29 @@ class Tail(Generic[Kept]):
     def _start_afresh(self, file: BinaryIO, size: int) -> None:
         """The opening says who the agent is. The end is widened until it says what the agent is doing."""
         window = _WINDOW
-        while True:
-            self.notes, self._good, self._bad = self._new_notes(), 0, 0
-            self._read(file, 0, min(size, _WINDOW))
-            if size - window <= self._offset:
-                self._read(file, self._offset, size)
-                return
-            self.notes.skip_ahead()
-            file.seek(size - window - 1)
-            _skip_line(file)
-            self._read(file, file.tell(), size)
-            if self.notes.has_conversation or window > 2 * _LONGEST_LINE:
-                return
+        while (skipped := self._read_ends(file, size, window)) and window <= 2 * _LONGEST_LINE:
+            if self.notes.has_conversation:
+                break
             window *= 4
+        if skipped and (landmarks := lines_with(file, self.notes.landmarks, *skipped)):
+            self._read_ends(file, size, window, landmarks)
+
+    def _read_ends(
+        self, file: BinaryIO, size: int, window: int, between: Iterable[int] = ()
+    ) -> tuple[int, int] | None:
+        """Also the lines that start at the offsets `between`. Returns the stretch that was skipped."""
+        self.notes, self._good, self._bad = self._new_notes(), 0, 0
+        self._read(file, 0, min(size, _WINDOW))
+        if size - window <= (start := self._offset):
+            self._read(file, start, size)
+            return None
+        for offset in between:
+            self._read(file, offset, offset + 1)
+        self.notes.skip_ahead()
+        file.seek(size - window - 1)
+        _skip_line(file)
+        self._read(file, end := file.tell(), size)
+        return start, end
 
     def _read(self, file: BinaryIO, start: int, end: int) -> None:
         """The lines that start before `end`. A half-written last one is left for the next time."""
@@ -77,13 +91,30 @@ class Tail(Generic[Kept]):
                 self._bad += not line.isspace()
 
 
-def first_record(path: Path) -> Record:
+def record_at(file: BinaryIO, offset: int) -> Record:
     """Empty if there is none yet."""
+    file.seek(offset)
     try:
-        with open_regular(path) as file:
-            return decode_object(decode(file.readline(_LONGEST_LINE)), _LONGEST_LINE)
-    except (OSError, BadJson):
+        return decode_object(decode(file.readline(_LONGEST_LINE)), _LONGEST_LINE)
+    except BadJson:
         return {}
+
+
+def lines_with(file: BinaryIO, marks: Collection[bytes], start: int, end: int) -> list[int]:
+    """Where each line that holds a mark starts. Searching is many times faster than parsing."""
+    found: set[int] = set()
+    line, overlap = start, max(map(len, marks), default=0)
+    for offset in range(start, end if marks else start, _WINDOW):
+        file.seek(offset)
+        piece = file.read(min(_WINDOW + overlap, end - offset))
+        for mark in marks:
+            at = -1
+            while 0 <= (at := piece.find(mark, at + 1)) < _WINDOW:
+                newline = piece.rfind(b"\n", 0, at)
+                found.add(offset + newline + 1 if newline >= 0 else line)
+        if (newline := piece.rfind(b"\n", 0, _WINDOW)) >= 0:
+            line = offset + newline + 1
+    return sorted(found)
 
 
 def open_regular(path: Path) -> BinaryIO:

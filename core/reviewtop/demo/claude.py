@@ -5,7 +5,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from reviewtop.agents.claude import folder_name
+from reviewtop.agents.claude_session import folder_name
 
 
 class ClaudeWriter:

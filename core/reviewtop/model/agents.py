@@ -40,6 +40,8 @@ class Reason(StrEnum):
     SUSPENDED = "suspended"
     ERROR = "error"
     EXITED = "exited"
+    BACKGROUND = "background"  # its turn has ended, and a command that it started runs on
+    WAKE_UP = "wake_up"  # its turn has ended, and it has asked to be woken
 
 
 class ClueKind(StrEnum):
@@ -64,6 +66,14 @@ class Clue(Struct, frozen=True):
     task_index: int | None = None
 
 
+class HookEnding(Struct, frozen=True):
+    """One reason for which a stop hook lets an agent stop."""
+
+    sign: str  # in what the hook prints
+    why: str  # completes "The hook let the agent stop, because ..."
+    lasts: int = 0  # for this many more records, it will do so again
+
+
 class Clues(Struct, frozen=True, kw_only=True):
     """How one format's agents give themselves away in their records. Each is optional."""
 
@@ -71,6 +81,7 @@ class Clues(Struct, frozen=True, kw_only=True):
     commands: tuple[str, ...] = ()  # those that drive a run; its others, such as status, anybody may run
     skill: re.Pattern[str] | None = None  # in a prompt to Codex: the plugin, the command and its argument
     hook: re.Pattern[str] | None = None  # in a stop hook's feedback: the run's name
+    hook_endings: tuple[HookEnding, ...] = ()
     delegation: re.Pattern[str] | None = None  # in a subagent's task: the run's name
     path: re.Pattern[str] | None = None  # in either: the run's folder
     task_index: re.Pattern[str] | None = None  # in either: the task's place in the list
@@ -91,6 +102,11 @@ class Agent(Struct, frozen=True, kw_only=True):
     since: datetime | None = None  # when it came to be in this state
     tool: str | None = None
     resets_at: datetime | None = None
+    wakes_at: datetime | None = None
+    hook_let_go: str = ""  # why the stop hook last let it stop, while that still holds
+    headless: bool = False  # it exits after each turn
+    delegates_in_background: bool = False
+    recorded: bool = True  # False if only its pid file tells of it
     pid: int | None = None
     pane: str | None = None
     role: Role | None = None

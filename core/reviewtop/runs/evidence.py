@@ -12,6 +12,7 @@ from reviewtop.io.git import Branch, Commit
 from reviewtop.model.agents import Agent, Role
 from reviewtop.model.decisions import FlagHold, RoundAction
 from reviewtop.model.settings import Settings
+from reviewtop.model.sleeps import Sleeps
 from reviewtop.model.times import EARLIEST, Moment
 from reviewtop.model.verdict import Directions, Finding, Ref
 from reviewtop.runs.facts import Facts
@@ -76,6 +77,7 @@ class Evidence(Struct, frozen=True):
     actions: tuple[RoundAction, ...] = ()
     hold: FlagHold | None = None
     agents: tuple[Agent, ...] = ()
+    sleeps: Sleeps = Sleeps()
     activity: tuple[Activity, ...] = ()  # any source may add to it
     problems: tuple[Finding, ...] = ()  # likewise
     gaps: tuple[str, ...] = ()  # what a source could not find out

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from reviewtop.io import background, garbage
 from reviewtop.io.background import Loop
 from reviewtop.io.files import stamp
+from reviewtop.journal import sleeps
 from reviewtop.journal.store import Journal
-from reviewtop.model.times import Clock, is_pretend
+from reviewtop.model.times import Clock, from_epoch, is_pretend
 from reviewtop.watch.acknowledgements import drop_lapsed
 from reviewtop.watch.file_events import FileEvents
 from reviewtop.watch.recorder import Recorder
@@ -25,6 +26,7 @@ SWEEP_SECONDS = 10.0  # while file events can be relied on; otherwise every tick
 LONGEST_SWEEP_SECONDS = 25.0  # for the finished and dormant runs of a large fleet
 _LARGE_FLEET = 100
 _SETTLE_SECONDS = 0.25
+_SHORTEST_SLEEP_SECONDS = 5.0
 _BREATH_SECONDS = 0.02  # between turns of reading runs for the first time
 
 
@@ -47,6 +49,7 @@ class Monitor:
         self._guard = threading.Lock()
         self._hints: set[Path] = set()
         self._sweep_at = self._full_sweep_at = self._agents_at = self._all_agents_at = 0.0
+        self._clock_lead = time.time() - time.monotonic()
         workspace.marks.later = workspace.specs.shelf.later = self._write_later
         workspace.specs.watching = True
         self._checked_at: datetime | None = None
@@ -82,6 +85,7 @@ class Monitor:
         if sweep or hints:
             workspace.refresh(None if everything else hints)
         now = self.clock()
+        self._notice_sleep()
         if sweep:
             self._checked_at = now
         if sweep or not hints or time.monotonic() >= self._agents_at:
@@ -105,12 +109,20 @@ class Monitor:
     def _write_later(self, write: Callable[[Journal], None]) -> None:
         self.recorder.add(partial(write, self.recorder.journal))
 
+    def _notice_sleep(self) -> None:
+        """The monotonic clock stands still while the machine sleeps, and when the time of day is stepped."""
+        wall = time.time()
+        before, self._clock_lead = self._clock_lead, wall - time.monotonic()
+        if (slept := self._clock_lead - before) > _SHORTEST_SLEEP_SECONDS and not is_pretend(self.clock):
+            sleeps.add(self.workspace.marks, from_epoch(wall - slept), from_epoch(wall))
+            self._agents_at = 0.0
+
     def _look_at_agents(self, now: datetime) -> None:
         thorough = time.monotonic() >= self._all_agents_at
         self._agents_at = time.monotonic() + self._tick_seconds
         if thorough:
             self._all_agents_at = time.monotonic() + SWEEP_SECONDS
-        self.workspace.specs.refresh_agents(now, thorough)
+        self.workspace.specs.refresh_agents(now, thorough, sleeps.known(self.workspace.marks))
 
     def _due(self) -> tuple[set[Path], bool, bool]:
         """The hinted folders, whether to sweep, and whether that takes in the runs at rest."""

@@ -15,6 +15,7 @@ from reviewtop.io.files import stamp
 from reviewtop.journal.store import Journal
 from reviewtop.journal.summaries import Shelf
 from reviewtop.model.settings import Settings
+from reviewtop.model.sleeps import Sleeps
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.times import EARLIEST, LATEST
 from reviewtop.model.verdict import READING_GIT, Attention, Conclusion, Directions, Finding
@@ -134,8 +135,11 @@ class SpecRuns:
         if self._journal.refresh():
             self._outdate(self._runs.values())
 
-    def refresh_agents(self, now: datetime, thorough: bool) -> None:
-        self._roster.refresh(self._roots, now, thorough)
+    def refresh_agents(self, now: datetime, thorough: bool, sleeps: Sleeps) -> None:
+        if sleeps != self._journal.sleeps:
+            self._journal.sleeps = sleeps
+            self._outdate(self._awake)
+        self._roster.refresh(self._roots, now, thorough, sleeps)
         for project, roots in self._roots.items():
             shared = self._shared[project]
             if changed := shared.agents.update(

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from reviewtop.journal import sleeps
 from reviewtop.journal.marks import Marks
 from reviewtop.journal.store import Journal
 from reviewtop.model.errors import UsageError
@@ -137,7 +138,7 @@ class Workspace:
     def read_once(self, now: datetime, with_history: bool = True) -> Snapshot:
         """For commands, which wait for git; the monitor asks on another thread."""
         self.refresh()
-        self.specs.refresh_agents(now, thorough=True)
+        self.specs.refresh_agents(now, thorough=True, sleeps=sleeps.known(self.marks))
         for git in self.specs.git.values():
             if not with_history:
                 git.ask_briefly(self.specs.shelf)

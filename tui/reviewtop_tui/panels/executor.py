@@ -11,7 +11,7 @@ from reviewtop.model.times import exact_span, rough_span, span
 from reviewtop.runs.case import Case
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.evidence import ActivityKind
-from reviewtop.runs.rules.agents import describe_agent, is_overtaken
+from reviewtop.runs.rules.agents import describe_agent, is_overtaken, may_be_restarted
 from reviewtop.runs.rules.liveness import AnyCase
 from reviewtop_tui.panels.base import PanelView, TextPanel, case_of
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, field, gauge, muted, text
@@ -69,6 +69,8 @@ def _answer(run: Case) -> tuple[str, str]:
         return "finished" if life.finished else "dormant", MUTED
     if run.evidence.awaiting_git or life.silence is None:
         return "not known", MUTED
+    if agent and life.live and may_be_restarted(agent, run.now):
+        return "EXITED", MUTED
     if agent and agent.state is not AgentState.WORKING and not is_overtaken(agent, run):
         return _STATE_WORDS.get(agent.state, agent.state.upper()), agent_style(
             agent

@@ -1,15 +1,15 @@
 """smart-ralph and its kin: RalphHarness, the Codex port and speckit."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from reviewtop.formats.ralph.case import RalphCase
+from reviewtop.formats.ralph.clues import CLUES
 from reviewtop.formats.ralph.facts import analyse
 from reviewtop.formats.ralph.find import find_specs, is_project, is_spec, is_specs_folder
-from reviewtop.formats.ralph.parse.files import PARSERS, REVIEWS, SPECKIT_STATE, STATE, TASKS
+from reviewtop.formats.ralph.parse.files import PARSERS, SPECKIT_STATE, STATE
 from reviewtop.formats.ralph.parse.harnesses import HARNESSES
 from reviewtop.formats.ralph.plugins import SETTINGS_FILES
 from reviewtop.formats.ralph.rules.findings import in_the_run
@@ -34,7 +34,6 @@ from reviewtop.formats.ralph.rules.review_questions import (
 from reviewtop.formats.ralph.rules.standing import standing
 from reviewtop.formats.ralph.sources import StateSource
 from reviewtop.io.files import has_any
-from reviewtop.model.agents import Clues
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import Settings
 from reviewtop.model.verdict import Finding
@@ -87,31 +86,7 @@ class Ralph(Format[RalphCase]):
     parsers = PARSERS
     harnesses = tuple(HARNESSES)
     settings_files = SETTINGS_FILES
-    clues = Clues(
-        plugin="ralph",
-        commands=(
-            "implement",
-            "start",
-            "new",
-            "research",
-            "requirements",
-            "design",
-            "tasks",
-            "specify",
-            "plan",
-        ),
-        skill=re.compile(r"\$(ralph[\w-]*)-(\w+)[ \t]*(\S*)"),
-        hook=re.compile(
-            r"Continue (?:spec|feature): (\S+) \(|Continue spec phase: \S+ for (\S+?)\.?(?:\s|$)"
-        ),
-        delegation=re.compile(r"^Spec: (\S+)$", re.MULTILINE),
-        path=re.compile(r"^Path: (\S+)", re.MULTILINE),
-        task_index=re.compile(r"(?:^Task index|\| Index): (\d{1,6})\b", re.MULTILINE),
-        executor="spec-executor",
-        reviewer="external-reviewer",
-        tasks_file=TASKS,
-        reviews_file=REVIEWS,
-    )
+    clues = CLUES
 
     def find(self, project: Path, parts: Sequence[Path]) -> Found:
         return find_specs(project, parts)

@@ -13,11 +13,13 @@ from reviewtop.runs.rules.asking import Asked, Rank
 WAITING_GRACE = timedelta(seconds=30)
 STOPPED_GRACE = timedelta(minutes=2)
 RESET_GRACE = timedelta(minutes=5)
+RESTART_GRACE = timedelta(minutes=1)
 # A tool that outlives its agent, or a commit hook, may still write for a moment.
-_LAST_WRITES = timedelta(seconds=30)
+LAST_WRITES = timedelta(seconds=30)
 AGENT_RULE = (
-    "An executor that died needs you at once; one that waits for you, after 30s; one whose turn ended with "
-    "tasks open, after 2m. A usage limit is a risk until 5m after its reset, and retries are one after 2m."
+    "An executor that died needs you at once; one that waits for you, after 30s; a headless one that exited, "
+    "after 1m; one whose turn ended with tasks open, after 2m. A usage limit is a risk until 5m after its "
+    "reset, and a stop if it has none. Retries are a risk after 2m."
 )
 _WAITS = {
     Reason.QUESTION: "your answer to a question",
@@ -25,15 +27,25 @@ _WAITS = {
     Reason.DIALOG: "you to close a dialog",
     Reason.SUSPENDED: "you to bring it back with fg",
 }
+_STOPS = {
+    AgentState.TURN_ENDED: "ended its turn",
+    AgentState.INTERRUPTED: "was interrupted",
+    AgentState.LIMITED: "stopped on a rate or usage limit",
+}
+_ENDINGS: dict[Reason | None, tuple[str, str]] = {
+    None: ("its process died", "process has died"),
+    Reason.EXITED: ("it exited", "session has ended"),
+    Reason.ERROR: ("it exited on an error", "session has ended on an error"),
+}
 
 
 def session_of(agent: Agent | None, case: Case) -> str:
     """Where a person finds it."""
     if agent and agent.pane and agent.alive is not False:
         return f"tmux pane {agent.pane}{case.how.aside('j')}"
-    who = agent.role if agent and agent.role else Role.EXECUTOR
+    who = agent.role if agent else Role.EXECUTOR
     pid = f" (pid {agent.pid})" if agent and agent.pid and agent.alive else ""
-    return f"the {who}'s session{pid}"
+    return f"the {who}'s session{pid}" if who else f"that session{pid}"
 
 
 def awaited(agent: Agent) -> str:
@@ -46,13 +58,18 @@ def awaited(agent: Agent) -> str:
 def describe_agent(agent: Agent, now: datetime) -> str:
     """Its state in a few words, with no length of time."""
     match agent.state:
+        case AgentState.WORKING if agent.wakes_at:
+            return f"waiting to be woken at {wall_time(agent.wakes_at, now)}"
+        case AgentState.WORKING if agent.reason is Reason.BACKGROUND:
+            return "waiting on a background command"
         case AgentState.WORKING:
             return f"running {agent.tool}" if agent.tool else "thinking"
         case AgentState.WAITING:
             return f"waiting for {awaited(agent)}"
         case AgentState.LIMITED:
-            reset = f", which resets at {wall_time(agent.resets_at, now)}" if agent.resets_at else ""
-            return f"at its usage limit{reset}"
+            if not agent.resets_at:
+                return "stopped on a rate or usage limit"
+            return f"at its usage limit, which resets at {wall_time(agent.resets_at, now)}"
         case AgentState.RETRYING:
             return "retrying its model"
         case AgentState.TURN_ENDED:
@@ -60,14 +77,20 @@ def describe_agent(agent: Agent, now: datetime) -> str:
         case AgentState.INTERRUPTED:
             return "interrupted"
         case AgentState.GONE:
-            return "gone: it exited" if agent.reason is Reason.EXITED else "gone: its process died"
+            return f"gone: {_ENDINGS[agent.reason][0]}"
 
 
 def is_overtaken(agent: Agent, case: Case) -> bool:
-    """Whether something else has moved the run since its last record: a session that we cannot see."""
-    sign = case.life.executor
+    """Whether the run's own work has gone on since its last record, in a session that we cannot see."""
+    sign = case.life.last_work
     since = max(agent.last_event or EARLIEST, agent.since or EARLIEST)
-    return sign is not None and sign.time > since + _LAST_WRITES
+    return sign is not None and sign.time > since + LAST_WRITES
+
+
+def may_be_restarted(agent: Agent, now: datetime) -> bool:
+    """A shell loop starts a headless executor anew for each turn."""
+    exited = agent.headless and agent.state is AgentState.GONE and agent.reason is Reason.EXITED
+    return exited and now - (agent.since or EARLIEST) < RESTART_GRACE
 
 
 def doing_now(case: Case) -> str:
@@ -78,7 +101,8 @@ def doing_now(case: Case) -> str:
     if not agent.alive and is_overtaken(agent, case):
         return ""
     task = f" on task {one_line(case.current.label, 80)}" if case.current else ""
-    return f"{capitalised(describe_agent(agent, case.now))} for {case.ago(agent.since)}{task}"
+    lasted = "" if agent.wakes_at else f" for {case.ago(agent.since)}"
+    return f"{capitalised(describe_agent(agent, case.now))}{lasted}{task}"
 
 
 def is_finishing(case: Case) -> bool:
@@ -120,11 +144,12 @@ def _conclusions(case: Case) -> Iterator[Conclusion]:
     for agent in case.evidence.agents:
         lasted = case.now - (agent.since or case.now)
         still_there = agent.alive or not is_overtaken(agent, case)
-        if agent.role and agent.state is AgentState.WAITING and lasted >= WAITING_GRACE and still_there:
-            headline = (
-                f"The {agent.role} has waited "
-                f"{span(lasted) if lasted >= MINUTE else '30s'} for {awaited(agent)}"
-            )
+        # With its transcript gone, it may be the executor, unless that is known to be another.
+        may_be_ours = not agent.recorded and case.life.live and not (executor and executor.alive)
+        matters = (agent.role or may_be_ours) and still_there
+        if matters and agent.state is AgentState.WAITING and lasted >= WAITING_GRACE:
+            who = f"The {agent.role}" if agent.role else "A session with no transcript"
+            headline = f"{who} has waited {span(lasted) if lasted >= MINUTE else '30s'} for {awaited(agent)}"
             found.append(
                 Conclusion(
                     Attention.NEEDS_YOU, "agent_waiting", headline, f"Answer it in {session_of(agent, case)}."
@@ -150,35 +175,25 @@ def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
     task = f", on task {case.current.name[:40]}" if case.current else ""
     # A risk with no end in sight must not keep the run from being called stopped.
     overlong = (case.life.silence or timedelta()) >= 2 * case.life.quiet_limit
-    if agent.state is AgentState.GONE:
-        ended = "session has ended" if agent.reason is Reason.EXITED else "process has died"
-        headline = (
-            f"The executor's {ended}; its last record is {case.ago(agent.last_event or case.now)} old{task}"
-        )
+    limited = agent.state is AgentState.LIMITED
+    if agent.state is AgentState.GONE and not may_be_restarted(agent, case.now):
+        ended, age = _ENDINGS[agent.reason][1], case.ago(agent.last_event or case.now)
         advice = f"Start {agent.title} again in {one_line(agent.cwd, 400)}, and resume the run {resume}."
+        headline = f"The executor's {ended}; its last record is {age} old{task}"
         yield Conclusion(Attention.NEEDS_YOU, "agent_gone", headline, advice)
-    elif agent.state in (AgentState.TURN_ENDED, AgentState.INTERRUPTED) and lasted >= STOPPED_GRACE:
-        did = "stopped on an error" if agent.reason is Reason.ERROR else "ended its turn"
-        did = "was interrupted" if agent.state is AgentState.INTERRUPTED else did
+    elif limited and agent.resets_at and case.now >= agent.resets_at + RESET_GRACE:
+        headline = f"The executor's usage limit reset {case.ago(agent.resets_at)} ago, and it has not gone on"
+        yield Conclusion(Attention.NEEDS_YOU, "agent_limited", headline, f"Resume it {resume} in {where}.")
+    elif limited and agent.resets_at:
+        headline = f"For {rough_span(lasted)} the executor has been {describe_agent(agent, case.now)}"
+        advice = f"Wait for the reset, or change the plan or model in {where}."
+        yield Conclusion(Attention.AT_RISK, "agent_limited", headline, advice)
+    elif agent.state in _STOPS and lasted >= STOPPED_GRACE:
+        did = "stopped on an error" if agent.reason is Reason.ERROR else _STOPS[agent.state]
         left = case.facts.tasks.total - case.facts.tasks.done
         headline = f"The executor {did} {span(lasted)} ago, with {plural(left, 'task')} open"
-        yield Conclusion(Attention.NEEDS_YOU, "agent_stopped", headline, f"Resume it {resume} in {where}.")
-    elif agent.state is AgentState.LIMITED:
-        if agent.resets_at and case.now >= agent.resets_at + RESET_GRACE:
-            headline = (
-                f"The executor's usage limit reset {case.ago(agent.resets_at)} ago, and it has not gone on"
-            )
-            yield Conclusion(
-                Attention.NEEDS_YOU, "agent_limited", headline, f"Resume it {resume} in {where}."
-            )
-        elif agent.resets_at or not overlong:
-            headline = f"For {rough_span(lasted)} the executor has been {describe_agent(agent, case.now)}"
-            yield Conclusion(
-                Attention.AT_RISK,
-                "agent_limited",
-                headline,
-                f"Wait for the reset, or change the plan or model in {where}.",
-            )
+        advice = ("No reset time is given, so nothing will resume it. " if limited else "") + "Resume it"
+        yield Conclusion(Attention.NEEDS_YOU, "agent_stopped", headline, f"{advice} {resume} in {where}.")
     elif agent.state is AgentState.RETRYING and lasted >= STOPPED_GRACE and not overlong:
         headline = f"The executor has been retrying its model for {span(lasted)}"
         yield Conclusion(Attention.AT_RISK, "agent_retrying", headline, f"See the error in {where}.")

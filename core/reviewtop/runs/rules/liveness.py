@@ -7,6 +7,7 @@ from typing import TypeVar
 from reviewtop.io.git import Commit
 from reviewtop.model.agents import Role
 from reviewtop.model.settings import AT_REST_AFTER, QUIET_AFTER
+from reviewtop.model.sleeps import Sleeps
 from reviewtop.model.times import EARLIEST, MINUTE
 from reviewtop.runs.case import Case, Liveness, Standing
 from reviewtop.runs.evidence import Activity, ActivityKind, Evidence
@@ -96,7 +97,7 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
     stirred_at = max((time for time in standing.stirrings if time > now - limit), default=None)
 
     rested = now - latest.time if latest else None
-    silence = now - executor.time if executor else None
+    silence = _excused(evidence).awake(executor.time, now) if executor else None
     finished = _is_finished(evidence, standing, silence is None or silence >= limit)
     return Liveness(
         latest=latest,
@@ -115,6 +116,14 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
         finished=finished,
         live=evidence.place.in_hand and standing.executing and not finished,
         spinning=stirred_at - progressed_at if stirred_at and progressed_at else None,
+    )
+
+
+def _excused(evidence: Evidence) -> Sleeps:
+    """When the executor had reason to be silent: the machine slept, or it had asked to be woken."""
+    agent, sleeps = evidence.agent(Role.EXECUTOR), evidence.sleeps
+    return (
+        sleeps.including(agent.since, agent.wakes_at) if agent and agent.since and agent.wakes_at else sleeps
     )
 
 

@@ -3,10 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from reviewtop.agents.folders import composed
 from reviewtop.io.files import is_path
 from reviewtop.journal import agent_states
 from reviewtop.journal.store import Journal
@@ -36,7 +38,7 @@ class AgentSource:
             return set()
         tied: dict[Path | None, tuple[Agent, ...]] = defaultdict(tuple)
         for agent in agents:
-            if agent.role or agent.alive:
+            if agent.role or agent.alive or not agent.recorded:
                 folder, clue = _run_of(agent, roots)
                 tie = clue.kind.value if clue else _POINTER_GUESS
                 guessed = not clue or not clue.kind.is_strong
@@ -68,8 +70,15 @@ def _worth_showing(agents: Sequence[Agent]) -> Iterator[Agent]:
         alike = sorted(
             (agent for agent in agents if agent.role is role),
             key=lambda agent: (
-                bool(agent.alive) and agent.state is AgentState.WORKING,
-                agent.last_event or EARLIEST,
+                (
+                    bool(agent.alive) and agent.state is AgentState.WORKING,
+                    agent.last_event or EARLIEST,
+                )
+                if role
+                else (
+                    agent.state is AgentState.WAITING,
+                    agent.last_event or EARLIEST,
+                )
             ),
             reverse=True,
         )
@@ -97,13 +106,22 @@ def _folder_named(clue: Clue, cwd: str, roots: Sequence[Path]) -> Path | None:
     if not is_path(clue.subject) or not roots:
         return None
     if clue.kind.is_strong and "/" not in clue.subject:
-        found = next((root / clue.subject for root in roots if os.path.isdir(root / clue.subject)), None)
+        found = next(filter(None, (_as_on_disk(root / clue.subject) for root in roots)), None)
         # A command's first word may be anything, but the hook names a run, even one that has since gone.
         return found or (None if clue.kind is ClueKind.COMMAND else roots[0] / clue.subject)
-    path = Path(os.path.realpath(os.path.join(cwd, clue.subject)))
+    path = Path(composed(os.path.realpath(os.path.join(cwd, clue.subject))))
     for root in roots:
-        parts = path.relative_to(root).parts if path.is_relative_to(root) else ()
+        parts = path.relative_to(composed(root)).parts if path.is_relative_to(composed(root)) else ()
         if parts and not parts[0].startswith("."):
             folder = root.joinpath(*parts[: 2 if parts[0].startswith("_") else 1])
-            return folder if clue.kind.is_strong or os.path.isdir(folder) else None
+            return _as_on_disk(folder) or (folder if clue.kind.is_strong else None)
     return None
+
+
+def _as_on_disk(folder: Path) -> Path | None:
+    """Its name may be composed in the records, and decomposed there."""
+    names = [folder.name]
+    if not folder.name.isascii():
+        with suppress(OSError):
+            names = [name for name in os.listdir(folder.parent) if composed(name) == composed(folder.name)]
+    return next((folder.parent / name for name in names if os.path.isdir(folder.parent / name)), None)

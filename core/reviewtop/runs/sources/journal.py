@@ -8,6 +8,7 @@ from reviewtop.journal import entries, own_writes, versions
 from reviewtop.journal.own_writes import OwnWrites
 from reviewtop.journal.store import Journal, JournalError, key
 from reviewtop.model.decisions import FlagHold, RoundAction
+from reviewtop.model.sleeps import Sleeps
 from reviewtop.model.times import Moment
 from reviewtop.model.verdict import Finding
 from reviewtop.runs.evidence import Evidence
@@ -18,6 +19,7 @@ class JournalSource:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.problem: Finding | None = None
+        self.sleeps = Sleeps()
         self._actions: dict[str, tuple[RoundAction, ...]] = {}
         self._holds: dict[str, list[FlagHold]] = {}
         self._writes: OwnWrites = {}
@@ -54,7 +56,7 @@ class JournalSource:
         ours = {
             role: found for role in location.files if (found := self._writes.get(key(location.path(role))))
         }
-        return replace(evidence, actions=actions, hold=hold, ours=ours)
+        return replace(evidence, actions=actions, hold=hold, ours=ours, sleeps=self.sleeps)
 
 
 class OwnWriteSource:

@@ -19,13 +19,19 @@ from reviewtop.formats.ralph.parse.signals import parse_signals
 from reviewtop.formats.ralph.plugins import Hook, SpecPlacement
 from reviewtop.formats.ralph.rules.loop import LoopGate, outlook
 from reviewtop.io.files import decode
+from reviewtop.model.agents import Role
 from reviewtop.model.decisions import Decision, FlagHold
 from reviewtop.model.errors import UsageError, WriteError
 from reviewtop.model.text import clean, one_line
 from reviewtop.runs.tasks import ALL_TASKS
 
 _HOLD_EFFECT = (
-    "Takes effect when the agent next pauses, since only then does its hook run. That may be tasks from now."
+    "Takes effect when the agent next pauses, since only then does its hook run. That may be tasks from now, "
+    "and a subagent that finishes in the background starts it again."
+)
+_UNCERTAIN_HOLD_EFFECT = (
+    "It may not stop this executor. Its subagents work in the background, and each that finishes starts a "
+    "new turn, whatever the hook says. To be sure, stop them in its session."
 )
 
 
@@ -58,6 +64,7 @@ def plan_hold(facts: RalphFacts, now: datetime, case: RalphCase, task: str | Non
         warnings += ("A prototype is active, so whether the hook will stop for this cannot be told.",)
     elif goes_on is not False:
         warnings += (f"Not every harness will stop for this: {_regardless(files)}.",)
+    executor = case.evidence.agent(Role.EXECUTOR)
     entry = Decision("hold", now, "held", f"HOLD on {task}: {one_line(reason)}", task, detail=detail.strip())
     return Plan(
         entry,
@@ -66,7 +73,7 @@ def plan_hold(facts: RalphFacts, now: datetime, case: RalphCase, task: str | Non
         warnings=warnings,
         needs_journal=bool(hold),
         hold=hold,
-        effect=_HOLD_EFFECT,
+        effect=_UNCERTAIN_HOLD_EFFECT if executor and executor.delegates_in_background else _HOLD_EFFECT,
     )
 
 

@@ -23,6 +23,7 @@ from reviewtop.model.agents import Role
 from reviewtop.model.times import EARLIEST, LATEST
 from reviewtop.runs.case import Outlook, Standing
 from reviewtop.runs.evidence import Evidence
+from reviewtop.runs.rules.hook import with_the_last_word
 from reviewtop.runs.rules.pace import quiet_limit, tick_gaps
 from reviewtop.runs.tasks import Task
 
@@ -63,7 +64,9 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
         signs=tuple(signs_in_the_files(evidence)),
         ignored=tuple(blocker for blocker in ignored if blocker not in answered),
         contradicted=counts_disagree(facts.files) or _awaits_prototype(facts.files),
-        outlook=outlook(facts.files, facts.loop_gate, evidence.place, harness.candidates),
+        outlook=with_the_last_word(
+            outlook(facts.files, facts.loop_gate, evidence.place, harness.candidates), evidence
+        ),
         named=_task_named(evidence, heartbeat),
         stepped_at=facts.same_step_since.time if facts.same_step_since else None,
         stirrings=tuple(filter(None, _stirrings(evidence))),
