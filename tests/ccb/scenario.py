@@ -28,6 +28,7 @@ class Scenario(ChainSteps):
     def __init__(self, root, limit=2, state_root=None):
         self.root, self.seconds = root, 0
         self.ccb = CcbProject(root, state_root)
+        self.ccb.heartbeat(START)
         self.loop = None if limit is None else self.ccb.loop("lp1", max_rework_rounds=limit)
         if self.loop:
             self.chain = self.loop.start(START, "parser", coder="coder", reviewer="reviewer")
@@ -40,6 +41,7 @@ class Scenario(ChainSteps):
 
     def tick(self, seconds=10):
         self.seconds += seconds
+        self.ccb.heartbeat(self.now)
         return self.now
 
     def side_ask(self, **options):
@@ -47,7 +49,7 @@ class Scenario(ChainSteps):
         return self
 
     def wait(self, seconds):
-        self.ccb.heartbeat(self.tick(seconds))
+        self.tick(seconds)
         return self
 
     def log(self, name):

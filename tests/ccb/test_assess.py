@@ -16,7 +16,7 @@ def stopped(scenario):
 
 
 def silent(scenario, seconds):
-    scenario.wait(0).tick(seconds)
+    scenario.seconds += seconds
     return scenario
 
 
@@ -46,7 +46,10 @@ CASES = [
     ("at_risk", "repeated_findings", lambda s: s.hops(REWORK, REWORK).ask()),
     ("at_risk", "no_verdict", lambda s: s.ask().review("", status="failed")),
     ("at_risk", "loop_ended", lambda s: s.ask().abort("out_of_capacity")),
-    ("idle", "dormant", lambda s: s.hops(REWORK, REWORK).wait(86400)),
+    ("at_risk", "long_wait", lambda s: s.ask().wait(3599)),
+    ("needs_you", "long_wait", lambda s: s.ask().wait(3600)),
+    ("needs_you", "long_wait", lambda s: s.hops(REWORK, REWORK).wait(86400)),
+    ("needs_you", "loop_ended", lambda s: s.ask().abort("out_of_capacity").wait(3600)),
     ("needs_you", "daemon_dead", lambda s: silent(s.ask(), 600)),
     ("needs_you", "daemon_stopped", lambda s: stopped(s.ask())),
     ("needs_you", "continuation_lost", lambda s: reviewed(s).wait(60)),
@@ -79,9 +82,16 @@ def test_an_assessment_holds_until_it_says(tmp_path, attention, cause, play):
         (run,) = assess_chains(records, now)
         assert run.valid_until > now
         (just_before,) = assess_chains(records, run.valid_until - timedelta.resolution)
-        assert replace(just_before, valid_until=run.valid_until) == run
+        daemon = just_before.daemon if run.waiting else run.daemon  # it no longer matters to one that ended
+        assert replace(just_before, valid_until=run.valid_until, daemon=daemon) == run
         if (now := run.valid_until) == LATEST:
             break
+
+
+def test_a_hung_turn_needs_you_until_it_is_dormant(tmp_path):
+    scenario = Scenario(tmp_path).ask()
+    causes = [scenario.wait(7 * 86400).run().verdict.cause for _ in range(2)]
+    assert causes == ["long_wait", "dormant"]
 
 
 def test_a_wait_says_who_and_how_long(tmp_path):

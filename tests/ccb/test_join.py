@@ -67,6 +67,7 @@ def test_a_silenced_task_is_judged_by_the_job_record(tmp_path):
     ccb = CcbProject(tmp_path)
     chain = CcbChain(ccb, ccb.send(START, "user", "coder", TASK, silence=True), "reviewer", "parser")
     chain.finish(at(1), "status: blocked")
+    ccb.heartbeat(at(1))
     assert facts(*runs_in(tmp_path)) == ([], "blocked", [])
 
 
@@ -93,14 +94,19 @@ def test_no_single_source_is_required(tmp_path, limit, gone):
     before = scenario.run()
     shutil.rmtree(tmp_path / ".ccb" / gone, ignore_errors=True)
     after = scenario.run()
-    assert (after.id, after.max_rework_rounds, facts(after)) == (before.id, limit, facts(before))
+    assert (after.id, after.max_rework_rounds, facts(after)[:2]) == (before.id, limit, facts(before)[:2])
+    assert codes(after) == (["records_missing"] if gone.startswith("ccbd") else [])  # CCB never deletes these
 
 
-def test_a_reply_that_is_late_accuses_nobody(tmp_path):
+def test_a_reply_that_is_lost_accuses_nobody(tmp_path):
     scenario = Scenario(tmp_path).hops(PASS).finish()
     scenario.edit_rows("replies", lambda row: {} if row["agent_name"] == "reviewer" else row)
     run = scenario.run()
-    assert (codes(run), run.verdict.attention, run.verdict.cause) == ([], "unknown", "reply_lost")
+    assert (codes(run), run.verdict.attention, run.verdict.cause) == (
+        ["records_missing"],
+        "unknown",
+        "reply_lost",
+    )
 
 
 def test_an_edge_that_is_late_is_no_plain_ask(tmp_path):

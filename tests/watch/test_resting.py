@@ -229,6 +229,7 @@ def test_a_finished_chain_is_not_judged_again_at_each_heartbeat(tmp_path, monkey
     ended.ask(at(1))
     ended.review(at(2), "status: pass")
     ended.finish(at(3), "status: done")
+    ccb.heartbeat(at(4))
     workspace, judged, ask = Workspace([tmp_path], Settings(), Journal()), [], assess.questions
     workspace.read_once(at(4))
     monkeypatch.setattr(

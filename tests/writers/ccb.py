@@ -124,3 +124,5 @@ class CcbScript(ChainSteps):
         state = {"retry_index": 0, "attempt_state": "completed", "started_at": time}
         append_record(self.project.state / f"agents/{agent}/jobs.jsonl", job | ids)
         append_record(self.project.state / "ccbd/attempts/attempts.jsonl", attempt | ids | state)
+        message = {"message_id": attempt["message_id"], "message_class": "reply_delivery", "created_at": time}
+        append_record(self.project.state / "ccbd/messages/messages.jsonl", message)

@@ -1,5 +1,6 @@
 """Provides one project's chains. One that has ended is judged once, whatever the daemon does next."""
 
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -12,6 +13,7 @@ from reviewtop.ccb.model import ChainRun, Daemon
 from reviewtop.ccb.parse.logs import ChainEvidence
 from reviewtop.ccb.reader import ChainReader
 from reviewtop.ccb.rules.assess import assess_chains
+from reviewtop.ccb.rules.losses import LATE_BY_AT_MOST
 from reviewtop.ccb.rules.past import evidence_at
 from reviewtop.ccb.rules.reasoning import daemon_at
 from reviewtop.journal.store import Journal
@@ -21,6 +23,9 @@ from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST
 from reviewtop.model.verdict import Directions, Finding, Ref, internal_error
 from reviewtop.runs.detail import Detail
+
+# A row's own time may be well before its writing, so a watcher also gives a new gap this long to close.
+HOLD_SECONDS = 2.0
 
 
 class Chains:
@@ -35,6 +40,7 @@ class Chains:
         self._summaries: tuple[RunSummary, ...] = ()
         self._judged: tuple[ChainEvidence, datetime, Daemon, str | None] | None = None
         self._valid_until = LATEST
+        self._held_since: float | None = None
 
     @property
     def problems(self) -> Iterable[Finding]:
@@ -50,8 +56,11 @@ class Chains:
             self._folders = set(self._reader.folders())
 
     def summaries(self, now: datetime) -> tuple[RunSummary, ...]:
-        evidence, before = self._reader.evidence, self._judged
-        daemon = daemon_at(evidence.lease, now)
+        evidence, before = self._steady_evidence(), self._judged
+        self._problems.pop("state", None)
+        if not_found := self._reader.state_not_found(now):
+            self._problems["state"] = not_found
+        daemon = daemon_at(evidence, now)
         in_date = before is not None and before[1] <= now < self._valid_until
         if before and in_date and before[0] is evidence and before[2:] == (daemon, self.wanted):
             return self._summaries
@@ -66,12 +75,30 @@ class Chains:
             judged = assess_chains(evidence, now, self._settings, self._how, ended)
             chains = {run.id: run for run in (*ended.values(), *self._details(judged))}
         self._chains, self._judged = chains, (evidence, now, daemon, self.wanted)
-        self._valid_until = min((run.valid_until for run in chains.values()), default=LATEST)
+        # Gaps that are only late hide a new chain, which then has no time of its own to give.
+        unlisted = [now + LATE_BY_AT_MOST] if evidence.gaps and not chains else []
+        self._valid_until = min((*(run.valid_until for run in chains.values()), *unlisted), default=LATEST)
         summaries = tuple(run.summary for run in chains.values())
         self._summaries = self._summaries if summaries == self._summaries else summaries
         awake = (run.id for run in chains.values() if run.id == self.wanted or not run.summary.is_put_away)
         self.opened = {run.id: run for run in map(self.open, awake) if run}
         return self._summaries
+
+    def _steady_evidence(self) -> ChainEvidence:
+        """As last judged, for as long as a new gap may be a write that is under way."""
+        judged = self._judged[0] if self._judged else None
+        if judged is not None and self._has_new_gap(judged):
+            self._held_since = self._held_since or time.monotonic()
+            is_overdue = time.monotonic() - self._held_since >= HOLD_SECONDS
+            self.refresh(None)  # the event of the write that closes it may be lost
+            if self._has_new_gap(judged) and not is_overdue:
+                return judged
+        self._held_since = None
+        return self._reader.evidence
+
+    def _has_new_gap(self, judged: ChainEvidence) -> bool:
+        gaps = self._reader.evidence.gaps
+        return gaps is not judged.gaps and not set(gaps) <= set(judged.gaps)
 
     def open(self, run_id: str, moment: datetime | None = None) -> Detail | None:
         run, judged = self._chains.get(run_id), self._judged

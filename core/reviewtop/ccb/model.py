@@ -166,6 +166,7 @@ class Daemon(Struct, frozen=True):
     state: DaemonState
     last_heartbeat: datetime | None = None
     ref: Ref | None = None
+    lease_lost: Finding | None = None
 
 
 class Ruling(Struct, frozen=True, kw_only=True):
@@ -188,6 +189,40 @@ class Ruling(Struct, frozen=True, kw_only=True):
     def summary(self) -> str:
         reasons = [*self.failure_reasons, *filter(None, [self.loop_failure])]
         return f"{self.status} ({', '.join(reasons)})" if reasons else self.status
+
+
+class LogName(StrEnum):
+    """The first four are paths from the state root."""
+
+    EDGES = "ccbd/callbacks/edges.jsonl"
+    REPLIES = "ccbd/replies/replies.jsonl"
+    ATTEMPTS = "ccbd/attempts/attempts.jsonl"
+    MESSAGES = "ccbd/messages/messages.jsonl"
+    JOBS = "jobs.jsonl"
+    LOOP_STATE = "loop state"
+    LOOP_EVENTS = "loop events"
+
+    @property
+    def is_vital(self) -> bool:
+        """Whether a chain cannot be judged without it."""
+        return self in (LogName.EDGES, LogName.REPLIES, LogName.ATTEMPTS)
+
+    @property
+    def is_of_a_loop(self) -> bool:
+        return self in (LogName.LOOP_STATE, LogName.LOOP_EVENTS)
+
+
+class Gap(Struct, frozen=True):
+    """A record that `file` lacks, though the row at `witness`, written `at` that time, tells of it."""
+
+    log: LogName
+    file: str
+    what: str
+    witness: Ref
+    at: datetime | None
+    ids: tuple[str, ...]  # of the jobs, messages or loops that it belongs to
+    request: str | None = None  # what the lost hop or job asked for, if that survives; never shown
+    only_in_a_chain: bool = False  # elsewhere, it is no sign of damage
 
 
 class Chain(Struct, frozen=True, kw_only=True):
@@ -214,11 +249,16 @@ class Chain(Struct, frozen=True, kw_only=True):
     early_claims: tuple[Ref, ...] = ()  # turns that said done while their review was still out
     ruling: Ruling | None = None
     violations: tuple[Finding, ...] = ()
+    gaps: tuple[Gap, ...] = ()
     ref: Ref | None = None
 
     @property
     def rework_rounds(self) -> int:
         return max(0, len(self.hops) - 1)
+
+    @property
+    def is_incomplete(self) -> bool:
+        return any(gap.log.is_vital for gap in self.gaps)
 
 
 class ChainRun(Chain, frozen=True, kw_only=True):

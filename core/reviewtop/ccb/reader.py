@@ -1,21 +1,24 @@
 """Reads one project's CCB state from disk, and never writes to it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec.structs import replace
 
+from reviewtop.ccb.model import LogName
 from reviewtop.ccb.parse import loops, rows
-from reviewtop.ccb.parse.fields import raw_text
+from reviewtop.ccb.parse.fields import raw_text, time
 from reviewtop.ccb.parse.log import Log, read_log, skipped, unknown_version
-from reviewtop.ccb.parse.logs import Artifact, ChainEvidence, Logs, parse_lease
+from reviewtop.ccb.parse.logs import Artifact, ChainEvidence, Logs, damage_to, parse_lease
 from reviewtop.ccb.rules.audit import with_logs
 from reviewtop.io import files
-from reviewtop.io.jsonl import BadJson, Record, decode_object
+from reviewtop.io.jsonl import BadJson, JsonFault, Record, decode_object
 from reviewtop.model.text import one_line
+from reviewtop.model.times import EARLIEST, system_clock
 from reviewtop.model.verdict import Finding, Ref, Severity
 
 Value = TypeVar("Value")
@@ -24,16 +27,25 @@ Parser = Callable[[bytes, str, Any], tuple[Value, Finding | None]]
 
 _LEASE = "ccbd/lease.json"
 _LEASE_VERSION = _JOB_VERSION = 2  # every other record is at schema_version 1
-_REPLIES = "ccbd/replies/replies.jsonl"
-_EDGES = "ccbd/callbacks/edges.jsonl"
-_ATTEMPTS = "ccbd/attempts/attempts.jsonl"
-_MESSAGES = "ccbd/messages/messages.jsonl"
+_REPLIES, _EDGES, _ATTEMPTS, _MESSAGES = LogName.REPLIES, LogName.EDGES, LogName.ATTEMPTS, LogName.MESSAGES
+_LINE_WRITTEN_WITHIN = timedelta(seconds=10)
+_DAEMON_STARTS_WITHIN = timedelta(seconds=10)
 
 
 class _Entry(NamedTuple):
     stamp: files.Stamp | None
     value: Any = None
     problem: Finding | None = None
+
+    @property
+    def is_blank(self) -> bool:
+        return bool(self.stamp) and (
+            self.value is None
+            or (
+                isinstance(self.value, Log)
+                and not (self.value.lines or self.value.half_written or self.value.rows)
+            )
+        )
 
     def outdated(self, path: str) -> bool:
         # A failed read is tried again regardless, since its cause may lie outside the file.
@@ -53,6 +65,7 @@ class ChainReader:
         self._listings: dict[str, list[str]] = {}
         self._folders: list[str] = [self._anchor]
         self._problems: tuple[Finding, ...] = ()
+        self._set_up_at: datetime | None = None
 
     def refresh(self) -> bool:
         """Whether `evidence` changed."""
@@ -60,13 +73,45 @@ class ChainReader:
         stale = not self._entries or self._anything_moved()
         if stale:
             self._reload()
+            if self.evidence.gaps and self._anything_moved():
+                self._reload()  # CCB wrote between the reading of one log and the next
         lease_file = f"{self._root}/{_LEASE}"
         if stale or self._lease.outdated(lease_file):
             self._lease = self._read(lease_file, partial(_document, parse_lease, _LEASE_VERSION), None)
-            problems = (*self._problems, *filter(None, [self._lease.problem]))
-            if (self._lease.value, problems) != (self.evidence.lease, self.evidence.problems):
-                self.evidence = replace(self.evidence, lease=self._lease.value, problems=problems)
+        problems = (*self._problems, *self._torn_lines(), *filter(None, [self._lease.problem]))
+        lost = self._lease_lost(lease_file)
+        after = replace(self.evidence, lease=self._lease.value, lease_lost=lost, problems=problems)
+        self.evidence = self.evidence if after == self.evidence else after
         return self.evidence is not before
+
+    def state_not_found(self, now: datetime) -> Finding | None:
+        """No run stands for this, since a clone of a project that commits its `.ccb` looks the same."""
+        if not self._set_up_at or now - self._set_up_at < _DAEMON_STARTS_WITHIN:
+            return None
+        message = (
+            f"CCB was set up in {one_line(self._anchor, 400)}, which has neither its state (ccbd) "
+            "nor a runtime-root-ref.json that leads to it, so no chain there can be seen."
+        )
+        fix = "Restore that file, or start CCB in this project."
+        return Finding("state_root_missing", Severity.WARNING, message, fix, Ref(self._anchor))
+
+    def _lease_lost(self, file: str) -> Finding | None:
+        """The daemon writes its lease before it takes any job, and never deletes it."""
+        lease, logs = self._lease.value, self.evidence.logs
+        if (lease and (lease.stopped or lease.last_heartbeat)) or not (logs.attempts or logs.jobs):
+            return None
+        fix = "Check that CCB is still running; `ccb` in the project starts it."
+        if self._lease.problem and not lease:
+            return self._lease.problem
+        message = f"lease.json {'holds no heartbeat' if lease else 'is missing'}, though CCB has taken jobs."
+        return Finding("lease_missing", Severity.WARNING, message, fix, Ref(file))
+
+    def _torn_lines(self) -> Iterator[Finding]:
+        """Those that have been half written for longer than any write takes."""
+        for stamp, log, problem in self._entries.values():
+            is_half_written = isinstance(log, Log) and log.half_written and not problem
+            if is_half_written and stamp and system_clock() - stamp.modified > _LINE_WRITTEN_WITHIN:
+                yield skipped(JsonFault.NOT_JSON, log.half_written)
 
     def folders(self) -> list[Path]:
         """Where changes will appear. Parents are included, since files appear on first use."""
@@ -82,6 +127,15 @@ class ChainReader:
         root = self._root = self._find_root()
         agents, loop_root = f"{root}/agents", f"{self._anchor}/runtime/loops"
         agent_folders, loop_folders = self._subfolders(agents), self._subfolders(loop_root)
+        jobs_kept_since: dict[str, datetime] = {}
+
+        def jobs_of(agent: str) -> tuple[rows.JobRow, ...]:
+            file = f"{agent}/{LogName.JOBS}"
+            jobs = self._log(file, rows.parse_job, _JOB_VERSION)
+            first = jobs[0].at if jobs and not self._entries[file].problem else None
+            jobs_kept_since[os.path.basename(agent)] = first or EARLIEST
+            return jobs
+
         # Effects are read before their causes, so that no row is seen ahead of one written before it.
         logs = Logs(
             loops=tuple(filter(None, map(self._loop, loop_folders))),
@@ -89,13 +143,12 @@ class ChainReader:
             edges=self._log(f"{root}/{_EDGES}", rows.parse_edge),
             attempts=self._log(f"{root}/{_ATTEMPTS}", rows.parse_attempt),
             messages=self._log(f"{root}/{_MESSAGES}", rows.parse_message),
-            jobs=tuple(
-                job
-                for agent in agent_folders
-                for job in self._log(f"{agent}/jobs.jsonl", rows.parse_job, _JOB_VERSION)
-            ),
+            jobs=tuple(job for agent in agent_folders for job in jobs_of(agent)),
+            jobs_kept_since=jobs_kept_since,
+            root=root,
         )
-        logs = replace(logs, artifacts=self._artifacts(logs))
+        blank = frozenset(path for path, entry in self._entries.items() if entry.is_blank)
+        logs = replace(logs, artifacts=self._artifacts(logs), blank=blank)
         self._earlier = {}
 
         vital = [
@@ -123,7 +176,10 @@ class ChainReader:
         target = raw_text(pointer, "runtime_state_root") or ""
         is_ours = not identity or pointer.get("project_id") == identity.get("project_id")
         is_usable = is_ours and files.is_path(target) and os.path.isabs(target)
+        self._set_up_at = None
         if pointer.get("record_type") != "ccb_runtime_root_ref" or not is_usable:
+            if "ccbd" not in self._names(self._anchor):
+                self._set_up_at = time(identity, "created_at")
             return self._anchor
         bound_root = (raw_text(identity, "bound_root") or "").rstrip("/")
         if bound_root and target.startswith(f"{bound_root}/"):
@@ -137,20 +193,27 @@ class ChainReader:
         return target
 
     def _loop(self, folder: str) -> loops.Loop | None:
-        loop = self._document(f"{folder}/{loops.STATE_FILE}", loops.parse_loop)
-        return loop and replace(loop, events=self._log(f"{folder}/{loops.EVENTS_FILE}", loops.parse_event))
+        state_file = f"{folder}/{loops.STATE_FILE}"
+        events = self._log(f"{folder}/{loops.EVENTS_FILE}", loops.parse_event)
+        if loop := self._document(state_file, loops.parse_loop):
+            return replace(loop, events=events, folder=folder)
+        was_there = events or self._entries[state_file].problem
+        return loops.Loop((), None, events, folder, state_is_lost=True) if was_there else None
 
     def _artifacts(self, logs: Logs) -> dict[str, Artifact]:
         folder = f"{self._root}/{rows.ARTIFACT_FOLDER}"
-        names = sorted({stored.artifact for stored in logs.texts() if stored.artifact})
+        promised = {stored.artifact: stored for stored in logs.texts() if stored.artifact}
+        names = sorted(promised)
         # Expired artifacts pile up for good, so their folders are listed rather than each one being checked.
         present = {
             kind: set(self._names(f"{folder}/{kind}")) for kind in {os.path.dirname(name) for name in names}
         }
 
-        def parse(data: bytes, file: str, _: object) -> tuple[Artifact | None, None]:
-            stays_inside = os.path.realpath(file).startswith(f"{os.path.realpath(folder)}/")
-            return Artifact(file, files.decode(data)) if stays_inside else None, None
+        def parse(data: bytes, file: str, _: object) -> tuple[Artifact | None, Finding | None]:
+            if not os.path.realpath(file).startswith(f"{os.path.realpath(folder)}/"):
+                return None, None
+            damage = damage_to(data, promised[file.removeprefix(f"{folder}/")], file)
+            return None if damage else Artifact(file, files.decode(data)), damage
 
         found = (name for name in names if os.path.basename(name) in present[os.path.dirname(name)])
         return {name: artifact for name in found if (artifact := self._file(f"{folder}/{name}", parse))}

@@ -24,10 +24,11 @@ class Log(Struct, Generic[Row], frozen=True):
     unterminated: tuple[Row, ...] = ()
     first_fault: tuple[JsonFault, Ref] | None = None
     faults: int = 0
-    overrun: Finding | None = None  # the unterminated line is already past a limit
+    overrun: Finding | None = None  # the unterminated line is already past mending
     unknown_version: Finding | None = None
     lines: int = 0
     digest: Digest = Digest()
+    half_written: Ref | None = None
 
     @property
     def rows(self) -> tuple[Row, ...]:
@@ -56,6 +57,7 @@ def read_log(
     rows: list[Row] = []
     unterminated: list[Row] = []
     first_fault, faults, overrun, unknown = earlier.first_fault, earlier.faults, None, earlier.unknown_version
+    half_written = None
     for number, source, value in one_per_line(lines, earlier.lines + 1):
         ref, finished = (
             Ref(file, number, one_line(source[: 2 * _EXCERPT_WIDTH], _EXCERPT_WIDTH)),
@@ -67,8 +69,10 @@ def read_log(
                 (rows if finished else unterminated).append(row)
         elif finished:
             first_fault, faults = first_fault or (value, ref), faults + 1
-        elif value in _CODES:  # a half-written line is judged once it ends, unless nothing could mend it
+        elif value in _CODES or "\0" in source:  # a crash leaves zeros where it had yet to write
             overrun = skipped(value, ref)
+        else:
+            half_written = ref
     digest = earlier.digest.extended(unread[: unread.rfind(b"\n") + 1])
     return Log(
         (*earlier.finished, *rows),
@@ -79,6 +83,7 @@ def read_log(
         unknown,
         finished_lines,
         digest,
+        half_written,
     )
 
 

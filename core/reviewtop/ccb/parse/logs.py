@@ -1,5 +1,6 @@
 """Everything that CCB has logged, and the look-ups that a join needs."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
@@ -7,18 +8,31 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.ccb.model import Chain
+from reviewtop.ccb.model import Chain, Gap
 from reviewtop.ccb.parse.fields import time, word
 from reviewtop.ccb.parse.loops import Loop, dated_nodes
 from reviewtop.ccb.parse.rows import AttemptRow, EdgeRow, JobRow, MessageRow, ReplyRow, Stored
 from reviewtop.io.jsonl import Record
 from reviewtop.model.times import EARLIEST
-from reviewtop.model.verdict import Finding, Ref
+from reviewtop.model.verdict import Finding, Ref, Severity
 
 
 class Artifact(Struct, frozen=True):
     file: str
     text: str
+
+
+def damage_to(data: bytes, promised: Stored, file: str) -> Finding | None:
+    """The checksum alone does not decide, since a copy may have had its line endings changed."""
+    if len(data) < (promised.size or 0):
+        harm = f"has {len(data):,} of its {promised.size:,} bytes"
+    elif b"\0" in data and hashlib.sha256(data).hexdigest() != promised.sha256:
+        harm = "is filled with zeros, in whole or in part"
+    else:
+        return None
+    message = f"{Ref(file).label} {harm}, so its preview was read instead."
+    fix = "Restore it from a backup, or delete it, as CCB does after a day."
+    return Finding("artifact_damaged", Severity.WARNING, message, fix, Ref(file))
 
 
 class Logs(Struct, frozen=True):
@@ -31,6 +45,14 @@ class Logs(Struct, frozen=True):
     messages: tuple[MessageRow, ...] = ()
     loops: tuple[Loop, ...] = ()
     artifacts: dict[str, Artifact] = {}
+    root: str = ""
+    blank: frozenset[str] = frozenset()  # the logs that are there, and give no row
+    # By agent. CCB deletes the log of one that is not configured, and starts another if it comes back.
+    jobs_kept_since: dict[str, datetime] = {}
+
+    def last_written(self) -> datetime:
+        logs = (self.jobs, self.edges, self.attempts, self.replies, self.messages)
+        return max((rows[-1].at or EARLIEST for rows in logs if rows), default=EARLIEST)
 
     def texts(self) -> Iterator[Stored]:
         for job in self.jobs:
@@ -99,7 +121,8 @@ def parse_lease(record: Record, ref: Ref) -> Lease:
 
 
 class ChainEvidence(Struct, frozen=True):
-    """`blind_spot` is the problem, if any, that hides a log without which no chain can be judged."""
+    """`blind_spot` is the problem, if any, that hides a log without which no chain can be judged.
+    `lease_lost` is the one that hides whether the daemon runs."""
 
     project: Path
     logs: Logs = Logs()
@@ -107,3 +130,5 @@ class ChainEvidence(Struct, frozen=True):
     lease: Lease | None = None
     problems: tuple[Finding, ...] = ()
     blind_spot: Finding | None = None
+    lease_lost: Finding | None = None
+    gaps: tuple[Gap, ...] = ()

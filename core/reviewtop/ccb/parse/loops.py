@@ -43,6 +43,8 @@ class Loop(Struct, frozen=True):
     nodes: tuple[Node, ...]
     at: datetime | None
     events: tuple[LoopEvent, ...] = ()
+    folder: str = ""
+    state_is_lost: bool = False
 
 
 def parse_event(record: Record, ref: Ref) -> LoopEvent | None:
@@ -131,4 +133,4 @@ def loop_at(loop: Loop, moment: datetime, jobs: set[str]) -> Loop:
         )
 
     nodes = tuple(replace(node, ruling=ruling_then(node)) for node in loop.nodes if node.root_job_id in jobs)
-    return Loop(nodes, None, events)
+    return replace(loop, nodes=nodes, at=None, events=events)

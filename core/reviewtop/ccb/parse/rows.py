@@ -17,6 +17,8 @@ class Stored(Struct, frozen=True, gc=False):
     inline: str | None = None
     artifact: str | None = None  # relative to the artifact folder
     preview: str | None = None
+    size: int | None = None  # in bytes
+    sha256: str | None = None
 
 
 def _stored(inline: str | None, reference: Record) -> Stored:
@@ -25,7 +27,8 @@ def _stored(inline: str | None, reference: Record) -> Stored:
     # Stored paths are absolute, and wrong once a project has moved. Only their end is believed.
     _, inside, name = (raw_text(reference, "path") or "").rpartition(f"/{ARTIFACT_FOLDER}/")
     is_safe = inside and "\0" not in name and not {"", ".."} & set(name.split("/"))
-    return Stored(None, name if is_safe else None, raw_text(reference, "preview"))
+    preview, size = raw_text(reference, "preview"), count(reference, "bytes")
+    return Stored(None, name if is_safe else None, preview, size, raw_text(reference, "sha256"))
 
 
 def _is(record: Record, record_type: str, key: str) -> bool:
@@ -34,8 +37,11 @@ def _is(record: Record, record_type: str, key: str) -> bool:
 
 class JobRow(Struct, frozen=True, gc=False, kw_only=True):
     id: str
+    agent: str
     sender: str
+    status: str
     is_ask: bool
+    is_turn: bool  # an ask or a continuation, and no delivery of a reply
     chained: bool
     artifact_reply: bool
     silenced: bool
@@ -55,8 +61,11 @@ def parse_job(record: Record, ref: Ref) -> JobRow | None:
     is_ask = word(request, "message_type") == "ask"
     return JobRow(
         id=word(record, "job_id"),
+        agent=word(record, "agent_name"),
         sender=word(request, "from_actor"),
+        status=word(record, "status"),
         is_ask=is_ask,
+        is_turn=is_ask or word(request, "message_type") == "chain_continuation",
         chained=word(route, "mode") == "chain",
         artifact_reply=flag(route, "artifact_reply"),
         silenced=flag(request, "silence_on_success"),
@@ -87,6 +96,10 @@ class EdgeRow(Struct, frozen=True, gc=False, kw_only=True):
     created_at: datetime | None
     at: datetime | None
     ref: Ref
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("pending", "child_completed")
 
 
 def parse_edge(record: Record, ref: Ref) -> EdgeRow | None:
@@ -120,6 +133,7 @@ class AttemptRow(Struct, frozen=True, gc=False, kw_only=True):
     job_id: str
     agent: str
     is_first: bool
+    number: int  # counts a message's retries and continuations alike
     state: str
     created_at: datetime | None
     at: datetime | None
@@ -143,6 +157,7 @@ def parse_attempt(record: Record, ref: Ref) -> AttemptRow | None:
         job_id=word(record, "job_id"),
         agent=word(record, "agent_name"),
         is_first=count(record, "retry_index") == 0,
+        number=count(record, "retry_index") or 0,
         state=word(record, "attempt_state"),
         created_at=time(record, "started_at"),
         at=time(record, "updated_at") or time(record, "started_at"),
@@ -185,6 +200,7 @@ class MessageRow(Struct, frozen=True, gc=False, kw_only=True):
 
     id: str
     sender: str
+    state: str
     is_ask: bool
     silenced: bool
     broadcast: bool
@@ -198,6 +214,7 @@ def parse_message(record: Record, ref: Ref) -> MessageRow | None:
     return MessageRow(
         id=word(record, "message_id"),
         sender=word(record, "from_actor"),
+        state=word(record, "message_state"),
         is_ask=word(record, "message_class") in ("ask", ""),
         silenced=flag(part(record, "reply_policy"), "silence_on_success"),
         broadcast=bool(word(record, "submission_id")),

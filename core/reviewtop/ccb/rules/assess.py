@@ -9,10 +9,17 @@ from msgspec.structs import asdict, replace
 
 from reviewtop.ccb.model import Chain, ChainRun, Daemon, DaemonState, Stage
 from reviewtop.ccb.parse.logs import ChainEvidence
+from reviewtop.ccb.rules.losses import (
+    between_steps,
+    gap_findings,
+    hiding_a_chain,
+    stand_in_for,
+    whole_records,
+)
 from reviewtop.ccb.rules.reasoning import SILENT_AFTER, daemon_at, questions
 from reviewtop.model.settings import DEFAULTS, Settings
 from reviewtop.model.text import one_line
-from reviewtop.model.times import LATEST, next_change, span
+from reviewtop.model.times import EARLIEST, LATEST, next_change, span
 from reviewtop.model.verdict import (
     Attention,
     Directions,
@@ -25,7 +32,8 @@ from reviewtop.model.verdict import (
     ranked,
 )
 
-_URGENCY = list(Attention)
+# What cannot be seen may be worse than any risk.
+_URGENCY = [Attention.NEEDS_YOU, Attention.UNKNOWN, Attention.AT_RISK, Attention.WORKING, Attention.DONE]
 _NO_TRACE = "Asks that CCB refused, and any polling by the coder, leave no record."
 
 
@@ -38,8 +46,19 @@ def assess_chains(
 ) -> tuple[ChainRun, ...]:
     """Oldest first. If nothing could be read, one run stands in and says why. `but_for` has the root
     jobs of the chains that need no judging."""
-    daemon = daemon_at(evidence.lease, now)
+    evidence, settled_at = between_steps(evidence, now)
+    daemon, losses = daemon_at(evidence, now), gap_findings(evidence)
     chains, obstacle = evidence.chains, evidence.blind_spot
+    if not obstacle and (hidden := hiding_a_chain(evidence)):
+        chains = (*chains, stand_in_for(hidden))
+    problems = dict.fromkeys((*evidence.problems, *filter(None, [evidence.lease_lost])))
+
+    def findings(chain: Chain) -> tuple[Finding, ...]:
+        # A loss that is never repaired would otherwise be held against every later chain.
+        began = chain.started_at or EARLIEST
+        recent = (finding for finding, at in losses if began - at < settings.dormant_after)
+        return ranked((*chain.violations, *problems, *recent))
+
     if not chains and evidence.problems:
         chains, obstacle = (Chain(),), obstacle or ranked(evidence.problems)[0]
     names, how = Counter(map(_name, chains)), how or Directions()
@@ -56,9 +75,9 @@ def assess_chains(
             path=_path(evidence.project, chain),
             project=evidence.project,
             verdict=_unreadable(obstacle) if obstacle else _verdict(chain, daemon, now),
-            findings=ranked((*chain.violations, *evidence.problems)),
+            findings=findings(chain),
             daemon=daemon,
-            valid_until=_valid_until(chain, daemon, now),
+            valid_until=min(settled_at, _valid_until(chain, daemon, now)),
         )
         for chain in chains
     )
@@ -102,6 +121,13 @@ def _unreadable(problem: Finding) -> Verdict:
 
 def _verdict(chain: Chain, daemon: Daemon, now: datetime) -> Verdict:
     asked = list(questions(chain, daemon, now))
+    if doubt := whole_records(chain):
+        if chain.is_incomplete or not chain.root_job_id:
+            # The other answers rest on what is left, and only those that admit to not knowing hold.
+            known = (c.cause for _, c in asked if c and c.cause in ("reply_lost", "no_records"))
+            cause = next(known, doubt[1].cause) if chain.root_job_id else doubt[1].cause
+            return decided(replace(doubt[1], cause=cause), doubt[0], [doubt[0]])
+        asked.append(doubt)
     deciding, conclusion = min(
         ((step, conclusion) for step, conclusion in asked if conclusion),
         key=lambda answer: _URGENCY.index(answer[1].attention),

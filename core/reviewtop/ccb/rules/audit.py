@@ -5,10 +5,11 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from reviewtop.ccb.model import Chain, Fault, Hop, HopVerdict, Source, Terminal
-from reviewtop.ccb.parse.logs import ChainEvidence, Logs
+from reviewtop.ccb.model import Chain, Fault, Gap, Hop, HopVerdict, Source, Terminal
+from reviewtop.ccb.parse.logs import ChainEvidence, Index, Logs
 from reviewtop.ccb.parse.request import paths_outside
 from reviewtop.ccb.rules.continuation import TERMINAL_AFTER, over_limit
+from reviewtop.ccb.rules.gaps import find_gaps
 from reviewtop.ccb.rules.join import join_chains
 from reviewtop.model.text import plural, some
 from reviewtop.model.verdict import Finding, Ref, Severity, ranked
@@ -193,10 +194,14 @@ def _workspace(chain: Chain) -> Iterator[Finding]:
         yield violation(code, f"CCB aborted the loop because {reason}.", ruling.ref)
 
 
-def with_logs(evidence: ChainEvidence, logs: Logs) -> ChainEvidence:
-    """The evidence with these logs, their chains joined and audited."""
-    chains = join_chains(logs)
+def with_logs(evidence: ChainEvidence, logs: Logs, gaps: tuple[Gap, ...] | None = None) -> ChainEvidence:
+    """The evidence with these logs, their chains joined and audited. Replay brings its own `gaps`."""
+    index = Index(logs)
+    gaps = find_gaps(logs, index) if gaps is None else gaps
+    chains = join_chains(index, gaps)
+    placed = {id(gap) for chain in chains for gap in chain.gaps}
+    gaps = tuple(gap for gap in gaps if not gap.only_in_a_chain or id(gap) in placed)
     # With the hops or replies out of sight, an obedient coder would look guilty.
     if evidence.blind_spot is None:
-        chains = [replace(chain, violations=audit(chain)) for chain in chains]
-    return replace(evidence, logs=logs, chains=tuple(chains))
+        chains = [c if c.is_incomplete else replace(c, violations=audit(c)) for c in chains]
+    return replace(evidence, logs=logs, chains=tuple(chains), gaps=gaps)

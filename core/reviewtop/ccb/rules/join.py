@@ -1,13 +1,26 @@
 """Joins CCB's logs into review chains. Any row may be absent, late or deleted."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.ccb.model import Chain, Hop, HopVerdict, Reply, SideAsk, Source, Stage, Terminal, Wait
-from reviewtop.ccb.parse.logs import Index, Logs
+from reviewtop.ccb.model import (
+    Chain,
+    Gap,
+    Hop,
+    HopVerdict,
+    LogName,
+    Reply,
+    SideAsk,
+    Source,
+    Stage,
+    Terminal,
+    Wait,
+)
+from reviewtop.ccb.parse.logs import Index
 from reviewtop.ccb.parse.loops import Node
 from reviewtop.ccb.parse.request import parse_request
 from reviewtop.ccb.parse.rows import AttemptRow, EdgeRow
@@ -35,19 +48,38 @@ class _Root(Struct, frozen=True):
     ref: Ref
 
 
-def join_chains(logs: Logs) -> list[Chain]:
+def join_chains(index: Index, gaps: Iterable[Gap]) -> list[Chain]:
     """Oldest first, and not yet audited."""
-    index = Index(logs)
-    roots = [root for root in _roots(index) if _is_review(root, index)]
+    gaps_of: dict[str | None, list[Gap]] = defaultdict(list)
+    for gap in gaps:
+        for name in gap.ids:
+            gaps_of[name].append(gap)
+    roots = [
+        root
+        for root in _roots(index)
+        if _is_review(root, index) or _may_be_review([*gaps_of[root.job_id], *gaps_of[root.message_id]])
+    ]
     # A request that quotes the coder's task does not make the reviewer a coder.
     hop_messages = {edge.child_message_id for root in roots for edge in root.edges}
     side_asks = side_asks_by_job(index)
     chains = [
-        _chain(root, side_asks.get(root.job_id, []), index)
+        _with_gaps(_chain(root, side_asks.get(root.job_id, []), index), root, gaps_of)
         for root in roots
         if root.node or root.edges or root.message_id not in hop_messages
     ]
     return sorted(chains, key=lambda chain: chain.started_at or EARLIEST)
+
+
+def _with_gaps(chain: Chain, root: _Root, gaps_of: dict[str | None, list[Gap]]) -> Chain:
+    names = [root.job_id, root.message_id, chain.loop]
+    for edge in root.edges:
+        names += [edge.child_job_id, edge.child_message_id, edge.continuation_job_id]
+    gaps = tuple(gap for name in dict.fromkeys(names) for gap in gaps_of.get(name, ()))
+    if not gaps:
+        return chain
+    # Without its attempts it would have no time, and so never go dormant.
+    active_at = chain.active_at or max((gap.at for gap in gaps if gap.at), default=None)
+    return replace(chain, gaps=gaps, active_at=active_at)
 
 
 def _roots(index: Index) -> Iterator[_Root]:
@@ -62,6 +94,9 @@ def _roots(index: Index) -> Iterator[_Root]:
     for parent, (first, *_) in index.edges_from.items():
         if parent not in known:
             starts[first.parent_job_id or parent] = (parent, first.parent_agent, first.ref)
+    for lone in index.jobs.values():
+        if lone.is_ask and not lone.chained and lone.id not in index.attempt_of_job:
+            starts.setdefault(lone.id, (None, lone.agent, lone.ref))
 
     for job_id, (message_id, coder, ref) in starts.items():
         job, node = index.jobs.get(job_id), index.nodes.get(job_id)
@@ -81,6 +116,13 @@ def _is_review(root: _Root, index: Index) -> bool:
         if _ASKS_FOR_VERDICT.search(request) and not _assigns_reviewer(request, edge.child_agent):
             return True
     return False
+
+
+def _may_be_review(gaps: list[Gap]) -> bool:
+    """Whether it has lost hops that cannot be shown to be ordinary delegation."""
+    lost = [gap.request for gap in gaps if gap.log is LogName.EDGES]
+    requests = list(filter(None, lost))
+    return any(map(_ASKS_FOR_VERDICT.search, requests)) if requests else bool(lost)
 
 
 def _assigns_reviewer(task: str, recipient: str) -> bool:

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from reviewtop.ccb.model import Chain, Daemon, DaemonState, HopVerdict, Stage, Terminal, Wait
-from reviewtop.ccb.parse.logs import Lease
+from reviewtop.ccb.parse.logs import ChainEvidence
 from reviewtop.ccb.rules.audit import RULES, describe, verdict_is_lost
 from reviewtop.ccb.rules.continuation import continuation
-from reviewtop.model.settings import AT_REST_AFTER, NO_PROGRESS_AFTER, QUIET_AFTER
+from reviewtop.model.settings import NO_PROGRESS_AFTER, QUIET_AFTER
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import MINUTE, span
 from reviewtop.model.verdict import Attention, Conclusion, Ref, Severity, Step
 
 HANDOVER_WITHIN = MINUTE  # CCB takes well under a second
+HUNG_AFTER = 2 * NO_PROGRESS_AFTER
 _START_CCB = "Start CCB in the project (`ccb`), then check that the chain moves on."
 
 
@@ -31,7 +32,7 @@ def questions(chain: Chain, daemon: Daemon, now: datetime) -> Iterator[Question]
         if chain.hops and (chain.hops[-1].reply or chain.hops[-1].edge_failure):
             yield _handover(chain, wait, waited)
         if chain.hops:
-            yield _convergence(chain, waited)
+            yield _convergence(chain)
         yield _turn(chain, wait, waited)
     if ruling := chain.ruling:
         accepted = False if ruling.failed else ruling.status in ("integration_ready", "integrated") or None
@@ -153,6 +154,10 @@ def _daemon(daemon: Daemon, now: datetime) -> Question:
         headline = "CCB is stopped, so the chain cannot move."
         step = Step(question, False, "Its lease says that it was shut down.", refs)
         return step, Conclusion(Attention.NEEDS_YOU, "daemon_stopped", headline, _START_CCB)
+    if daemon.lease_lost:
+        headline = "CCB's lease.json is missing or damaged, so CCB may have stopped."
+        step = Step(question, None, daemon.lease_lost.message, refs)
+        return step, Conclusion(Attention.UNKNOWN, "lease_lost", headline, daemon.lease_lost.fix)
     if daemon.last_heartbeat is None:
         return Step(question, None, "No heartbeat is recorded for this time.", refs), None
     if daemon.state is DaemonState.RUNNING:
@@ -192,7 +197,7 @@ def _handover(chain: Chain, wait: Wait, waited: timedelta) -> Question:
     ) if overdue else None
 
 
-def _convergence(chain: Chain, waited: timedelta) -> Question:
+def _convergence(chain: Chain) -> Question:
     question = "Is the review getting anywhere?"
     limit = "no limit" if chain.max_rework_rounds is None else f"a limit of {chain.max_rework_rounds}"
     rounds = f"{plural(chain.rework_rounds, 'rework round')} used, with {limit}."
@@ -212,7 +217,7 @@ def _convergence(chain: Chain, waited: timedelta) -> Question:
     if hop is None or hop.reply is None or risk is None:
         return Step(question, True if hop else None, rounds, (chain.hops[-1].ref,)), None
     step = Step(question, False, f"{detail} {rounds}", (hop.reply.ref,), inferred=hop.repeats_findings)
-    return step, risk if waited < AT_REST_AFTER else None
+    return step, risk
 
 
 def _turn(chain: Chain, wait: Wait, waited: timedelta) -> Question:
@@ -226,7 +231,7 @@ def _turn(chain: Chain, wait: Wait, waited: timedelta) -> Question:
     if hop and hop.verdict:
         due = continuation(hop.verdict, hop.number, chain.max_rework_rounds)
         detail += f" Due from the coder: {due.instruction}"
-    rule = f"A turn of {span(NO_PROGRESS_AFTER)} is at risk, and one of {span(AT_REST_AFTER)} is idle."
+    rule = f"A turn of {span(NO_PROGRESS_AFTER)} is at risk, and one of {span(HUNG_AFTER)} needs you."
     loop_over = chain.ruling is not None and chain.ruling.loop_result is not None
     moving = waited < NO_PROGRESS_AFTER and not loop_over
     step = Step("Is the chain moving?", moving, detail, _refs(wait.ref), rule)
@@ -235,19 +240,19 @@ def _turn(chain: Chain, wait: Wait, waited: timedelta) -> Question:
     headline = f"Waiting{how_long} on {who}{context}."
     if moving:
         return step, Conclusion(Attention.WORKING, f"awaiting_{wait.stage}", headline, "Nothing to do yet.")
-    attention = Attention.IDLE if waited >= AT_REST_AFTER else Attention.AT_RISK
+    attention = Attention.NEEDS_YOU if waited >= HUNG_AFTER else Attention.AT_RISK
     if loop_over:
         next_step = "CCB will not integrate this node. Run it again in a new loop."
         return step, Conclusion(attention, "loop_ended", "The loop ended before this chain did.", next_step)
-    cause = "dormant" if attention is Attention.IDLE else "long_wait"
     return step, Conclusion(
-        attention, cause, headline, f"Look in on {one_line(wait.agent, 60)}'s pane of CCB."
+        attention, "long_wait", headline, f"Look in on {one_line(wait.agent, 60)}'s pane of CCB."
     )
 
 
-def daemon_at(lease: Lease | None, now: datetime) -> Daemon:
-    if lease is None:
-        return Daemon(DaemonState.NOT_RECORDED)
+def daemon_at(evidence: ChainEvidence, now: datetime) -> Daemon:
+    lease, lost = evidence.lease, evidence.lease_lost
+    if lease is None or lost:
+        return Daemon(DaemonState.NOT_RECORDED, ref=lost.ref if lost else None, lease_lost=lost)
     if lease.stopped:
         state = DaemonState.STOPPED
     elif lease.last_heartbeat is None:
