@@ -117,3 +117,51 @@ def test_settings_as_people_write_them(scenario, front_matter):
 )
 def test_settings_that_lose_runs_are_a_finding(scenario, front_matter, code):
     assert with_settings(scenario, front_matter) == [code]
+
+
+@pytest.mark.parametrize("held", ["home.png", "README.md", "deep/notes.txt"])
+def test_a_folder_with_none_of_a_runs_files_is_no_run(scenario, held):
+    path = scenario.root / "specs/pictures" / held
+    path.parent.mkdir(parents=True)
+    path.touch()
+    assert names(scenario.root) == names(scenario.root / "specs") == ["feed"]
+    (scenario.root / "specs/pictures/plan.md").touch()
+    assert names(scenario.root) == ["feed", "pictures"]
+
+
+@pytest.mark.parametrize("archive", ["_archive", "archive", "_Archived", "_archive-2025", "_done", "__old__"])
+def test_an_archived_run_is_listed_only_if_it_is_named_or_pointed_at(scenario, archive):
+    old = spec(scenario.root / "specs" / archive / "search")
+    (old / ".ralph-state.json").write_text('{"phase": "design", "awaitingApproval": true}')
+    assert (names(scenario.root), names(old), names(old.parent)) == (["feed"], ["search"], ["search"])
+    (scenario.root / "specs/.current-spec").write_text(f"./specs/{archive}/search")
+    assert names(scenario.root) == ["feed", "search"]
+
+
+def test_a_run_may_be_about_archives(scenario):
+    spec(scenario.root / "specs/archive")
+    spec(scenario.root / "specs/_epics/archive")
+    assert names(scenario.root) == ["archive", "archive", "feed"]
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_with_no_pointer_a_run_is_judged_alike_however_it_is_named(scenario, committed):
+    scenario.commit(0) if committed else None
+    later = Scenario(scenario.root, "later")
+    later.state(30, globalIteration=2)
+    (scenario.root / "specs/.current-spec").unlink()
+    if committed:
+        scenario.commit(30)
+        for path in scenario.folder.iterdir():  # as a checkout leaves them
+            os.utime(path, (at(100).timestamp(),) * 2)
+
+    def causes(*paths):
+        runs = cli("status", *paths, "--json", "--now", at(200).isoformat()).json["runs"]
+        return {run["name"]: run["cause"] for run in runs}
+
+    assert (
+        causes(scenario.root)
+        == causes(scenario.folder, later.folder)
+        == {"feed": "quiet", "later": "stopped"}
+    )
+    assert (causes(scenario.folder), causes(later.folder)) == ({"feed": "quiet"}, {"later": "stopped"})

@@ -30,6 +30,7 @@ class Placement(Struct, frozen=True):
     is_epic: bool = False  # it consists of the runs that it needs
     needs: tuple[tuple[str, bool], ...] = ()  # each run's name, and whether it is done if it has no folder
     # The workspace fills in the rest, from the other runs.
+    unlisted: bool = False  # nobody asked for it: it is read only to tell which run is the live one
     waits_for: tuple[str, ...] = ()  # of `needs`, the unfinished
     moved_to: Path | None = None  # the worktree that has a more recent copy
     directions: Directions = Directions()  # to its project

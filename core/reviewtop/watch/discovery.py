@@ -14,6 +14,7 @@ from reviewtop.io.git import Repository, find_repository
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Finding, Ref, internal_error
+from reviewtop.runs.evidence import Placement
 from reviewtop.runs.files import Location
 from reviewtop.runs.format import Format, Found
 
@@ -128,9 +129,19 @@ def _found(format: Format[Any], root: Path, parts: Sequence[Path]) -> Found:
         return Found(problems=(internal_error(what, error, Ref(str(root))),))
     if not parts:
         return found
-    return replace(
-        found, runs=tuple(run for run in found.runs if any(map(run[0].folder.is_relative_to, parts)))
-    )
+    named = [run for run in found.runs if any(map(run[0].folder.is_relative_to, parts))]
+    return replace(found, runs=(*named, *_rivals(format, root, named)))
+
+
+def _rivals(
+    format: Format[Any], root: Path, named: Sequence[tuple[Location, Placement]]
+) -> Iterator[tuple[Location, Placement]]:
+    """With no pointer, the live run is the one that was active last, which may be one that was not named."""
+    if any(not place.has_pointer and format.may_be_running(location) for location, place in named):
+        known = {location.id for location, _ in named}
+        for location, place in _found(format, root, ()).runs:
+            if location.id not in known and format.may_be_running(location):
+                yield location, replace(place, unlisted=True)
 
 
 def _is_project(folder: Path) -> bool:

@@ -179,7 +179,8 @@ class SpecRuns:
         for run, place in places.items():
             run.put_in(place, now, manner(run))
         self.shelf.write()
-        self._publish([run for run in self._runs.values() if run in places or not run.outline])
+        listed = (run for run in self._runs.values() if not run.home.unlisted)
+        self._publish([run for run in listed if run in places or not run.outline])
         return self._summaries
 
     def open(self, run_id: str, moment: datetime | None = None) -> Detail | None:
@@ -229,7 +230,7 @@ class SpecRuns:
         places = {run: place for family in families for run, place in placements(family)}
         if len(self._shared) > 1:
             for run, is_identical, moved_to in lesser_copies(
-                [pair for family in families for pair in family]
+                [pair for family in families for pair in family if not pair[0].home.unlisted]
             ):
                 if is_identical:
                     del places[run]

@@ -1,12 +1,21 @@
 """Finds a project's spec folders, with no configuration."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from reviewtop.formats.ralph.parse.files import PARSERS, RUN_FILES, STATE, TASKS, location_of
+from reviewtop.formats.ralph.parse.files import (
+    PARSERS,
+    RUN_FILES,
+    SPECKIT_PLANNING_FILES,
+    SPECKIT_STATE,
+    STATE,
+    TASKS,
+    location_of,
+)
 from reviewtop.formats.ralph.parse.harnesses import SPECKIT
 from reviewtop.formats.ralph.plugins import (
     EPIC_STATE,
@@ -25,6 +34,12 @@ from reviewtop.runs.evidence import Placement
 from reviewtop.runs.format import Found
 
 _POINTER = ".current-spec"
+_SIGNS_OF_A_RUN = (*RUN_FILES, SPECKIT_STATE, *SPECKIT_PLANNING_FILES)  # triage leaves a plan.md too
+_ARCHIVE = re.compile(
+    r"(?<![a-z])(?:archiv\w*|attic|old|done|completed?|finished|cancell?ed|abandoned|deprecated|obsolete"
+    r"|superseded|shelved|legacy|backups?|bak|trash|templates?)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def find_specs(root: Path, only: Sequence[Path]) -> Found:
@@ -90,10 +105,20 @@ def _in_epics(place: Placement, spec: Path, epics: list[Epic]) -> Placement:
 
 def _specs_in(folder: Path) -> Iterator[Path]:
     for child in subfolders(folder):
-        if child.name.startswith("_"):
+        if not child.name.startswith("_"):
+            yield from [child] if _may_hold_a_run(child) else []
+        elif not _ARCHIVE.search(child.name):
             yield from (held for held in folders_in(child) if has_any(held, (TASKS, STATE)))
-        else:
-            yield child
+
+
+def _may_hold_a_run(folder: Path) -> bool:
+    """One that is closed to us may. So may an empty one: a run starts that way, and its folder is watched."""
+    if has_any(folder, _SIGNS_OF_A_RUN):
+        return True
+    try:
+        return not os.listdir(folder) or not os.access(folder, os.X_OK)
+    except OSError:
+        return True
 
 
 def _read_epic(folder: Path, problems: list[Finding]) -> Epic | None:
