@@ -14,8 +14,12 @@ from reviewtop.model.verdict import Ref
 
 ALL_TASKS = "all"
 
-# 1.1, 2.18.7.1, 1.5a, 6.B.1; V4, V2b, VE1, V-P1, T001, C2-FIX; VF
-TASK_ID = r"\d+(?:\.[0-9A-Za-z]+)+|[A-Z]{1,2}(?:-[A-Z])?\d+[a-z]?(?:\.\d+)*(?:-[A-Z]+)?|V[A-Z]"
+TASK_ID = (
+    r"\d+(?:[A-Za-z]{1,2}(?=\.\d))?(?:\.[0-9A-Za-z]+)+"  # 1.1, 2.18.7.1, 1.5a, 6.B.1, 3T.1
+    r"|(?:[A-Z]\d+[A-Z](?=\.\d|-FIX)|[A-Z]-\d+(?=\.\d)|[A-Z]{1,2}(?:-[A-Z])?\d+[a-z]?)"  # E2E, G-06, V-P1
+    r"(?:(?:\.[A-Z]+)?\.\d+[a-z]?)*(?:-[A-Z]+)?"  # and after any of those: .2, .FIX.1, -FIX
+    r"|V[A-Z]"
+)
 
 _PREFIX = re.compile(r"^(?:tasks?[-_ ]*)?", re.IGNORECASE)
 _T_PREFIX = re.compile(r"^T(?=\d|V)", re.IGNORECASE)

@@ -57,6 +57,12 @@ def _task_layout(files: SpecFiles) -> Iterator[Finding]:
             "smart-ralph's loop goes on while any box is open."
         )
         yield Finding("open_subtasks", WARNING, message, fix, refs[0])
+    if refs := files.tasks.uncounted:
+        ref, missed = files.tasks.missed_task or refs[0], files.tasks.missed_task
+        more = f", nor {'is' if len(refs) == 2 else 'are'} {len(refs) - 1:,} more" if len(refs) > 1 else ""
+        message = f"The open box at {ref.label} is not counted as a task{more}."
+        fix = "If it is work left, write it as `- [ ] 1.1 Title` at the margin; otherwise check it."
+        yield Finding("box_not_counted", WARNING if missed else NOTE, message, fix, ref)
 
 
 def _heartbeat(case: RalphCase) -> Iterator[Finding]:
