@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from reviewtop.io import git as reviewtop_git
+from reviewtop.io import git_process
 from tests.scenario import PROGRAM, Scenario, at, cli, git
 
 
@@ -52,7 +53,7 @@ def test_no_git_installed(scenario):
 def test_a_git_that_never_answers_is_given_up_on(scenario, stalled_git, monkeypatch):
     scenario.commit(0)
     stalled_git.stall()
-    monkeypatch.setattr(reviewtop_git, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(git_process, "TIMEOUT_SECONDS", 0.2)
     assert branch_line(scenario).startswith("git unavailable: no answer")
 
 
@@ -191,6 +192,6 @@ def test_a_partial_clone_fetches_nothing(scenario, tmp_path, monkeypatch):
     git(scenario.root, "config", "uploadpack.allowFilter", "true")
     git(tmp_path, "clone", "--filter=blob:none", scenario.root.as_uri(), "clone")
     git(tmp_path / "clone", "config", "remote.origin.uploadpack", f"touch {tmp_path}/ran; git-upload-pack")
-    monkeypatch.setitem(reviewtop_git._ENVIRONMENT, "GIT_NO_LAZY_FETCH", "0")  # as an older git reads it
+    monkeypatch.setitem(git_process._ENVIRONMENT, "GIT_NO_LAZY_FETCH", "0")  # as an older git reads it
     assert cli("history", tmp_path / "clone").status == 0
     assert not (tmp_path / "ran").exists()

@@ -236,3 +236,25 @@ def test_a_commit_that_only_tidies_its_files_away_does_not_wake_a_run(scenario):
     scenario.drop_state()
     scenario.commit(30 * DAY)
     assert verdict(scenario, 30 * DAY + 1) == "idle dormant"
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize("lead", [3, 14])
+def test_a_clock_that_is_a_few_minutes_ahead_leaves_a_live_run_working(scenario, lead, committed):
+    for path in scenario.folder.iterdir():
+        os.utime(path, (at(100 + lead).timestamp(),) * 2)
+    scenario.check(100 + lead, "1.1")
+    if committed:
+        scenario.commit(100 + lead)
+    assert (verdict(scenario, 100), "clock_ahead" in scenario.codes(100)) == (
+        "working recent_activity",
+        False,
+    )
+    assert verdict(scenario, 160 + lead) == "needs_you stopped"
+
+
+def test_a_clock_that_is_hours_ahead_keeps_no_run_alive_and_is_named(scenario):
+    scenario.check(220, "1.1")
+    assert (verdict(scenario, 100), "clock_ahead" in scenario.codes(100)) == ("unknown clock_ahead", True)
+    assert "2h00m ahead (tasks.md changed)" in scenario.run(100).verdict.headline
+    assert "clock_ahead" not in scenario.codes(220)

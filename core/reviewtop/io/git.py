@@ -16,31 +16,19 @@ from pathlib import Path
 from msgspec import Struct
 
 from reviewtop.io.files import MAX_FILE_BYTES, Stamp, decode, read_optional, stamp
-from reviewtop.model.errors import ReviewtopError, UsageError
+from reviewtop.io.git_process import GitUnavailable as GitUnavailable
+from reviewtop.io.git_process import run_git
+from reviewtop.model.errors import UsageError
 from reviewtop.model.text import clean, one_line, plural
 from reviewtop.model.times import from_epoch
 
 NO_REPOSITORY = "git unavailable: not in a repository"
-TIMEOUT_SECONDS = 20
 _MOST_COMMITS = 5000
 _MOST_PATHS = 500
 _BLOBS_PER_CALL = 48
+_COMMITS_PER_CALL = 500
 _CHECKOUT_SECONDS = 0.3
 _ABANDONED_LOCK_SECONDS = 30
-# A repository's settings can run programs, and change what git prints. These put each such one back.
-_SETTINGS = (
-    "core.fsmonitor=false",
-    "core.bigFileThreshold=8m",  # a larger file is not compared line by line
-    "diff.autoRefreshIndex=false",
-    "diff.context=3",
-    "diff.interHunkContext=0",
-    "diff.algorithm=myers",
-    "i18n.logOutputEncoding=UTF-8",
-    "log.diffMerges=separate",  # remerge runs the merge drivers
-    "log.follow=false",
-    "log.showRoot=true",
-    "log.showSignature=false",
-)
 _PLAIN_DIFF = (
     "--no-ext-diff",
     "--no-textconv",
@@ -51,20 +39,12 @@ _PLAIN_DIFF = (
     f"-O{os.devnull}",
 )
 _ONE_DIFF = ("-m", "--first-parent", *_PLAIN_DIFF)
-_ENVIRONMENT = {
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "none",  # for a git that would fetch a partial clone's objects all the same
-}
 # NUL is the one byte that git never prints as part of a name or a message.
-_LOG = ("log", "-z", "--format=%H%x00%ct%x00%an%x00%s", "--ignore-missing")
+_LOG = ("log", "-z", "--format=%H%x00%P%x00%ct%x00%an%x00%s", "--ignore-missing")
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _END = "--end-of-options"
-
-
-class GitUnavailable(ReviewtopError):
-    """The message says why, in a few words."""
+_PROMISOR = re.compile(r"^\s*(?:promisor\s*=\s*true|partialclone\s*=)", re.IGNORECASE | re.MULTILINE)
+_DIED = 128
 
 
 class Commit(Struct, frozen=True, gc=False):
@@ -72,6 +52,7 @@ class Commit(Struct, frozen=True, gc=False):
     time: datetime
     author: str
     subject: str
+    parents: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -149,9 +130,17 @@ class Repository(Struct, frozen=True):
         stamps = ((stamp(self.git_dir / name), limit) for name, limit in limits.items())
         return any(found and 0 <= time.time() - found.modified_ns / 1e9 < limit for found, limit in stamps)
 
-    def committed(self, paths: Sequence[str]) -> dict[str, str]:
-        """The blob in HEAD of each of these files that has one, by its absolute path."""
-        rows = self._run("ls-tree", "-z", "--full-name", "HEAD", "--", *paths).split(b"\0")
+    def is_partial(self) -> bool:
+        """Whether it was cloned with a filter, and so lacks old files or whole trees."""
+        return bool(_PROMISOR.search(read_optional(self.common_dir / "config")))
+
+    def shallow_ends(self) -> frozenset[str]:
+        """The commits whose parents were not fetched."""
+        return frozenset(read_optional(self.common_dir / "shallow").split())
+
+    def committed(self, paths: Sequence[str], revision: str = "HEAD") -> dict[str, str]:
+        """The blob of each committed file under these paths, by its absolute path."""
+        rows = self._run("ls-tree", "-rz", "--full-name", _END, revision, "--", *paths).split(b"\0")
         pairs = (row.partition(b"\t") for row in rows if row)
         return {str(self.root / os.fsdecode(path)): facts.split()[2].decode() for facts, _, path in pairs}
 
@@ -161,11 +150,25 @@ class Repository(Struct, frozen=True):
     def commits(self, revisions: str, most: int = _MOST_COMMITS) -> list[Commit]:
         """Newest first; none before the first commit."""
         fields = _fields(self._run(*_LOG, f"-{most}", _END, revisions, "--"))
-        return [_commit(field, fields) for field in fields if field]
+        found = [_commit(field, fields) for field in fields if field]
+        # A branch with no commit yet has a name, and no id.
+        if not found and revisions == "HEAD":
+            if self._ask("rev-parse", "--quiet", "--verify", "HEAD"):
+                raise GitUnavailable("the commit that HEAD names is missing")
+            self._run("symbolic-ref", "HEAD")  # fails if the branch's file is damaged
+        return found
 
     def changed_paths(self, tip: str, most: int) -> list[ChangedPaths]:
         """Of the commits up to `tip`, newest first."""
-        fields = _fields(self._run(*_LOG, "--raw", *_PLAIN_DIFF, f"-{most}", _END, tip, "--"))
+        return self._changed_paths(f"-{most}", _END, tip)
+
+    def paths_changed_by(self, shas: Sequence[str]) -> Iterator[ChangedPaths]:
+        for start in range(0, len(shas), _COMMITS_PER_CALL):
+            batch = map(_checked, shas[start : start + _COMMITS_PER_CALL])
+            yield from self._changed_paths("--no-walk", _END, *batch)
+
+    def _changed_paths(self, *revisions: str) -> list[ChangedPaths]:
+        fields = self._compared("--raw", *revisions, "--")
         found: list[tuple[Commit, list[str]]] = []
         for field in fields:
             if found and field.lstrip().startswith(b":"):
@@ -180,8 +183,8 @@ class Repository(Struct, frozen=True):
         if not inside:
             return
         # With -c, a merge shows the files that it made different from both parents.
-        options = ("--raw", "-c", "--no-abbrev", *_PLAIN_DIFF, f"-{_MOST_COMMITS}")
-        fields, commit = _fields(self._run(*_LOG, *options, _END, "HEAD", "--", *inside)), None
+        options = ("--raw", "-c", "--no-abbrev", f"-{_MOST_COMMITS}")
+        fields, commit = self._compared(*options, _END, "HEAD", "--", *inside), None
         for field in fields:
             if commit and field.lstrip().startswith(b":"):
                 blob = _checked(decode(field.split()[-2]))
@@ -190,21 +193,31 @@ class Repository(Struct, frozen=True):
             elif field.strip():
                 commit = _commit(field, fields)
 
-    def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
-        """The contents of each, a few per process. One that is missing or over the size limit is empty."""
+    def _compared(self, *arguments: str) -> Iterator[bytes]:
+        """A log that compares trees. In a partial clone it ends at the first that is not there."""
+        fine = (0, _DIED) if self.is_partial() else (0,)
+        return _fields(self._run(*_LOG, *_PLAIN_DIFF, *arguments, fine=fine))
+
+    def blobs(self, ids: Sequence[str]) -> Iterator[bytes | None]:
+        """The contents of each, a few per process. One that is missing or over the size limit is None."""
         for start in range(0, len(ids), _BLOBS_PER_CALL):
             batch = [_checked(blob) for blob in ids[start : start + _BLOBS_PER_CALL]]
-            rows = [
-                row.split()
-                for row in self._run("cat-file", "--batch-check", feed=batch).decode().splitlines()
-            ]
+            listed = self._run("cat-file", "--batch-check", feed=self._present(batch))
+            rows = [row.split() for row in listed.decode().splitlines()]
             sizes = {row[0]: int(row[2]) for row in rows if len(row) == 3 and int(row[2]) <= MAX_FILE_BYTES}
             output, position = self._run("cat-file", "--batch", feed=[b for b in batch if b in sizes]), 0
             for blob in batch:
                 if blob in sizes:
                     begin = output.index(b"\n", position) + 1
                     position = begin + sizes[blob] + 1
-                yield output[begin : position - 1] if blob in sizes else b""
+                yield output[begin : position - 1] if blob in sizes else None
+
+    def _present(self, ids: list[str]) -> list[str]:
+        """`cat-file` gives up at an object that it may not fetch. This way of listing passes over them."""
+        if not self.is_partial():
+            return ids
+        options = ("--objects", "--no-walk", "--ignore-missing", "--missing=allow-any")
+        return self._run("rev-list", *options, _END, *ids).decode().split()
 
     def changes(self, shas: Sequence[str]) -> dict[str, tuple[FileChange, ...]]:
         """The files that each commit changed; for a merge, against its first parent."""
@@ -242,7 +255,8 @@ class Repository(Struct, frozen=True):
         if not point:
             why = "shallow clone" if (self.common_dir / "shallow").exists() else "no shared history"
             return Branch(name, note=f"no branch point with {against}: {why}")
-        rows = self._run("diff", "--numstat", "-z", *_PLAIN_DIFF, _END, _checked(point), "HEAD", "--")
+        options, fine = ("--numstat", "-z", *_PLAIN_DIFF, _END), (0, _DIED) if self.is_partial() else (0,)
+        rows = self._run("diff", *options, _checked(point), "HEAD", "--", fine=fine)
         commits = tuple(self.commits(f"{point}..HEAD"))
         return Branch(name, one_line(against), "", commits, _numstat(_fields(rows)))
 
@@ -261,37 +275,7 @@ class Repository(Struct, frozen=True):
         return one_line(decode(self._run(*arguments, fine=(0, 1))))
 
     def _run(self, *arguments: str, fine: tuple[int, ...] = (0,), feed: Sequence[str] = ()) -> bytes:
-        # Imported late, as it is slow. Quiet, or the import itself fails where git is not installed.
-        os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-        import git
-
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        # A feed is a few ids, far less than a pipe holds.
-        reading, writing = os.pipe()
-        with open(writing, "w") as pipe:
-            pipe.writelines(f"{line}\n" for line in feed)
-        try:
-            status, output, errors = git.Git().execute(
-                ["git", "-C", str(self.root), *settings, *arguments],
-                istream=reading,
-                env=_ENVIRONMENT,
-                kill_after_timeout=TIMEOUT_SECONDS,
-                with_exceptions=False,
-                with_extended_output=True,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-            )
-        except (git.GitCommandNotFound, OSError) as error:
-            raise GitUnavailable("git is not installed") from error
-        finally:
-            os.close(reading)
-        if status not in fine:
-            reason = errors.partition("\n")[0].removeprefix("fatal: ")
-            timed_out = reason.startswith("Timeout")
-            raise GitUnavailable(
-                f"no answer in {TIMEOUT_SECONDS}s" if timed_out else one_line(reason) or "it failed"
-            )
-        return bytes(output)
+        return run_git(self.root, arguments, fine, feed)
 
 
 def blob_ids(data: bytes, like: str) -> set[str]:
@@ -304,12 +288,22 @@ def blob_ids(data: bytes, like: str) -> set[str]:
 def find_repository(folder: Path) -> Repository | None:
     for root in (folder, *folder.parents):
         git_dir = root / ".git"
-        if os.path.isfile(git_dir):
-            git_dir = Path(os.path.realpath(root / read_optional(git_dir).strip().removeprefix("gitdir: ")))
-        if os.path.exists(git_dir / "HEAD"):
+        pointer = read_optional(git_dir).strip() if os.path.isfile(git_dir) else ""
+        if pointer:
+            git_dir = Path(os.path.realpath(root / pointer.removeprefix("gitdir: ")))
+        if pointer.startswith("gitdir: ") or _is_git_dir(git_dir):
             common_dir = git_dir / read_optional(git_dir / "commondir").strip()
             return Repository(root, git_dir, Path(os.path.realpath(common_dir)))
     return None
+
+
+def _is_git_dir(folder: Path) -> bool:
+    """One that is damaged or closed to us is one all the same, so that git's refusal is reported."""
+    if not os.path.isdir(folder):
+        return False
+    return any(os.path.exists(folder / name) for name in ("HEAD", "objects")) or not os.access(
+        folder, os.X_OK
+    )
 
 
 def _checked(object_id: str) -> str:
@@ -330,6 +324,7 @@ def _numstat(rows: Iterable[bytes]) -> tuple[FileChange, ...]:
 
 
 def _commit(sha: bytes, following: Iterator[bytes]) -> Commit:
-    seconds, author, subject = map(decode, islice(following, 3))
+    parents, seconds, author, subject = map(decode, islice(following, 4))
     made = from_epoch(int(seconds) if re.fullmatch(r"\d{1,12}", seconds) else 0)
-    return Commit(_checked(decode(sha).strip()), made, one_line(author, 60), one_line(subject))
+    before = tuple(map(_checked, parents.split()))
+    return Commit(_checked(decode(sha).strip()), made, one_line(author, 60), one_line(subject), before)

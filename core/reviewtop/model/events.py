@@ -15,6 +15,7 @@ from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import Ref
 
 LEARNED = "learned:"  # the label of a note among the learnings
+LATER = "later change:"  # the label of a commit that changed a run's work after it had finished
 _FEWEST_FOLDED = 3
 
 

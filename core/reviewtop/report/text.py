@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from typing import NamedTuple, TypeVar
 
 from reviewtop.model.dispute import Dispute
-from reviewtop.model.events import Event, Mark
+from reviewtop.model.events import LATER, Event, Mark
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import one_line, plural, some
 from reviewtop.model.times import DAY, span
@@ -80,6 +80,9 @@ class DigestText:
                     f"Committed: {plural(len(account.commits), 'commit')}",
                     _last(account.commits, _MOST_COMMITS, self._commit),
                 ),
+                Section(
+                    2, "Changed after it finished", _last(account.later, _MOST_OF_THE_REST, self._commit)
+                ),
                 Section(2, "Fought over", _first(account.disputes, self._fight)),
                 Section(2, "Stood still", _last(account.standstills, _MOST_OF_THE_REST, self._standstill)),
                 Section(2, f"Left: {plural(len(account.left), 'task')}", _first(account.left, _open_task)),
@@ -104,7 +107,7 @@ class DigestText:
         yield Line(tick.task, f"{one_line(title, 110)} ({self._time(tick.time)})")
 
     def _commit(self, commit: Event) -> Iterator[Line]:
-        yield Line("", f"{one_line(commit.text, 130)} ({self._time(commit.time)})")
+        yield Line("", f"{one_line(commit.text.removeprefix(LATER), 130)} ({self._time(commit.time)})")
 
     def _fight(self, dispute: Dispute) -> Iterator[Line]:
         yield Line(dispute.id, f"{one_line(dispute.title, 80)}: {dispute.standing}".removeprefix(": "))

@@ -56,6 +56,7 @@ class Liveness(Struct, frozen=True):
     last_work: Activity | None  # the executor's, leaving out the commits that nothing ties to the run
     last_commit: Activity | None
     upcoming: tuple[datetime, ...]  # signs that are dated after now
+    ahead: Activity | None  # of those, the last that is too far ahead to be believed
     progressed_at: datetime | None  # the last tick, commit or new step
     gaps: tuple[timedelta, ...]  # between the recent ticks
     quiet_limit: timedelta

@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # a list of runs needs none of these
     from reviewtop.model.prose import Sections
     from reviewtop.runs.history.overview import Overview
     from reviewtop.runs.history.standstills import Standstill
+    from reviewtop.runs.history.work import Work
 
 OnProgress = Callable[[int, int], None]
 
@@ -44,6 +45,7 @@ class History(Struct, frozen=True):
     events: list[Event]
     decisions: list[Decision]  # review cycles and journal entries, oldest first
     overview: "Overview | None" = None
+    work: "Work | None" = None  # a spec run's commits, each with its tasks
     memory: object = None  # lets the next reading of this run's history take only what is new
 
 
@@ -52,6 +54,7 @@ class Account(Struct, frozen=True, kw_only=True):
 
     finished: Sequence[Event] = ()  # the ticks that still stand
     commits: Sequence[Event] = ()
+    later: Sequence[Event] = ()  # the commits that changed its work after it had finished
     disputes: Sequence[Dispute] = ()  # those with an objection in them, and without their commits
     standstills: Sequence["Standstill"] = ()
     blockers: Sequence[Blocker] = ()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reviewtop.model.decisions import Decision
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.errors import ReviewtopError, WriteError
-from reviewtop.model.events import Box, Kind, since
+from reviewtop.model.events import LATER, Box, Kind, since
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention, Conclusion, Finding, Severity, decided, ranked
@@ -18,6 +18,7 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.detail import Account, Detail, History, HistoryQuery, Output, recent_disputes
 from reviewtop.runs.format import Format
 from reviewtop.runs.rules.assess import decide, settled_until, valid_until
+from reviewtop.runs.rules.questions import clock_findings
 from reviewtop.runs.sources.versions import FileHistory
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _RECURRING = ("stopped", "overdue", "agent_gone", "agent_waiting", "agent_stoppe
 class SpecRun(Detail):
     def __init__(self, format: Format[Any], case: Case, past: FileHistory) -> None:
         conclusion, deciding, steps = decide(case, format.questions())
-        found = (*case.files.problems, *case.evidence.problems, *format.findings(case))
+        found = (*case.files.problems, *case.evidence.problems, *clock_findings(case), *format.findings(case))
         findings = () if conclusion.cause == "frozen_copy" else ranked(found)
         serious = next((finding for finding in findings if finding.severity is not Severity.NOTE), None)
         if serious and not conclusion.advice:
@@ -83,7 +84,7 @@ class SpecRun(Detail):
 
         disputes = Disputes(self.case, history.events)
         name = disputes.find(task)
-        return disputes.dispute(name, with_commits(self.case, disputes, name, history.events))
+        return disputes.dispute(name, with_commits(self.case, disputes, name, history, self._past.git))
 
     def account(self, history: History, start: datetime | None) -> Account:
         from reviewtop.runs.history.disputes import Disputes
@@ -99,7 +100,8 @@ class SpecRun(Detail):
         stops = standstills(case, history.events, overview.holds if overview else (), history.time)
         return Account(
             finished=sorted(ticks.values(), key=lambda tick: tick.time or history.time),
-            commits=[event for event in events if event.kind is Kind.COMMIT],
+            commits=[event for event in events if event.kind is Kind.COMMIT and event.label != LATER],
+            later=[event for event in events if event.label == LATER],
             disputes=recent_disputes(
                 (disputes.dispute(n, disputes.thread(n)) for n in disputes.contested()), start
             ),

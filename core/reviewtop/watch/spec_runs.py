@@ -26,7 +26,8 @@ from reviewtop.runs.format import Format
 from reviewtop.runs.reading import Shared
 from reviewtop.runs.sources.agents import AgentSource
 from reviewtop.runs.sources.files import Revision
-from reviewtop.runs.sources.git import GitLog, GitSource
+from reviewtop.runs.sources.git import GitSource
+from reviewtop.runs.sources.git_log import GitLog
 from reviewtop.runs.sources.journal import JournalSource
 from reviewtop.watch.discovery import Project
 from reviewtop.watch.placing import lesser_copies, placements

@@ -12,7 +12,7 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.evidence import ActivityKind
 from reviewtop.runs.rules.agents import describe_agent, is_overtaken, may_be_restarted
-from reviewtop.runs.rules.liveness import AnyCase
+from reviewtop.runs.rules.liveness import FAST_CLOCK, AnyCase
 from reviewtop_tui.panels.base import PanelView, TextPanel, case_of
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, field, gauge, muted, text
 from reviewtop_tui.widgets.wording import agent_line, agent_style, process_line
@@ -46,7 +46,9 @@ class ExecutorPanel(TextPanel[AnyCase]):
             lines += _freshness(age, limit, min(width, 61))
         notes = self.notes(run)
         notes += [] if agent or run.life.finished else [muted("No session found: files alone decide")]
-        changes = sorted((now - time, name) for name, time in run.evidence.written.items() if time <= now)
+        changes = sorted(
+            (now - time, name) for name, time in run.evidence.written.items() if time <= now + FAST_CLOCK
+        )
         room = max(0, height - len(lines) - len(notes))
         lines += [
             text(muted(f"{rough_span(age):>6} ago  "), run.files.ref(name).label)

@@ -57,6 +57,7 @@ def _account_json(account: Account) -> Json:
     return {
         "finished": [event_json(tick) for tick in account.finished],
         "commits": [event_json(commit) | {"commit": commit.body} for commit in account.commits],
+        "later_changes": [event_json(commit) | {"commit": commit.body} for commit in account.later],
         "disputes": [dispute_json(dispute) for dispute in account.disputes],
         "standstills": [
             {"start": iso(stop.start), "end": time_json(stop.end), "cause": stop.cause, "why": stop.why}

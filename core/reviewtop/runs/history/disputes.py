@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from reviewtop.io.lines import SourceFiles
 from reviewtop.model.dispute import Dispute, Entry, Mover
 from reviewtop.model.errors import UsageError
-from reviewtop.model.events import Box, Event, Kind
+from reviewtop.model.events import LATER, Box, Event, Kind
 from reviewtop.model.text import how_often, nearest, one_line, plural, some
 from reviewtop.runs.case import Case
 from reviewtop.runs.facts import TaskReviews
@@ -175,7 +175,7 @@ def _whose_move(
 def _is_answer(entry: Entry) -> bool:
     event = entry.event
     return (
-        event.kind is Kind.COMMIT
+        (event.kind is Kind.COMMIT and event.label != LATER)
         or event.label is Box.CHECKED
         or (event.kind is Kind.CHAT and event.agent in ("executor", "coordinator"))
     )

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.model.events import Event, Mark
+from reviewtop.model.events import LATER, Event, Mark
 from reviewtop.model.settings import AT_REST_AFTER
 from reviewtop.model.text import plural
 from reviewtop.model.times import MINUTE, span
@@ -97,7 +97,7 @@ def overview(
     case: Case, story: Story, events: list[Event], tallies: list[Tally], query: HistoryQuery, is_working: bool
 ) -> Overview:
     now, since = query.time, query.since
-    times = [m.time for m in events if m.time and m.time <= now and not m.is_verdict]
+    times = [m.time for m in events if m.time and m.time <= now and not m.is_verdict and m.label != LATER]
     end = max(times) if times and (case.life.finished or now - max(times) > AT_REST_AFTER) else now
     start = min(since or min(times, default=end), end - MINUTE)
     fresh = _union(story.fresh, start, end)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from reviewtop.model.agents import AgentState, Role
-from reviewtop.model.events import Box, Event, Kind
+from reviewtop.model.events import LATER, Box, Event, Kind
 from reviewtop.model.times import LATEST, MINUTE
 from reviewtop.runs.case import Case
 from reviewtop.runs.history.story import Held
@@ -49,13 +49,15 @@ def standstills(case: Case, events: list[Event], holds: Iterable[Held], now: dat
         and not any(stop.start < (end or now) and start < (stop.end or now) for stop in known)
     ]
     # An executor that has finished its run is not standing still.
-    found = (stop for stop in (*known, *silences) if stop.end or not case.life.finished)
+    ticks = (event.time for event in events if event.label is Box.CHECKED and event.time)
+    over = max(ticks, default=LATEST) if case.life.finished else LATEST
+    found = (s for s in (*known, *silences) if not case.life.finished or (s.end and s.start < over))
     return sorted(found, key=lambda stop: stop.start)
 
 
 def _is_work(event: Event) -> bool:
     said = event.kind in (Kind.CHAT, Kind.HEARTBEAT) and event.agent in ("executor", "coordinator")
-    return said or event.kind is Kind.COMMIT or event.label is Box.CHECKED
+    return said or (event.kind is Kind.COMMIT and event.label != LATER) or event.label is Box.CHECKED
 
 
 def _next_after(times: list[datetime], start: datetime) -> list[datetime]:

@@ -1,112 +1,89 @@
-"""Finds the commits that belong in a task's thread."""
+"""Puts a task's commits in its thread."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 
-from reviewtop.io.git import Commit, GitUnavailable, diff_summary, find_repository
+from reviewtop.io.git import Commit, FileChange, GitUnavailable, diff_summary
 from reviewtop.model.dispute import Entry
 from reviewtop.model.events import Basis, Box, Event, Kind, merge
-from reviewtop.model.text import one_line
 from reviewtop.runs.case import Case
-from reviewtop.runs.history.disputes import Disputes, mention_of
-from reviewtop.runs.tasks import Task, named_files, task_field
+from reviewtop.runs.detail import History
+from reviewtop.runs.history.attribution import changes_its_file
+from reviewtop.runs.history.disputes import Disputes
+from reviewtop.runs.history.work import Work, commit_event
+from reviewtop.runs.sources.git import GitSource
+from reviewtop.runs.sources.git_log import blind_spot
 
 _HASH = re.compile(r"(?<![\w-])[0-9a-f]{7,40}(?![\w-])")
-_MOST_COMMITS = 60  # of each sort, whose changed files are asked of git
+_MOST_COMMITS = 120
+_MOST_LATER, _MOST_SEARCHED = 5, 1000  # of the changes after the run, and of the commits looked into for them
 
 
-def with_commits(case: Case, disputes: Disputes, name: str, events: list[Event]) -> list[Entry]:
-    """The task's thread, and in it each commit that it names, that names it, or that did its work."""
-    thread, repository, task = disputes.thread(name), find_repository(case.files.folder), disputes.task(name)
-    if not repository:
+def with_commits(case: Case, disputes: Disputes, name: str, history: History, git: GitSource) -> list[Entry]:
+    """The task's thread, with each commit that it cites, that did its work or that changed that later."""
+    thread, work = disputes.thread(name), history.work
+    if not (git.repository and work):
         return thread
-    body = disputes.body_of(task.ref) if task else ""
+    commits = [commit for commit in reversed(git.log.commits) if commit.time <= history.time]
+    words = [disputes.words_of(entry.event) for entry in thread if entry.event.kind is not Kind.TASK]
+    hashes = tuple({found for text in (*words, *case.facts.notes_on(name)) for found in _HASH.findall(text)})
+    reasons = dict(_answers(work, name, list(_after_objections(case, thread, history.events))))
+    reasons |= {each.commit.sha: each.tasks[name] for each in work.commits if name in each.tasks}
+    reasons |= {commit.sha: "the agents cite it" for commit in commits if commit.sha.startswith(hashes)}
+    later = {each.commit.sha for each in work.commits if each.later}
+
+    changes: Mapping[str, Sequence[FileChange]] = {}
+    trouble = work.trouble
     try:
-        commits = [
-            c
-            for c in reversed(repository.commits("HEAD"))
-            if not case.files.past_contents or c.time <= case.now
-        ]
-        words = [disputes.words_of(entry.event) for entry in thread if entry.event.kind is not Kind.TASK]
-        words += case.facts.notes_on(name)
-        # A subject names a task of this run only while the run was going on.
-        own = {event.body for event in events if event.kind is Kind.COMMIT}
-        reasons = _naming(
-            [c for c in commits if c.sha in own], commits, name, task_field(body, "commit"), words
-        )
-        reasons = dict(list(reasons.items())[:_MOST_COMMITS])
-        ticks = [entry.event for entry in thread if entry.event.kind is Kind.TASK]
-        after_ticks = {
-            tick: [c for c in commits if tick.time and c.time >= tick.time.replace(microsecond=0)][:3]
-            for tick in ticks
-        }
-        stretches = list(_worked_on(case, task, thread, events))
-        during = [c for c in commits if any(start < c.time <= end for start, end in stretches)][
-            :_MOST_COMMITS
-        ]
-        asked = {*reasons, *(c.sha for found in (during, *after_ticks.values()) for c in found)}
-        changes = repository.changes(sorted(asked))
+        since = {sha: why for sha, why in _later_changes(work, name, commits, git) if sha not in reasons}
+        reasons, later = dict(list(reasons.items())[-_MOST_COMMITS:]) | since, later | since.keys()
+        changes = git.repository.changes(sorted(reasons))
     except GitUnavailable as error:
-        said = f"Its commits are not shown: git unavailable: {error}"
-        return [*thread, Entry(Event(None, Basis.UNKNOWN, Kind.NOTE, "git", name, said, body=said))]
+        trouble = f"git unavailable: {error}"
 
-    def changed(commit: Commit) -> list[Path]:
-        return [repository.root / change.path for change in changes.get(commit.sha, ())]
+    def entry_of(commit: Commit) -> Entry:
+        size = f"{diff_summary(changes[commit.sha])}; " if commit.sha in changes else ""
+        event = commit_event(commit, name, commit.sha in later)
+        return Entry(event, notes=(("changes", size + reasons[commit.sha]),))
 
-    for tick, following in after_ticks.items():
-        if commit := next(
-            (c for c in following if Path(case.files.location.path(case.files.location.ticks)) in changed(c)),
-            None,
-        ):
-            reasons.setdefault(commit.sha, f"it {tick.label} the task")
-    named = [case.evidence.place.project / path for path in named_files(body)]
-    for commit in during:
-        sources = (path for path in changed(commit) if path.parent != case.files.folder)
-        if touched := next((path for path in sources if any(map(path.is_relative_to, named))), None):
-            reasons.setdefault(commit.sha, f"it changes {one_line(touched.name)}, which the task names")
-    found = [
-        Entry(
-            Event(c.time, Basis.COMMIT, Kind.COMMIT, "git", name, c.label, body=c.sha),
-            notes=(("changes", f"{diff_summary(changes.get(c.sha, ()))}; {reasons[c.sha]}"),),
-        )
-        for c in commits
-        if c.sha in reasons
-    ]
+    found = [entry_of(commit) for commit in commits if commit.sha in reasons]
     entries = {id(entry.event): entry for entry in (*thread, *found)}
     merged = merge([[entry.event for entry in found], [entry.event for entry in thread]], case.now)
-    return [entries[id(event)] for event in merged]
+    unseen = blind_spot(git.log, case.files.location.id)
+    said = unseen.message if unseen else trouble and f"Its commits are not all shown: {trouble}"
+    notes = [Entry(Event(None, Basis.UNKNOWN, Kind.NOTE, "git", name, said, body=said))] if said else []
+    return [*(entries[id(event)] for event in merged), *notes]
 
 
-def _naming(
-    own: list[Commit], commits: list[Commit], name: str, planned: str, words: list[str]
-) -> dict[str, str]:
-    """Why each belongs, by its hash."""
-    hashes = tuple({found for text in words for found in _HASH.findall(text)})
-    reasons = {commit.sha: "the agents cite it" for commit in commits if commit.sha.startswith(hashes)}
-    leading = re.compile(rf"(?:^|: |\bmark |[(\[]){re.escape(name)}(?![\w%]|\.\w)")
-    for commit in own:
-        if commit.subject == planned.strip("`"):
-            reasons.setdefault(commit.sha, "it has the task's commit message")
-        elif mention_of(name).search(commit.subject) or leading.search(commit.subject):
-            reasons.setdefault(commit.sha, "it names the task")
-    return reasons
+def _answers(work: Work, name: str, stretches: list[tuple[datetime, datetime]]) -> Iterator[tuple[str, str]]:
+    for each in work.commits:
+        during = any(start < each.commit.time <= end for start, end in stretches)
+        if during and (path := work.ties.by_files(each.sources).get(name)):
+            yield each.commit.sha, changes_its_file(path)
 
 
-def _worked_on(
-    case: Case, task: Task | None, thread: list[Entry], events: list[Event]
+def _later_changes(work: Work, name: str, commits: list[Commit], git: GitSource) -> list[tuple[str, str]]:
+    """The first few, by anybody, however long after the run finished."""
+    if not work.finished_at:
+        return []
+    own = {each.commit.sha for each in work.commits if not each.later}
+    after = [commit for commit in commits if commit.time > work.finished_at and commit.sha not in own]
+    paths = git.paths_changed_by(after[:_MOST_SEARCHED])
+    named = ((sha, work.ties.by_files(changed).get(name)) for sha, changed in paths.items())
+    found = [(sha, changes_its_file(path)) for sha, path in named if path]
+    shown = found[:_MOST_LATER]
+    if len(found) > len(shown):
+        shown[-1] = shown[-1][0], f"{shown[-1][1]}; {len(found) - len(shown):,} more after it are left out"
+    return shown
+
+
+def _after_objections(
+    case: Case, thread: list[Entry], events: list[Event]
 ) -> Iterator[tuple[datetime, datetime]]:
-    """From the tick before its own, and from each objection, until its next tick or verdict."""
+    """From each objection until the next tick or verdict. Left unanswered, it must not claim all the rest."""
     ticks = sorted(event.time for event in events if event.label is Box.CHECKED and event.time)
-    own = [entry.event.time for entry in thread if entry.event.label is Box.CHECKED and entry.event.time]
-    for end in own[:1] or ([case.now] if task and task is case.current else []):
-        yield from ((start, end) for start in [time for time in ticks if time < end][-1:])
-    verdicts = sorted(e.event.time for e in thread if e.event.kind is Kind.REVIEW and e.event.time)
+    verdicts = [e.event.time for e in thread if e.event.kind is Kind.REVIEW and e.event.time]
     for entry in thread:
         if entry.objects and (start := entry.event.time):
-            # Left unanswered, it must not claim all later work on the same files.
-            ends = [time for time in verdicts if time > start][:1] + [time for time in ticks if time > start][
-                :1
-            ]
-            yield start, min(ends, default=case.now)
+            yield start, min((time for time in (*verdicts, *ticks) if time > start), default=case.now)

@@ -8,7 +8,7 @@ from reviewtop.io.git import Commit
 from reviewtop.model.agents import Role
 from reviewtop.model.settings import AT_REST_AFTER, QUIET_AFTER
 from reviewtop.model.sleeps import Sleeps
-from reviewtop.model.times import EARLIEST, MINUTE
+from reviewtop.model.times import DAY, EARLIEST, MINUTE
 from reviewtop.runs.case import Case, Liveness, Standing
 from reviewtop.runs.evidence import Activity, ActivityKind, Evidence
 from reviewtop.runs.rules.pace import current_task, quiet_limit, tick_gaps
@@ -16,6 +16,8 @@ from reviewtop.runs.tasks import role
 
 # Clocks differ by this much without anybody lying.
 CLOCK_SKEW = MINUTE
+# A sign dated ahead has happened all the same. Believing it puts an alarm off by as much, hence a limit.
+FAST_CLOCK = 15 * MINUTE
 # Among signs of one moment, the most telling first.
 _TELLING = (ActivityKind.RECORD, ActivityKind.HEARTBEAT, ActivityKind.COMMIT, ActivityKind.WRITE)
 
@@ -83,7 +85,7 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
     is_over = evidence.facts.complete and not standing.executing
     others = () if is_over else _following(work, evidence.other_commits, 2 * limit)
     every_sign = _newest_first((*every_own, *others))
-    signs = [sign for sign in every_sign if sign.time <= now + CLOCK_SKEW]
+    signs = [sign for sign in every_sign if sign.time <= now + FAST_CLOCK]
     latest = next(iter(signs), None)
     executor, reviewer = (next((sign for sign in signs if sign.role is by), None) for by in Role)
     commits = (sign for sign in signs if sign.kind is ActivityKind.COMMIT and sign.role is Role.EXECUTOR)
@@ -96,16 +98,20 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
     progressed_at = max(filter(None, moves), default=None)
     stirred_at = max((time for time in standing.stirrings if time > now - limit), default=None)
 
-    rested = now - latest.time if latest else None
-    silence = _excused(evidence).awake(executor.time, now) if executor else None
+    rested = now - min(latest.time, now) if latest else None
+    silence = _excused(evidence).awake(min(executor.time, now), now) if executor else None
+    # No clock or time zone is out by more than a day. A heartbeat from the future has a finding of its own.
+    ahead = next((sign for sign in every_sign if now + FAST_CLOCK < sign.time <= now + DAY), None)
+    ahead = None if ahead and ahead.kind is ActivityKind.HEARTBEAT else ahead
     finished = _is_finished(evidence, standing, silence is None or silence >= limit)
     return Liveness(
         latest=latest,
         executor=executor,
         reviewer=reviewer,
-        last_work=next((sign for sign in work if sign.time <= now + CLOCK_SKEW), None),
+        last_work=next((sign for sign in work if sign.time <= now + FAST_CLOCK), None),
         last_commit=last_commit,
         upcoming=tuple(sign.time for sign in every_sign if sign.time > now),
+        ahead=ahead,
         progressed_at=progressed_at,
         gaps=tuple(gaps),
         quiet_limit=limit,

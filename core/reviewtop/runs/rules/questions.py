@@ -11,6 +11,7 @@ from reviewtop.model.verdict import (
     Attention,
     Conclusion,
     Finding,
+    Severity,
     Step,
     dormant_rule,
     vanished_advice,
@@ -112,12 +113,24 @@ def is_it_active(case: Case) -> Asked:
         advice = f"Follow the run in {one_line(str(worktree), 400)}."
         yield Rank.FROZEN, Conclusion(IDLE, "frozen_copy", headline, advice)
     if not is_active(case):
+        for finding in clock_findings(case):
+            yield Rank.CALM, Conclusion(UNKNOWN, finding.code, finding.message.rstrip("."), finding.fix)
         lasted = f" for {case.ago(life.latest.time)}" if life.latest else ""
         resume = f"resume it {case.standing.resume}" if case.facts.tasks.total else "go on in its session"
         advice = f"If it should be running, {resume}."
         yield Rank.CALM, Conclusion(IDLE, "quiet", f"Quiet{lasted}; {next_up(case)}", advice)
     elif not life.live:
         yield from _at_work(case)
+
+
+def clock_findings(case: Case) -> Iterator[Finding]:
+    if (sign := case.life.ahead) and not case.life.finished:
+        lead = rough_span(sign.time - case.now)
+        message = (
+            f"A sign of life is dated {lead} ahead ({sign.what}), so the run may be busier than it seems."
+        )
+        fix = "Set the clock of the machine that it runs on, or of this one."
+        yield Finding("clock_ahead", Severity.WARNING, message, fix, sign.ref)
 
 
 def is_active(case: Case) -> bool:

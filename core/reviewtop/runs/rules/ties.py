@@ -1,11 +1,14 @@
 """What ties a commit to a task: the message planned for it, its id, or a file that it names."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from reviewtop.model.verdict import Ref
+from reviewtop.runs.files import Location
 from reviewtop.runs.tasks import Task, named_files, task_field
 
 _ID = r"[0-9A-Z][0-9A-Za-z]{0,8}(?:[.-][0-9A-Za-z]{1,8}){0,5}?(?![\w%]|\.\w)"
@@ -17,6 +20,7 @@ _MENTION = re.compile(rf"(?:\b(?i:tasks?)[- :#]{{1,2}}|{_SET_APART}|\b(?=T\d))({
 _PART = re.compile(rf"({_RANGE})?({_ID})")
 _QUOTED = re.compile(r"`([^`\n]+)`|\"([^\"\n]+)\"")
 _WORD = re.compile(r"\w+")
+_ALIKE = 0.6  # the share of their words that two messages have in common
 
 
 class TaskPlan(NamedTuple):
@@ -37,12 +41,34 @@ def plans_of(tasks: Iterable[Task], body_of: Callable[[Ref], str]) -> list[TaskP
     return plans
 
 
+class Home(NamedTuple):
+    """Where a run's own files lie, from the repository's root."""
+
+    folder: str
+    files: frozenset[str]
+
+    @classmethod
+    def of(cls, location: Location, root: Path) -> "Home":
+        files = frozenset(os.path.relpath(location.path(role), root) for role in location.files)
+        return cls(os.path.relpath(location.folder, root), files)
+
+    def holds(self, path: str) -> bool:
+        return path in self.files or (self.folder != "." and path.startswith(f"{self.folder}/"))
+
+    def neighbours_in(self, paths: Iterable[str]) -> set[str]:
+        """The other runs: folders beside its own, in which one of `paths` is named like a file of its own."""
+        parent, names = os.path.dirname(self.folder), set(map(os.path.basename, self.files))
+        folders = {folder for folder, name in map(os.path.split, paths) if name in names}
+        return {each for each in folders if each and os.path.dirname(each) == parent} - {self.folder}
+
+
 class Ties:
     """Each method gives the names of tasks. Paths are from the repository's root, as is `project`."""
 
     def __init__(self, plans: Iterable[TaskPlan], project: str = "") -> None:
         self._names: list[str] = []
         self._by_subject: dict[str, list[str]] = defaultdict(list)
+        self._wordings: dict[str, list[set[str]]] = defaultdict(list)
         self._by_last_part: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._project = f"{project}/" if project not in ("", ".") else ""
         for plan in plans:
@@ -50,12 +76,24 @@ class Ties:
             # "None" and the like are no message.
             for words in (words for words in map(_words, plan.subjects) if " " in words):
                 self._by_subject[words].append(plan.name)
+                self._wordings[plan.name].append(set(words.split()))
             for path in plan.files:
                 self._by_last_part[path.rpartition("/")[2]].append((path.removeprefix("./"), plan.name))
         self._positions = {name: position for position, name in reversed(list(enumerate(self._names)))}
 
     def by_message(self, subject: str) -> list[str]:
         return self._by_subject.get(_words(subject), [])
+
+    def by_likeness(self, subject: str, names: Iterable[str]) -> str | None:
+        """Of `names`, the one whose message this is with a few words changed."""
+        words = set(_words(subject).split())
+        shares = [
+            (len(words & planned) / len(words | planned), name)
+            for name in names
+            for planned in self._wordings.get(name, ())
+        ]
+        share, name = max(shares, key=lambda pair: pair[0], default=(0.0, ""))
+        return name if share >= _ALIKE else None
 
     def by_id(self, subject: str) -> list[str]:
         found: list[int] = []

@@ -1,13 +1,10 @@
 """What git says of one project's runs. Nothing else about a run starts git, bar showing a commit."""
 
 import math
-import os
+import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 from typing import Generic, TypeVar
 
 from msgspec import Struct
@@ -16,7 +13,6 @@ from msgspec.structs import replace
 from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
 from reviewtop.io.git import (
     NO_REPOSITORY,
-    Branch,
     ChangedPaths,
     Commit,
     FileVersion,
@@ -31,21 +27,11 @@ from reviewtop.model.verdict import Finding, Ref, internal_error
 from reviewtop.runs.evidence import Evidence
 from reviewtop.runs.files import Location
 from reviewtop.runs.rules.liveness import commit_activity
+from reviewtop.runs.sources.git_log import GitLog, blind_spot, latest_up_to, read_log
 
 Answer = TypeVar("Answer")
 RETRY_SECONDS = 30.0
-_LATEST_COMMITS = 40
 _QUICK_TO_HASH = 1024 * 1024
-
-
-class GitLog(Struct, frozen=True):
-    commits: tuple[Commit, ...] = ()  # newest first
-    latest: tuple[ChangedPaths, ...] = ()  # likewise
-    versions: dict[str, dict[str, list[FileVersion]]] = {}  # by run and role, oldest first
-    branch: Branch | None = None
-    note: str = ""  # why there is none of this
-    awaited: bool = False
-    failed: bool = False
 
 
 class _KeptLog(Struct, frozen=True):
@@ -64,6 +50,7 @@ class GitSource:
         self._asked_at: object = None
         self._retry_at = math.inf
         self._errands: dict[object, Callable[[], None]] = {}
+        self._paths: dict[str, tuple[str, ...]] = {}  # by commit
         self.revision = 0
 
     def follow(self, repository: Repository | None, runs: tuple[Location, ...]) -> None:
@@ -97,16 +84,25 @@ class GitSource:
         if tip is log.commits[0]:
             return log.latest
         with suppress(GitUnavailable):
-            found = _latest_up_to(self.repository, tip.sha)
+            found = latest_up_to(self.repository, tip.sha)
             return [each for each in found if moment.has_seen(each.commit.time)]
         return ()
+
+    def paths_changed_by(self, commits: Sequence[Commit]) -> dict[str, tuple[str, ...]]:
+        """By id. On any thread: it asks git about each commit once, and may raise `GitUnavailable`."""
+        known = self._paths
+        known.update((each.commit.sha, each.paths) for each in self.log.latest)
+        unread = [commit.sha for commit in commits if commit.sha not in known]
+        for each in self.repository.paths_changed_by(unread) if self.repository else ():
+            known[each.commit.sha] = tuple(map(sys.intern, each.paths))
+        return {commit.sha: known.get(commit.sha, ()) for commit in commits}
 
     def mark(self, run: str) -> object:
         """Differs when what it has to say of that run's files does."""
         versions = self.log.versions.get(run, {})
         return (
             self.log.awaited,
-            self.log.failed,
+            blind_spot(self.log, run),
             [[(v.blob, v.commit.sha) for v in found] for found in versions.values()],
         )
 
@@ -147,13 +143,15 @@ class GitSource:
     def _ask_for_log(self, repository: Repository, with_history: bool) -> None:
         asked_at, runs, self._retry_at, self.problem = repository.fingerprint(), self._runs, math.inf, None
         try:
-            self.log = _read_log(repository, runs, with_history)
+            self.log = read_log(repository, runs, with_history)
         except Exception as error:
             if not isinstance(error, GitUnavailable):
                 self.problem = internal_error(
                     "git's answer could not be read", error, Ref(str(repository.root))
                 )
-            self.log = GitLog(note=f"git unavailable: {one_line(str(error))}", failed=True)
+            # What it said before still tells which of the files' times are a checkout's.
+            note = f"git unavailable: {one_line(str(error))}"
+            self.log = replace(self.log, branch=None, note=note, awaited=False, failed=True)
             self._retry_at = time.monotonic() + RETRY_SECONDS
         self._asked_at = asked_at, runs
 
@@ -203,6 +201,8 @@ class CommitSource:
         head = next((commit for commit in log.commits if moment.has_seen(commit.time)), None)
         activity = (*evidence.activity, *([commit_activity(own)] if own else []))
         evidence = replace(evidence, written=written, activity=activity, head=head, awaiting_git=log.awaited)
+        if unseen := blind_spot(log, files.location.id):
+            evidence = replace(evidence, problems=(*evidence.problems, unseen))
         gaps = (*evidence.gaps, log.note) if log.failed else evidence.gaps
         if not moment.past:
             return replace(evidence, branch=log.branch, git_note=log.note, gaps=gaps)
@@ -228,34 +228,3 @@ class CommitSource:
         path, like = versions[-1].path, next((v.blob for v in reversed(versions) if v.blob), "")
         ids = self.blob_ids_of(path, like) if past is None else blob_ids(past.get(path, b""), like)
         return next((version for version in reversed(versions) if version.blob in ids), None)
-
-
-@lru_cache(maxsize=32)
-def _latest_up_to(repository: Repository, sha: str) -> list[ChangedPaths]:
-    return repository.changed_paths(sha, _LATEST_COMMITS)
-
-
-def _read_log(repository: Repository, runs: tuple[Location, ...], with_history: bool) -> GitLog:
-    versions: dict[str, dict[str, list[FileVersion]]] = {run.id: {} for run in runs}
-    # Any other file in a run's folder goes by its own name.
-    roles: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    for run in runs:
-        for role in (
-            role for role, name in run.files.items() if name != role or name.startswith(("/", "../"))
-        ):
-            roles[run.path(role)].append((run.id, role))
-    folders = [runs[0].folder] if len(runs) == 1 else sorted({run.folder.parent for run in runs})
-    for version in reversed(list(repository.versions([*folders, *map(Path, roles)]))):
-        folder = os.path.dirname(version.path)
-        while folder not in versions and len(folder) > len(str(repository.root)):
-            folder = os.path.dirname(folder)
-        inside = [(folder, version.path[len(folder) + 1 :])] if folder in versions else []
-        for run_id, role in roles.get(version.path, inside):
-            versions[run_id].setdefault(role, []).append(version)
-    latest = repository.changed_paths("HEAD", _LATEST_COMMITS)
-    return GitLog(
-        commits=tuple(repository.commits("HEAD") if with_history else (each.commit for each in latest)),
-        latest=tuple(latest),
-        versions=versions,
-        branch=repository.branch() if with_history else None,
-    )

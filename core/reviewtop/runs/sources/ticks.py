@@ -11,7 +11,9 @@ from msgspec.structs import replace
 
 from reviewtop.journal import versions
 from reviewtop.journal.store import JournalError
+from reviewtop.model.text import plural
 from reviewtop.model.times import LATEST, Moment
+from reviewtop.model.verdict import Finding, Severity
 from reviewtop.runs.evidence import Evidence, Tick
 from reviewtop.runs.files import RunFiles
 from reviewtop.runs.sources.git import CommitSource, Errand
@@ -35,8 +37,12 @@ def task_changes(before: Sequence[Task], after: Sequence[Task]) -> Iterator[Task
     earlier: dict[str, deque[Task]] = defaultdict(deque)
     for task in before:
         earlier[task.name].append(task)
-    for task in after:
-        was = twins.popleft() if (twins := earlier[task.name]) else None
+    pairs = [(twins.popleft() if (twins := earlier[task.name]) else None, task) for task in after]
+    # One with no id is named by its title, which a reformat changes. That is no new tick.
+    reworded = deque(task for twins in earlier.values() for task in twins if task.done and not task.id)
+    for was, task in pairs:
+        if not was and task.done and not task.id and reworded:
+            was = reworded.popleft()
         if task.done != (was is not None and was.done):
             yield TaskChange(was, task)
 
@@ -63,6 +69,7 @@ class TickSource:
         self._history, self._commits, self._tasks_in = history, commits, tasks_in
         self._role, self._errand = history.location.ticks, Errand[bool](history.git, waits)
         self._known: dict[object, _Boxes | None] = {}  # by blob id or digest
+        self._lost: set[str] = set()  # the blobs that git could not give
         self._shared: dict[Task, Task] = {}  # most tasks are the same in most versions
         self._last: tuple[Seen, tuple[Tick, ...]] = [], ()
 
@@ -78,6 +85,7 @@ class TickSource:
                 self._forget_the_oldest()
             if (committed := self._committed(evidence, moment)) is None:
                 return replace(evidence, awaiting_git=True)
+            evidence = self._with_losses(evidence)
             # Boxes that git had earlier came with a checkout.
             first_committed = {boxes.checked: time for time, boxes in reversed(committed)}
             uncommitted = [*self._watched(evidence.files, moment), *seen]
@@ -104,8 +112,20 @@ class TickSource:
 
     def _read(self, files: RunFiles, blobs: tuple[str, ...]) -> bool:
         for blob, data in zip(blobs, self._history.contents(self._role, blobs), strict=True):
+            if data is None:
+                self._lost.add(blob)
             self._known[blob] = self._boxes(tasks_then(self._history, self._tasks_in, files, data))
         return True
+
+    def _with_losses(self, evidence: Evidence) -> Evidence:
+        log, recent = self._history.git.log, self._history.committed(self._role)[-_MOST_VERSIONS:]
+        lost = sum(version.blob in self._lost for version in recent)
+        if not lost or log.failed or log.partial:  # those have a finding of their own
+            return evidence
+        versions_lost = f"{plural(lost, 'version')} of {evidence.files.tasks_name}"
+        message = f"Git could not give {versions_lost}, so ticks may be missing."
+        problem = Finding("git_history_incomplete", Severity.WARNING, message, "Run `git fsck` there.")
+        return replace(evidence, problems=(*evidence.problems, problem))
 
     def _watched(self, files: RunFiles, moment: Moment) -> Seen:
         journal, path, seen = self._history.journal, files.location.path(self._role), []

@@ -25,6 +25,7 @@ class KnownVersion(Struct, frozen=True):
     basis: Basis
     key: int | str | bytes | None
     modified: datetime | None
+    commit: str | None = None  # that it is known from
 
     @property
     def witnessed(self) -> bool:
@@ -82,7 +83,7 @@ class FileHistory(Struct, frozen=True):
             if not following or not (
                 seen[following].witnessed if following < len(seen) else watched_to_the_end
             ):
-                known.append(KnownVersion(time, Basis.COMMIT, version.blob, None))
+                known.append(KnownVersion(time, Basis.COMMIT, version.blob, None, version.commit.sha))
         if (
             found
             and today is not None

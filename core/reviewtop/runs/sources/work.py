@@ -1,6 +1,7 @@
 """Which of the checkout's latest commits are the run's own work."""
 
 import os
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from reviewtop.io.lines import SourceFiles
 from reviewtop.model.times import EARLIEST, Moment
 from reviewtop.runs.evidence import ActivityKind, Evidence
 from reviewtop.runs.rules.liveness import commit_activity
-from reviewtop.runs.rules.ties import Ties, plans_of
+from reviewtop.runs.rules.ties import Home, Ties, plans_of
 from reviewtop.runs.sources.git import GitSource
 
 
@@ -29,7 +30,8 @@ class WorkSource:
         if not (later := [found for found in self._git.latest(moment) if found.commit.time > since]):
             return evidence
         ties = self._ties(evidence, os.path.relpath(evidence.place.project, repository.root))
-        signs = [(commit_activity(found.commit), _is_tied(found, ties)) for found in later]
+        ours = set(_tied(later, ties, Home.of(evidence.files.location, repository.root)))
+        signs = [(commit_activity(found.commit), found.commit.sha in ours) for found in later]
         return replace(
             evidence,
             task_commits=tuple(sign for sign, tied in signs if tied),
@@ -45,6 +47,14 @@ class WorkSource:
         return made[1]
 
 
-def _is_tied(found: ChangedPaths, ties: Ties) -> bool:
-    subject = found.commit.subject
-    return bool(ties.by_message(subject) or ties.by_id(subject) or ties.by_files(found.paths))
+def _tied(commits: Sequence[ChangedPaths], ties: Ties, home: Home) -> Iterator[str]:
+    """`commits` are newest first. Runs share ids and files, so while another run is at work in the checkout,
+    only a planned message shows that this one is back."""
+    is_ours = True
+    for found in reversed(commits):
+        subject = found.commit.subject
+        if home.neighbours_in(found.paths):
+            is_ours = False
+        elif ties.by_message(subject) or (is_ours and (ties.by_id(subject) or ties.by_files(found.paths))):
+            is_ours = True
+            yield found.commit.sha
