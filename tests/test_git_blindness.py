@@ -150,6 +150,14 @@ def test_git_that_refuses_or_is_missing_is_in_the_next_step(
     )
 
 
+def test_a_headline_does_not_vouch_for_file_times_that_git_could_not_check(stopped, monkeypatch):
+    checked_out(stopped.root)
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    assert "or only checked out: git does not answer" in stopped.run(200).verdict.headline
+    stopped.beat(200)
+    assert "checked out" not in stopped.run(200).verdict.headline
+
+
 def test_a_watcher_keeps_what_git_last_said_while_it_does_not_answer(stopped, stalled_git, monkeypatch):
     checked_out(stopped.root)
     workspace = stopped.workspace()

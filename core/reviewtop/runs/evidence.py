@@ -74,6 +74,7 @@ class Evidence(Struct, frozen=True):
     other_commits: tuple[Activity, ...] = ()
     branch: Branch | None = None
     git_note: str = ""  # why there is no branch
+    git_failed: bool = False  # so a file's time may be a checkout's
     awaiting_git: bool = False  # so no time here can be believed yet
     actions: tuple[RoundAction, ...] = ()
     hold: FlagHold | None = None

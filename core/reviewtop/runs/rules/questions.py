@@ -17,6 +17,7 @@ from reviewtop.model.verdict import (
     vanished_advice,
 )
 from reviewtop.runs.case import Case
+from reviewtop.runs.evidence import ActivityKind
 from reviewtop.runs.rules.agents import doing_now, is_finishing, is_its_executor_at_work, session_of
 from reviewtop.runs.rules.asking import Aside, Asked, Outcome, Question, Rank, read_dispute, risk, sign_said
 from reviewtop.runs.rules.pace import FEWEST_GAPS, QUIET_RULE
@@ -140,7 +141,10 @@ def is_active(case: Case) -> bool:
 def _at_work(case: Case) -> Iterator[Outcome]:
     if (latest := case.life.latest) and is_active(case):
         task = f"on task {one_line(case.current.label, 80)}" if case.current else next_up(case)
-        headline = doing_now(case) or f"Active {case.ago(latest.time)} ago; {task}"
+        active = f"Active {case.ago(latest.time)} ago"
+        if case.evidence.git_failed and latest.kind is ActivityKind.WRITE:
+            active += ", or only checked out: git does not answer"
+        headline = doing_now(case) or f"{active}; {task}"
         yield Rank.CALM, Conclusion(WORKING, "recent_activity", headline, case.caution)
 
 

@@ -202,7 +202,7 @@ class CommitSource:
         activity = (*evidence.activity, *([commit_activity(own)] if own else []))
         evidence = replace(evidence, written=written, activity=activity, head=head, awaiting_git=log.awaited)
         if unseen := blind_spot(log, files.location.id):
-            evidence = replace(evidence, problems=(*evidence.problems, unseen))
+            evidence = replace(evidence, problems=(*evidence.problems, unseen), git_failed=log.failed)
         gaps = (*evidence.gaps, log.note) if log.failed else evidence.gaps
         if not moment.past:
             return replace(evidence, branch=log.branch, git_note=log.note, gaps=gaps)
