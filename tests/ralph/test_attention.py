@@ -100,6 +100,7 @@ CASES = {
         2,
         "unknown counts_disagree",
     ),
+    "a clock that is hours ahead": (lambda s: s.check(220, "1.1"), 100, "unknown clock_ahead"),
     "unreadable tasks": (
         lambda s: ((s.folder / "tasks.md").unlink(), (s.folder / "tasks.md").mkdir()),
         1,
