@@ -50,6 +50,7 @@ def test_a_schema_3_journal_opens_whole_and_its_acknowledgements_stand(scenario,
     chain = CcbProject(scenario.root).loop("lp1").start(at(0), "node")
     chain.ask(at(1))
     chain.review(at(2), "status: blocked\nNo.")
+    CcbProject(scenario.root).heartbeat(at(6))
     script = (
         (Path(__file__).parent / "journal_schema_3.sql")
         .read_text()
@@ -71,6 +72,7 @@ def test_a_schema_3_journal_opens_whole_and_its_acknowledgements_stand(scenario,
     assert {name for name, run in runs.items() if run["acknowledged"]} == {"feed", "shipped", "node"}
     assert (runs["feed"]["convergence"]["rounds"], runs["held"]["blockers"][0]["reason"]) == (2, "wait")
     assert "Claude Code is at work" in held.cli("history", 6).out
+    CcbProject(scenario.root).heartbeat(at(14))
     for _ in ("cold", "cached"):
         assert "3 acknowledged" in cli("status", scenario.root, "--line", "--now", iso(at(14))).out
 

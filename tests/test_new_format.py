@@ -105,8 +105,11 @@ def test_a_format_that_fails_to_search_spoils_no_other(project, monkeypatch):
     Scenario(project.root)
     monkeypatch.setattr(Checklist, "find", lambda *given: 1 / 0)
     status = project.cli("status", 6, "--json").json
-    assert ([run["name"] for run in status["runs"]], status["problems"][0]["code"]) == (
-        ["feed"],
+    assert (
+        [(run["name"], run["attention"] == "unknown") for run in status["runs"]],
+        status["problems"][0]["code"],
+    ) == (
+        [("blog", True), ("feed", False)],
         "internal_error",
     )
 

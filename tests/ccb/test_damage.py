@@ -200,3 +200,26 @@ def test_a_lost_event_log_is_named_and_takes_no_ruling_with_it(tmp_path):
     scenario = Scenario(tmp_path).hops(PASS).finish().abort("node_scope_violation")
     (scenario.loop.folder / "workgroup_scheduler_events.jsonl").unlink()
     assert codes(scenario.run()) == ["path_outside_allowed", "records_missing"]
+
+
+@pytest.mark.parametrize("damage", ["emptied", "a folder"])
+@pytest.mark.parametrize("log", ["agents/coder/jobs.jsonl", "ccbd/attempts/attempts.jsonl"])
+def test_the_run_that_stood_for_hidden_chains_goes_quietly_after_a_repair(tmp_path, monkeypatch, log, damage):
+    monkeypatch.setattr(chains, "HOLD_SECONDS", 0)
+    scenario, path = Scenario(tmp_path, None).wait(5), tmp_path / ".ccb" / log
+    rows, watcher = path.read_bytes(), Workspace([tmp_path], Settings(), Journal())
+    DAMAGE[damage](path)
+    assert [run.conclusion.attention for run in watcher.read_once(scenario.now).runs] == ["unknown"]
+    path.rmdir() if path.is_dir() else path.unlink()
+    path.write_bytes(rows)
+    assert [run.conclusion.attention for run in watcher.read_once(scenario.now).runs] == ["working"]
+
+
+def test_the_run_that_stood_for_hidden_chains_stays_if_all_is_deleted(tmp_path):
+    scenario, watcher = Scenario(tmp_path, None).wait(5), Workspace([tmp_path], Settings(), Journal())
+    (tmp_path / ".ccb/agents/coder/jobs.jsonl").write_text("")
+    watcher.read_once(scenario.now)
+    shutil.rmtree(tmp_path / ".ccb")
+    assert [(r.name, r.conclusion.cause) for r in watcher.read_once(scenario.now).runs] == [
+        ("ccb", "vanished")
+    ]

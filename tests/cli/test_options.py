@@ -113,7 +113,8 @@ def test_the_config_gives_the_alert_command(scenario, resting, config_dir, tmp_p
         ('harness = "ralf"', "harness has a bad value"),
         ('desktop = "yes"', "desktop has a bad value"),
         ('paths = "~/code"', "paths has a bad value"),
-        ('paths = ["/no/such"]', "paths names /no/such"),
+        ('paths = ["/no\\u0000such"]', "paths has a bad value"),
+        ('agent_dirs = ["~\\u0000"]', "agent_dirs has a bad value"),
         ("paths = [", "Invalid"),
     ],
 )

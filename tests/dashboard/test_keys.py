@@ -10,7 +10,9 @@ from reviewtop.alerts.changes import Change
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.formats.ralph.parse import chat
 from reviewtop.journal.store import Journal
+from reviewtop.model.settings import Settings
 from reviewtop.model.verdict import Attention, Ref
+from reviewtop.watch.workspace import Workspace
 from reviewtop_tui import keys
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.editor import editor_command
@@ -339,3 +341,28 @@ async def test_a_run_that_flaps_gets_one_toast_for_each_state(scenario):
         await until(pilot, lambda: len(pilot.app._notifications) >= 2)
         titles = [toast.message.partition("\n")[0] for toast in pilot.app._notifications]
     assert titles == ["other: NEEDS YOU", "other: DONE"]
+
+
+@drives
+async def test_only_the_first_dashboard_rings_for_trouble_at_the_start_and_with_no_toast(
+    scenario, monkeypatch
+):
+    written = []
+    monkeypatch.setattr(Reviewtop, "_write_to_terminal", lambda _, sequence: written.append(sequence))
+    for run in (scenario, Scenario(scenario.root, "other")):
+        run.signal(0, "DEADLOCK")
+    for _ in range(2):
+        async with watching(scenario) as pilot:
+            await until(pilot, lambda: sum(sequence.startswith("\a") for sequence in written) >= 2)
+            assert not pilot.app._notifications
+    assert sum(sequence.startswith("\a") for sequence in written) == 2
+
+
+@drives
+async def test_a_missing_path_is_listed_and_every_view_of_it_opens(scenario, tmp_path):
+    settings = Settings(paths=(str(tmp_path / "blog"), str(scenario.root)))
+    session = Session(Workspace([], settings, Journal()), scenario.clock)
+    async with Reviewtop(session).run_test(size=(120, 36)) as pilot:
+        await shows(pilot, "", "UNKNOWN", "feed", "Bring that folder back")
+        await shows(pilot, "w", "Can it be seen?")
+        await shows(pilot, "escape r escape d escape down", "WORKING")

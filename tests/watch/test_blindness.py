@@ -110,3 +110,21 @@ def test_a_linked_log_that_appears_is_seen_though_the_folder_has_not_changed(sce
     assert workspace.read_once(at(1)).runs[0].conclusion.cause != "open_signal"
     target.write_text('{"type":"control","signal":"DEADLOCK","task":"1.1","status":"active"}\n')
     assert workspace.read_once(at(2)).runs[0].conclusion.cause == "open_signal"
+
+
+def test_a_check_and_a_wait_count_an_unknown_run_until_it_is_acknowledged(resting):
+    def needs_me():
+        waited = cli("wait", resting.root, "--until", "needs-you", "--timeout", "0")
+        return cli("status", resting.root, "--check").status, waited.status, waited.out[:13]
+
+    (resting.folder / "signals.jsonl").mkdir()
+    assert needs_me() == (1, 0, "UNKNOWN  feed")
+    cli("ack", resting.root)
+    assert needs_me() == (0, 1, "")
+
+
+def test_a_fault_that_hides_a_projects_chains_is_not_calm(resting, monkeypatch):
+    CcbProject(resting.root).loop("lp1").start(at(0), "node-1")
+    monkeypatch.setattr("reviewtop.ccb.chains.assess_chains", lambda *_: 1 / 0)
+    result = cli("status", resting.root, "--check", "--line")
+    assert (result.status, result.out) == (1, "1 unknown, 1 idle\n")

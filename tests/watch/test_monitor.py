@@ -73,7 +73,7 @@ def test_file_events_alone_bring_changes_and_new_specs(scenario, watching, monke
 
 def test_in_a_large_fleet_only_the_runs_at_rest_are_swept_less_often(scenario, monkeypatch):
     monkeypatch.setattr(monitor_module, "_LARGE_FLEET", 1)
-    clock = SimpleNamespace(monotonic=lambda: seconds)
+    clock = SimpleNamespace(monotonic=lambda: seconds, time=lambda: seconds)
     monkeypatch.setattr(monitor_module, "time", clock)
     monkeypatch.setattr("reviewtop.watch.tracked._FINE_TICK_SECONDS", 0)
     finished, seconds = Scenario(scenario.root, "finished"), 0
@@ -256,7 +256,11 @@ def test_a_bug_on_a_projects_chains_spoils_no_spec_run(scenario, watching, monke
     (scenario.root / ".ccb").mkdir()
     monkeypatch.setattr(f"reviewtop.ccb.chains.{faulty}", lambda *arguments: 1 / 0)
     watching.start()
-    assert [run.name for run in watching.problems("internal_error").runs] == ["feed"]
+    runs = watching.problems("internal_error").runs
+    assert [(run.name, run.conclusion.attention) for run in runs] == [
+        (".ccb", "unknown"),
+        ("feed", "working"),
+    ]
 
 
 def test_a_branch_switch(scenario, watching):

@@ -120,6 +120,8 @@ class Reviewtop(App[None]):
     def on_reviewtop_alerted(self, message: Alerted) -> None:
         change, verdict = message.change, message.change.run.conclusion
         self._write_to_terminal(terminal_alert(change))
+        if change.is_inherited:
+            return  # the list has just opened on it, and toasts would cover that
         news, now = (change.run.id, verdict.attention), time.monotonic()
         if change.run.id != self.dashboard.selected_id and now >= self._toast_again_at.get(news, 0):
             self._toast_again_at[news] = now + _SAME_TOAST_SECONDS

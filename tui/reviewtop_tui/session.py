@@ -4,7 +4,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from reviewtop.actions.plan import Operator
-from reviewtop.alerts.changes import Change, ChangeDetector
+from reviewtop.alerts.announcer import Announcer
+from reviewtop.alerts.changes import Change
 from reviewtop.alerts.notifier import Notifier
 from reviewtop.journal.store import Journal
 from reviewtop.model.times import Clock, is_pretend, parse_time
@@ -50,18 +51,21 @@ class Session:
         report: Callable[[str], object],
     ) -> None:
         """All three are called on other threads."""
-        detector, beater = ChangeDetector(), Beater(self.operator, report)
-        if first_frame := self.monitor.latest:
-            detector.changes(first_frame)
+        is_real = not (is_pretend(self.clock) or self.demo_speed)
+        state_folder = self.monitor.workspace.journal.path.parent if is_real else None
+        announcer, beater = Announcer(self._notifier, report, state_folder), Beater(self.operator, report)
+        # The first frame waits for the monitor's thread, since announcing it may wait for the journal.
+        unannounced = [self.monitor.latest] if self.monitor.latest else []
 
         def on_snapshot(snapshot: Snapshot) -> None:
             publish(snapshot)
             if self.beat:
                 beater.consider(snapshot)
-            for change in detector.changes(snapshot):
-                if change.alerts:
-                    alert(change)
-                    self._notifier.send(change, report)
+            unannounced.append(snapshot)
+            while unannounced:
+                for change in announcer.announce(unannounced.pop(0)):
+                    if change.alerts:
+                        alert(change)
 
         self.started = True
         self.monitor.start(on_snapshot)

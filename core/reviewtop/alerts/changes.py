@@ -29,6 +29,7 @@ class Change(Struct, frozen=True):
     run: RunSummary
     previous: Attention | None  # None when the run is first seen
     alerts: bool
+    is_inherited: bool = False  # it alerts for how the run stood when this watcher started
 
     @property
     def title(self) -> str:

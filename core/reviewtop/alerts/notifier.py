@@ -6,6 +6,8 @@ import os
 import signal
 import subprocess
 import tempfile
+import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -19,6 +21,7 @@ from reviewtop.model.errors import ReviewtopError, UsageError
 from reviewtop.model.text import one_line
 
 COMMAND_TIMEOUT_SECONDS = 30.0
+_PATIENCE_SECONDS = 1.0  # at exit
 
 
 class Notifier:
@@ -30,11 +33,15 @@ class Notifier:
         self._command = command
         self._desktop = desktop
         self._running: set[subprocess.Popen[bytes]] = set()
+        self._unfinished: set[threading.Event] = set()
 
     def send(self, change: Change, report: Callable[[str], object]) -> None:
         """`report` is called, on another thread, with anything that goes wrong."""
 
         def in_background(what: str, job: Callable[[], None]) -> None:
+            ended = threading.Event()
+            self._unfinished.add(ended)
+
             def finished(outcome: Future[None]) -> None:
                 if error := outcome.exception():
                     said = (
@@ -43,6 +50,8 @@ class Notifier:
                         else f"failed: {str(error) or repr(error)}."
                     )
                     report(one_line(f"{what} {said}", 400))
+                self._unfinished.discard(ended)
+                ended.set()
 
             background.start(what, job).add_done_callback(finished)
 
@@ -52,11 +61,17 @@ class Notifier:
             in_background("The desktop notification", partial(_notify_desktop, change))
 
     def close(self) -> None:
-        for process in list(self._running):
-            try:
-                process.wait(1)
-            except subprocess.TimeoutExpired:
+        """A command that does not end soon is stopped, and reported as failed before this returns."""
+        self._wait()
+        if running := list(self._running):
+            for process in running:
                 _kill(process)
+            self._wait()
+
+    def _wait(self) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        for ended in list(self._unfinished):
+            ended.wait(max(0, deadline - time.monotonic()))
 
     def _run_command(self, command: str, change: Change) -> None:
         # The shell sees only the user's own command. A grandchild could hold a pipe open, but not a file.

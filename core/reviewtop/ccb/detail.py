@@ -37,6 +37,7 @@ def summary_of(chain: ChainRun) -> RunSummary:
         findings=chain.findings,
         active_at=chain.active_at,
         dormant=chain.dormant,
+        stands_in=not chain.root_job_id,
         substance=tuple(str(hop.verdict) for hop in chain.hops),
     )
 

@@ -9,7 +9,7 @@ import platformdirs
 from msgspec.structs import replace
 
 from reviewtop.formats import harness_names
-from reviewtop.io.files import Unreadable, decode, read_bytes
+from reviewtop.io.files import Unreadable, decode, is_path, read_bytes
 from reviewtop.model.errors import UsageError
 from reviewtop.model.settings import Settings
 from reviewtop.model.text import one_line
@@ -46,6 +46,9 @@ def load_settings() -> Settings:
     settings = msgspec.convert(written, Settings)
     if settings.harness not in (None, *harness_names()):
         raise bad_setting("harness", f"has a bad value: it takes {_TAKES['harness']}")
+    for key, folders in (("paths", settings.paths), ("agent_dirs", settings.agent_dirs or ())):
+        if not all(is_path(folder) for folder in folders if folder):
+            raise bad_setting(key, f"has a bad value: it takes {_TAKES[key]}")
 
     def located(paths: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(str(file.parent / os.path.expanduser(path)) for path in paths)

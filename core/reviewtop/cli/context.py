@@ -12,7 +12,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from reviewtop.cli.config import bad_setting, load_settings
+from reviewtop.cli.config import load_settings
+from reviewtop.cli.output import warn
 from reviewtop.journal.store import Journal
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line
@@ -50,10 +51,7 @@ class Context:
     @cached_property
     def workspace(self) -> Workspace:
         """On the paths given, or else on the usual ones."""
-        for path in () if self._paths else self.settings.paths:
-            if not os.path.isdir(path):
-                raise bad_setting("paths", f"names {path}, which is not a folder")
-        return Workspace(self._paths or self.settings.paths, self.settings, self.journal)
+        return Workspace(self._paths, self.settings, self.journal)
 
     def keep_to_here(self) -> None:
         """With no PATH, take the project around the current folder in place of the usual ones."""
@@ -74,6 +72,7 @@ class Context:
         if len([run for run in snapshot.called(self.run_name) if not run.moved_to]) != 1:
             self.workspace.widen()  # to list the choices
             snapshot = self.snapshot(with_history=with_history)
+        warn(problem.message for problem in self.workspace.missing.values())
         return snapshot.open(snapshot.pick(self.run_name)), snapshot.now
 
     def history_of(self, run: Detail, now: datetime) -> History:

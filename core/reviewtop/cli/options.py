@@ -71,8 +71,8 @@ def _complete_run(ctx: click.Context, param: click.Parameter, incomplete: str) -
         folders = [
             word for word in written if isinstance(word, str) and os.path.isdir(os.path.expanduser(word))
         ]
-        for paths in [folders] if folders else [[], load_settings().paths]:
-            if names := Workspace(paths, Settings(), Journal()).names():
+        for usual in [()] if folders else [(), load_settings().paths]:
+            if names := Workspace(folders, Settings(paths=usual), Journal()).names():
                 return sorted(name for name in names if name.startswith(incomplete))
     return []
 

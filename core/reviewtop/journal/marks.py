@@ -1,13 +1,13 @@
 """Small things remembered between sessions: the theme, acknowledgements, when a run was last looked at."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 from reviewtop.journal.store import Journal, JournalError, key
 
-MarkName = Literal["theme", "acknowledged", "looked", "lost", "slept"]
+MarkName = Literal["theme", "acknowledged", "looked", "lost", "slept", "alerted"]
 EVERY_RUN = ""
 
 
@@ -66,3 +66,25 @@ def read(journal: Journal) -> dict[tuple[str, str], str]:
 def write(journal: Journal, run: str, name: MarkName, value: str) -> None:
     with journal.transaction() as connection:
         connection.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", (key(run), name, value))
+
+
+def rewrite(
+    journal: Journal, runs: Collection[str], name: MarkName, change: Callable[[str, str], str]
+) -> set[str]:
+    """Puts each run's mark through `change`, with no other process in between. Returns those that changed."""
+
+    def changed() -> dict[str, str]:
+        stored = {
+            row["run"]: row["value"] for row in journal.query("SELECT * FROM marks WHERE name = ?", name)
+        }
+        before = {run: stored.get(key(run), "") for run in runs}
+        return {run: new for run, old in before.items() if (new := change(run, old)) != old}
+
+    if not runs or not changed():  # mostly so, and then no lock is waited for
+        return set()
+    with journal.transaction() as connection:
+        values = changed()
+        rows = [(key(run), name, value) for run, value in values.items()]
+        connection.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", rows)
+        connection.execute("DELETE FROM marks WHERE name = ? AND value = ''", (name,))
+    return set(values)

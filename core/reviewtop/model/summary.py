@@ -31,8 +31,10 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     active_at: datetime | None = None
     dormant: bool = False
     current: bool = False
+    stands_in: bool = False  # for whatever runs a damaged file may hide
     moved_to: Path | None = None  # the worktree in which it went on
     obstacles: frozenset[str] = frozenset()  # its blockers by name, each of which is worth one alert
+    obstacle_lines: tuple[int, ...] = ()  # where they are written, which tells one from its recurrence
     substance: tuple[str, ...] = ()  # what, beside the cause, makes a verdict a different one
     record_counts: tuple[int, ...] = ()  # grow as its agents write anything but heartbeats
     requests: tuple[str, ...] = ()  # what tells one request to a person from the next

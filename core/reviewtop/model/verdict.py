@@ -14,6 +14,7 @@ from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span
 
 READING_GIT = "reading_git"  # the cause of a run that has yet to be judged
+MISSING_PATH = "missing_path"  # a finding, and the cause of the run that stands for that folder
 
 
 class Attention(StrEnum):
@@ -25,6 +26,11 @@ class Attention(StrEnum):
     IDLE = "idle"
     DONE = "done"
     UNKNOWN = "unknown"
+
+    @property
+    def is_alarming(self) -> bool:
+        """What cannot be seen may need a person too."""
+        return self in (Attention.NEEDS_YOU, Attention.UNKNOWN)
 
     @property
     def label(self) -> str:

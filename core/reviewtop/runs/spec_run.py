@@ -139,6 +139,7 @@ def _summary(
         current=place.is_current,
         moved_to=place.moved_to,
         obstacles=case.obstacles,
+        obstacle_lines=tuple(b.ref.line or 0 for b in case.blockers[:20] if b.needs_a_person),
         substance=(*case.substance, *episode),
         record_counts=case.record_counts,
         requests=case.requests,

@@ -46,9 +46,18 @@ def starting_points(paths: Sequence[str | Path]) -> list[Path]:
         raise UsageError(f"The current folder cannot be read: {error.strerror}.") from error
     for given, path in zip(paths, resolved, strict=True):
         if not os.path.isdir(path):
-            problem = "is not a folder" if os.path.exists(path) else "does not exist"
-            raise UsageError(f"{one_line(str(given), 400)} {problem}.")
+            raise UsageError(f"{one_line(str(given), 400)} {_why_no_folder(path)}.")
     return [_widened(path) for path in resolved]
+
+
+def _why_no_folder(path: Path) -> str:
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return "does not exist"
+    except OSError as error:
+        return f"cannot be reached ({error.strerror})"
+    return "is not a folder"
 
 
 def default_point() -> Path | None:

@@ -1,6 +1,7 @@
 """Provides stand-ins for runs that can no longer be seen, so that absence is never taken for calm."""
 
 import json
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -14,11 +15,21 @@ from reviewtop.journal.store import Journal
 from reviewtop.model.settings import Settings
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.times import system_clock
-from reviewtop.model.verdict import Attention, Directions, Finding, Step, Verdict, vanished_advice
+from reviewtop.model.verdict import (
+    MISSING_PATH,
+    Attention,
+    Directions,
+    Finding,
+    Step,
+    Verdict,
+    vanished_advice,
+)
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.reading import blank_run
 
 _RULE = "An unfinished run that goes out of sight is unknown until it is back, or acknowledged."
+# The problems that hide whatever runs a folder holds, and the cause that each gives them.
+_HIDING = {"unreadable_folder": "unreadable", "internal_error": "unreadable", MISSING_PATH: MISSING_PATH}
 
 
 class _Loss(Struct, frozen=True):
@@ -50,9 +61,8 @@ class LostRuns:
         self._summaries: tuple[RunSummary, ...] = ()
 
     def note(self, before: Iterable[Detail], present: Collection[str]) -> None:
-        """Finished and dormant runs go quietly."""
         for run in before:
-            if run.id not in present and not run.summary.is_put_away and not run.summary.is_unjudged:
+            if run.id not in present and not _goes_quietly(run.summary):
                 self._last_seen[run.id] = run
                 loss = _Loss(
                     run.id, run.name, str(run.path), str(run.project), run.summary.extent, system_clock()
@@ -88,7 +98,7 @@ class LostRuns:
     def _stand_ins(
         self, is_watched: Callable[[Path], bool], problems: Iterable[Finding], now: datetime
     ) -> Iterator[Detail]:
-        unlisted = {Path(p.ref.file): p for p in problems if p.code == "unreadable_folder" and p.ref}
+        unlisted = {Path(p.ref.file): p for p in problems if p.code in _HIDING and p.ref}
         explained = set()
         for loss in self._losses():
             if loss.id not in self._last_seen and not is_watched(Path(loss.path)):
@@ -96,12 +106,12 @@ class LostRuns:
             extent = f", at {loss.last_seen}" if loss.last_seen else ""
             advice = vanished_advice(self._directions_to(Path(loss.project)).for_run(loss.name))
             verdict = _unknown("vanished", f"It vanished while unfinished{extent}", advice)
-            for folder in unlisted.keys() & Path(loss.path).parents:
-                verdict = _unknown("unreadable", unlisted[folder].message, unlisted[folder].fix)
+            for folder in unlisted.keys() & {Path(loss.path), *Path(loss.path).parents}:
+                verdict = _hidden_by(unlisted[folder])
                 explained.add(folder)
             yield (self._last_seen.get(loss.id) or self._blank(loss, verdict, now)).out_of_sight(verdict)
         for folder in sorted(unlisted.keys() - explained):
-            verdict = _unknown("unreadable", unlisted[folder].message, unlisted[folder].fix)
+            verdict = _hidden_by(unlisted[folder])
             yield blank_run(folder, folder.parent, self._settings, self._journal, now).out_of_sight(verdict)
 
     def _blank(self, loss: _Loss, verdict: Verdict, now: datetime) -> Detail:
@@ -118,6 +128,15 @@ class LostRuns:
                 loss = msgspec.convert(json.loads(written), _Loss)
                 if system_clock() - loss.time < self._settings.dormant_after:
                     yield loss
+
+
+def _goes_quietly(run: RunSummary) -> bool:
+    was_repaired = run.stands_in and os.path.lexists(run.path)
+    return run.is_put_away or run.is_unjudged or was_repaired
+
+
+def _hidden_by(problem: Finding) -> Verdict:
+    return _unknown(_HIDING[problem.code], problem.message, problem.fix)
 
 
 def _unknown(cause: str, headline: str, advice: str) -> Verdict:

@@ -13,7 +13,7 @@ from reviewtop.model.settings import AT_REST_AFTER
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import nearest, one_line, some
 from reviewtop.model.times import EARLIEST
-from reviewtop.model.verdict import Attention, Finding
+from reviewtop.model.verdict import MISSING_PATH, Attention, Finding
 from reviewtop.runs.detail import Detail
 
 _URGENCY = {
@@ -41,6 +41,10 @@ class Snapshot(Struct, frozen=True):
     provisional: bool = False  # git has yet to say which file times are only a checkout's
     incomplete: bool = False  # a watcher has yet to read some of the runs for the first time
     acknowledged: frozenset[str] = frozenset()  # by id
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self.provisional or self.incomplete)
 
     def find(self, run_id: str | None) -> RunSummary | None:
         return next((run for run in self.runs if run.id == run_id), None)
@@ -95,7 +99,7 @@ class Snapshot(Struct, frozen=True):
             )
         titles = self.titles()
         matches = self.called(name) or ([] if name is not None else list(self.runs))
-        live = [run for run in matches if not run.moved_to] or matches
+        live = [r for r in matches if not r.moved_to and r.conclusion.cause != MISSING_PATH] or matches
         if len(live) == 1:
             return live[0]
         listed = [titles[run.id] for run in live or self.runs]

@@ -21,6 +21,7 @@ from reviewtop.watch.discovery import Project, default_point, discover, narrowed
 from reviewtop.watch.lost import LostRuns
 from reviewtop.watch.snapshot import Snapshot, by_urgency
 from reviewtop.watch.spec_runs import SpecRuns
+from reviewtop.watch.usual_paths import UsualPaths
 
 
 class Provider(Protocol):
@@ -48,7 +49,8 @@ class Provider(Protocol):
 
 
 class Workspace:
-    """Used by one thread at a time, but for `open`, `wanted` and `GitSource.ask`."""
+    """With no `paths`, it takes those of the settings. It is used by one thread at a time, but for `open`,
+    `wanted` and `GitSource.ask`."""
 
     def __init__(self, paths: Sequence[str | Path], settings: Settings, journal: Journal) -> None:
         self.settings = settings
@@ -59,7 +61,8 @@ class Workspace:
         self.specs = SpecRuns(journal, settings, self._directions_to)
         self._chains: dict[Path, Provider] = {}  # by project
         self._lost = LostRuns(self.marks, journal, settings, self._directions_to)
-        self._points = starting_points(paths)
+        self._usual = UsualPaths(settings.paths) if settings.paths and not paths else None
+        self._points = self._usual.look() if self._usual else starting_points(paths)
         self._only: Collection[str] | None = None
         self._projects: list[Project] = []
         self._inputs: list[object] = []
@@ -70,6 +73,10 @@ class Workspace:
     @property
     def _providers(self) -> list[Provider]:
         return [self.specs, *self._chains.values(), self._lost]
+
+    @property
+    def missing(self) -> dict[Path, Finding]:
+        return self._usual.missing if self._usual else {}
 
     def refresh(self, hints: Collection[Path] | None = None) -> None:
         """Look at the hinted folders, or at everything."""
@@ -102,7 +109,11 @@ class Workspace:
         for provider in seeing:
             provider.wanted = self.wanted
         lists = [provider.summaries(now) for provider in seeing]
-        problems = [problem for project in self._projects for problem in project.problems]
+        problems = [
+            *self.missing.values(),
+            *(problem for project in self._projects for problem in project.problems),
+            *(problem for chains in self._chains.values() for problem in chains.problems),
+        ]
         if self._inputs != [*lists, problems, self.marks.revision]:
             seen = [run for runs in lists for run in runs]
             self._lost.note(self._opened.values(), {*self.specs.ids, *(run.id for run in seen)})
@@ -111,14 +122,13 @@ class Workspace:
             self._acknowledged = acknowledged(self.marks, self._runs)
             self._inputs = [*lists, problems, self.marks.revision]
         self._opened = {name: run for provider in seeing for name, run in provider.opened.items()}
-        others = (problem for provider in reversed(seeing) for problem in provider.problems)
         return Snapshot(
             now=now,
             runs=self._runs,
             opened=self._opened | lost.opened,
             opener=self.open,
             searched=tuple(path for project in self._projects for path in project.searched),
-            problems=(*problems, *others, *filter(None, [self.journal.set_aside])),
+            problems=(*problems, *self.specs.problems, *filter(None, [self.journal.set_aside])),
             checked_at=now,
             provisional=self.specs.provisional,
             incomplete=bool(self.specs.unread),
@@ -169,6 +179,8 @@ class Workspace:
         return names
 
     def _discover(self) -> None:
+        if self._usual:
+            self._points = self._usual.look()
         projects = discover(self._points)
         if self._only is not None:
             projects = [narrowed(project, self._only) for project in projects]
@@ -194,5 +206,6 @@ class Workspace:
         return default_point()  # once, since in a folder of projects it looks into every one
 
     def _is_watched(self, path: Path) -> bool:
-        places = (*self._points, *(folder for project in self._projects for folder in project.searched))
+        searched = (folder for project in self._projects for folder in project.searched)
+        places = (*self._points, *self.missing, *searched)
         return any(map(path.is_relative_to, places)) and not os.path.lexists(path)

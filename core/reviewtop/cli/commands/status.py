@@ -18,7 +18,7 @@ _MOST_PUT_AWAY = 5
 
 @command("status", "where every run stands")
 @together(PATHS, JSON, NOW, AT, JUDGING)
-@flag("--check", "exit with 1 if any run needs you")
+@flag("--check", "exit with 1 if any run needs you or is unknown")
 @flag("--line", "one short line, for a tmux status bar")
 @flag("--all", "on a terminal, also list the finished and dormant runs", "unfolded")
 @with_context
@@ -41,7 +41,7 @@ def print_status(
             print(f"REPLAY as of {iso(snapshot.now)}\n")
         _print_runs(snapshot, folds=sys.stdout.isatty() and not unfolded)
         warn(problem.message for problem in snapshot.problems)
-    return int(check and Attention.NEEDS_YOU in snapshot.tally())
+    return int(check and any(attention.is_alarming for attention in snapshot.tally()))
 
 
 @command("doctor", "findings and their fixes")

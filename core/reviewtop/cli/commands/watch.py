@@ -12,7 +12,8 @@ from queue import Empty, SimpleQueue
 import click
 
 from reviewtop.actions.plan import Operator
-from reviewtop.alerts.changes import ChangeDetector, terminal_alert, window_title
+from reviewtop.alerts.announcer import Announcer
+from reviewtop.alerts.changes import terminal_alert, window_title
 from reviewtop.alerts.notifier import Notifier
 from reviewtop.cli.context import Context, require_posix, with_context
 from reviewtop.cli.options import ALERTS, BEAT, JSON, JUDGING, PATHS, RUN, command, together
@@ -20,7 +21,6 @@ from reviewtop.cli.output import print_document, status_json, warn
 from reviewtop.journal.store import Journal
 from reviewtop.model.errors import UsageError
 from reviewtop.model.times import iso
-from reviewtop.model.verdict import Attention
 from reviewtop.watch.beats import Beater
 from reviewtop.watch.monitor import Monitor
 from reviewtop.watch.snapshot import Snapshot
@@ -32,7 +32,6 @@ from reviewtop.watch.snapshot import Snapshot
 def watch(context: Context, as_json: bool, beat: bool) -> int:
     require_posix("watch")
     beater = Beater(Operator(Journal(), context.clock), lambda message: warn([message]))
-    detector = ChangeDetector()
     reported: set[str] = set()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit(0))
@@ -40,6 +39,7 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
         closing(Notifier(context.settings.on_change, context.settings.desktop)) as notifier,
         closing(_snapshots(context)) as snapshots,
     ):
+        announcer = Announcer(notifier, lambda message: warn([message]), context.journal.path.parent)
         for count, snapshot in enumerate(snapshots):
             if not count and not snapshot.runs:
                 warn(["No runs yet; waiting for one."])
@@ -48,7 +48,7 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
             reported = problems
             if beat:
                 beater.consider(snapshot)
-            changes = detector.changes(snapshot)
+            changes = announcer.announce(snapshot)
             titles = snapshot.titles() if changes else {}
             for change in changes:
                 verdict, name = change.run.conclusion, titles[change.run.id]
@@ -59,7 +59,6 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
                 print(json.dumps(change.as_json()) if as_json else line, flush=True)
                 if change.alerts:
                     _signal_terminal(terminal_alert(change))
-                    notifier.send(change, lambda message: warn([message]))
             if changes:
                 _signal_terminal(window_title(snapshot))
             if _nobody_reads():
@@ -73,7 +72,7 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
     "--until",
     type=click.Choice(("needs-you", "done")),
     required=True,
-    help="any run needs you, or every run is done",
+    help="any run needs you or is unknown, or every run is done",
 )
 @click.option("--timeout", metavar="SECONDS", type=float, help="give up and exit with 1 (default: never)")
 @with_context
@@ -84,7 +83,6 @@ def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> 
     if context.run_name:
         chosen = context.snapshot().pick(context.run_name).id
         del context.workspace  # that one waits for git, and a watcher's must not
-    wanted = Attention(until.replace("-", "_"))
     deadline = None if timeout is None else time.monotonic() + timeout
     with closing(_snapshots(context, deadline)) as snapshots:
         for snapshot in snapshots:
@@ -93,16 +91,19 @@ def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> 
                 for r in snapshot.runs
                 if r.id == chosen or not (chosen or r.conclusion.cause == "frozen_copy" or r.is_abandoned)
             ]
-            if wanted is Attention.NEEDS_YOU:
-                runs = [run for run in runs if run.id not in snapshot.acknowledged]
-            matching = [run for run in runs if run.conclusion.attention is wanted]
-            met = bool(matching) and (wanted is Attention.NEEDS_YOU or len(matching) == len(runs))
-            if met:
+            if until == "done":
+                matching = runs if all(run.is_done for run in runs) else []
+            else:
+                judged = (r for r in runs if r.id not in snapshot.acknowledged and not r.is_unjudged)
+                matching = [run for run in judged if run.conclusion.attention.is_alarming]
+            if met := bool(matching):
                 break
+    warn(problem.message for problem in context.workspace.missing.values())
     if as_json:
         print_document({"until": until, "met": met} | status_json(snapshot))
     elif met:
-        print("\n".join(f"{wanted.label}  {run.name}: {run.conclusion.headline}" for run in matching))
+        for run in matching:
+            print(f"{run.conclusion.attention.label}  {run.name}: {run.conclusion.headline}")
     else:
         warn([f"Gave up after {timeout:g}s waiting for {until}."])
     return int(not met)
