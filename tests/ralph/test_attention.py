@@ -26,6 +26,13 @@ def gone_on_elsewhere(s):
     Scenario(s.root.parent / "copy").check(15, "1.1")
 
 
+def held_and_overwritten(s):
+    s.spec.reviewed = False
+    s.state()
+    s.cli("hold", 1, "--reason", "wait", "--yes", "--harness", "smart-ralph")
+    s.state(2, globalIteration=2)
+
+
 CASES = {
     "an open signal": (lambda s: s.signal(1), 2, "needs_you open_signal"),
     "an open signal in a finished run": (
@@ -83,6 +90,7 @@ CASES = {
         1,
         "needs_you state_repair",
     ),
+    "a hold that was overwritten": (held_and_overwritten, 3, "needs_you hold_overwritten"),
     "long silent": (lambda s: None, 60, "needs_you stopped"),
     "silent": (lambda s: None, 30, "at_risk overdue"),
     "ticks past a critical FAIL": (

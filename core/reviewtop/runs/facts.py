@@ -12,6 +12,7 @@ from reviewtop.runs.files import RunFiles
 from reviewtop.runs.tasks import Task, TaskList, TaskNames
 
 OBJECTIONS = ("FAIL", "WARNING")
+LIFTING = ("PASS", "RESOLVED")
 
 
 class Review(Struct, frozen=True, gc=False):
@@ -33,6 +34,10 @@ class Review(Struct, frozen=True, gc=False):
         return self.status in OBJECTIONS
 
     @property
+    def lifts(self) -> bool:
+        return self.resolved or self.status in LIFTING
+
+    @property
     def summary(self) -> str:
         return one_line(self.criterion or self.evidence or self.title, 160)
 
@@ -43,9 +48,19 @@ class TaskReviews(Struct, frozen=True, kw_only=True):
     task_id: str
     task: Task | None
     reviews: tuple[Review, ...]
-    active: bool  # the last one objects, and stands
+    standing: Review | None = None  # the objection that nothing has lifted
+    objections: tuple[Review, ...] = ()  # all of them since a person last released it, lifted or not
     rounds: int = 0
     deferrals: int = 0
+
+    @property
+    def active(self) -> bool:
+        return self.standing is not None
+
+    @property
+    def verdict(self) -> Review:
+        """The one that speaks for the task."""
+        return self.standing or self.reviews[-1]
 
 
 class Convergence(Struct, frozen=True):
@@ -60,6 +75,10 @@ class Convergence(Struct, frozen=True):
     @property
     def issues(self) -> Sequence[TaskReviews]:
         return [history for history in self.histories.values() if history.active]
+
+    @property
+    def failures(self) -> Sequence[TaskReviews]:
+        return [issue for issue in self.issues if issue.verdict.status == "FAIL"]
 
 
 class Blocker(Struct, frozen=True):

@@ -42,7 +42,7 @@ def task_list(run: Case) -> Dialog:
         if task.phase != phase:
             items.append(Item(muted(phase := task.phase)))
         selected = len(items) if task is current else selected
-        state = coloured(history.reviews[-1].status) if (history := histories.get(task.id)) else Content()
+        state = coloured(history.verdict.status) if (history := histories.get(task.id)) else Content()
         label = text(column(state, 8 if histories else 0), task_row(task, run, width))
         items.append(Item(label, partial(detail, task), task.ref, task=task.name))
     return Browser(

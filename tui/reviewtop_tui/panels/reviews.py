@@ -42,7 +42,7 @@ class ReviewsPanel(ListPanel[Case, Row]):
             return spread(text((f"{row.task:<{self._id_width}}", "bold"), f"  {row.reason}"), held, width)
         label = text(
             (f"{row.task_id:<{self._id_width}}", "bold"),
-            f"  {row.task.title if row.task else row.reviews[-1].title}",
+            f"  {row.task.title if row.task else row.verdict.title}",
         )
         if row.active:
             state = text(("! OPEN", f"bold {BAD}"))
@@ -58,11 +58,7 @@ class ReviewsPanel(ListPanel[Case, Row]):
     def evidence(self) -> Ref | None:
         row = self.current
         return (
-            row.reviews[-1].ref
-            if isinstance(row, TaskReviews)
-            else row.ref
-            if isinstance(row, Blocker)
-            else None
+            row.verdict.ref if isinstance(row, TaskReviews) else row.ref if isinstance(row, Blocker) else None
         )
 
     def disputed(self, run: Case) -> str | None:
@@ -77,7 +73,7 @@ class ReviewsPanel(ListPanel[Case, Row]):
         for history in histories:
             rows.append(history)
             if history.active:
-                last = history.reviews[-1]
+                last = history.verdict
                 rows += [text("  ", verdicts(history)), text("  ", (f"“{last.summary}”", "italic"))]
                 if last.fix_hint:
                     rows.append(text(muted("  fix: "), one_line(last.fix_hint)))

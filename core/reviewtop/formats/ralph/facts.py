@@ -91,5 +91,5 @@ def analyse(read: RunFiles, actions: Sequence[RoundAction], settings: Settings) 
 def unreviewed(facts: RalphFacts) -> list[Task]:
     """The checked tasks with no verdict."""
     histories = facts.convergence.histories
-    reviewed = {name for name, history in histories.items() if history.reviews[-1].status != "PENDING"}
+    reviewed = {name for name, history in histories.items() if history.verdict.status != "PENDING"}
     return [task for task in facts.files.tasks.tasks if task.done and task.id and task.id not in reviewed]

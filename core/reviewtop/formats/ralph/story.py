@@ -84,7 +84,10 @@ def _signal_events(case: RalphCase, most_heartbeats: int | None) -> Iterator[Eve
 def _chat_events(case: RalphCase) -> Iterator[Event]:
     for said in case.files.chat.messages:
         task, label = ",".join(case.facts.names.resolve(said.task)), "+".join(said.signals)
-        yield _with_stance(claim(said.time, Kind.CHAT, said.writer, task, label, said.summary, said.ref))
+        label = label or "+".join(f"{name} RESOLVED" for name in said.lifts)
+        event = _with_stance(claim(said.time, Kind.CHAT, said.writer, task, label, said.summary, said.ref))
+        lets_go = said.lifts and not event.objects and event.agent not in ("executor", "coordinator")
+        yield replace(event, lets_go=True) if lets_go else event
 
 
 def _note_events(case: RalphCase) -> Iterator[list[Event]]:

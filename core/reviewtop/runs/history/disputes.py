@@ -111,8 +111,8 @@ class Disputes:
 def _standing_objection(thread: list[Entry], history: TaskReviews | None) -> Entry | None:
     """The review file has the last word, unless somebody has objected since."""
     reviews = [entry for entry in thread if entry.objects and entry.event.kind is Kind.REVIEW]
-    if history and history.active and reviews:
-        return reviews[-1]
+    if history and history.standing and reviews:
+        return next((entry for entry in reviews if entry.event.ref == history.standing.ref), reviews[-1])
     for entry in reversed(thread):
         event = entry.event
         if event.kind is Kind.REVIEW or event.resolves or event.lets_go:
@@ -132,7 +132,7 @@ def _standing(
     )
     if objection:
         present = "but checked off" if task and task.done else "still open"
-    elif history and history.reviews[-1].status == "PASS":
+    elif history and history.verdict.status == "PASS":
         present = "then passed" if past else "passed"
     else:
         present = "settled" if past else "checked" if task and task.done else "open"
@@ -143,7 +143,7 @@ def _whose_move(
     case: Case, name: str, task: Task | None, thread: list[Entry], objection: Entry | None
 ) -> tuple[Mover, str]:
     history = case.facts.convergence.histories.get(name)
-    last = history.reviews[-1] if history else None
+    last = history.verdict if history else None
     verdict = (
         f"Not accepted: the last review is {last.status}. " if last and history and history.active else ""
     )

@@ -86,7 +86,7 @@ def _done(case: Case) -> Conclusion:
         headline = f"Every numbered task is checked; {plural(left, 'checklist item')} left open"
     else:
         headline = "The state says complete" + (f"; {plural(left, 'task')} left open" if left else "")
-    failed = next((i.task_id for i in case.facts.convergence.issues if i.reviews[-1].status == "FAIL"), "")
+    failed = next((i.task_id for i in case.facts.convergence.issues if i.verdict.status == "FAIL"), "")
     advice = (
         f"The FAIL on {failed} still stands: {read_dispute(case, failed)} before merging." if failed else ""
     )

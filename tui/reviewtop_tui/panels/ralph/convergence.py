@@ -75,6 +75,6 @@ class ConvergencePanel(TextPanel[RalphCase]):
             style,
             lines,
             brief,
-            issue.reviews[-1].ref,
+            issue.verdict.ref,
             "~ derived from the reviews",
         )

@@ -108,7 +108,7 @@ def _blockers(case: RalphCase) -> Iterator[str]:
 
 
 def _issue_lines(issue: TaskHistory) -> str:
-    review = issue.reviews[-1]
+    review = issue.verdict
     state = ", ".join(filter(None, (review.severity, f"{plural(issue.rounds, 'round')} (derived)")))
     checked = ", checked all the same" if issue.task and issue.task.done else ""
     fix = f"\n  Fix hint: {one_line(review.fix_hint, 400)}" if review.fix_hint else ""

@@ -40,10 +40,21 @@ _NAME = re.compile(r"(?::\w+:|[^\w~]|_){0,12}([A-Za-z][A-Za-z_-]*[A-Za-z])[*_`\]
 _KNOWN_NAME = re.compile(
     rf"{_BLOCKING}|ACK|CONTINUE|CLOSE|RESOLVED|OVER|ALIVE|STILL|INTENT-FAIL|SPEC-DEFICIENCY", re.I
 )
-_LIFTED = re.compile(
-    rf"\b({_BLOCKING})\b[*:\s]{{1,5}}(?i:(?:is |was |has been |now )*(?:lifted|released|resolved|cleared))\b"
+_ENDED = (
+    r"(?i:lifted|released|resolved|cleared|withdrawn|retracted|rescinded|revoked|cancell?ed|closed|ended|broken"
+    r"|resuelto|levantado|retirado)"
 )
-_CONDITIONAL = re.compile(r"\b(?:until|once|when|if|before|after|unless|no)\b", re.I)
+_LIFTED = re.compile(
+    rf"\b({_BLOCKING})(?:s| signals?)?(?: (?:on|for) (?:task[- ])?T?(?:{TASK_ID}))?[*`\]]{{0,2}}"
+    rf"(?:[*:\s]{{1,5}}(?i:(?:is|are|was|were|has been|now|hereby) )*{_ENDED}\b(?!\?)"
+    # After a dash, the word may begin the reason for it: "HOLD — broken tests".
+    rf"|(?:[_-]| ?[—–(→-]>? ?){_ENDED}(?=\W*$|[*)]*[.:,;]| [—–(-]| by\b))"
+)
+_ENDS_IT = re.compile(
+    rf"\W*(?:{_ENDED}|(?i:lift(?:ing)?|releas(?:e|ing)|withdrawing))[*:_ -]+(?:the |my )?({_BLOCKING})\b"
+)
+_CONDITIONAL = re.compile(r"\b(?:until|once|when|if|before|after|unless|no|not|please|whether)\b", re.I)
+_JOINED = re.compile(r"[*_`\]) ]*[+/]")
 _TASK_LIST = re.compile(rf"(?<![\w.])(?:task[- ]|T(?=\d+\.|V))?(?!T\d+\b(?!\.))({TASK_ID})(?!\w)")
 _OPENING = re.compile(r"([\w-]+)(?: ?[:—–]| -|\.?$)\s*")
 _MERE_LABELS = ("WHAT", "SUMMARY", "ISSUE", "VIOLATION")
@@ -172,11 +183,16 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
                 elif name == "task":
                     task = task or _tasks_in(value)
         elif "[" in line[:9] and (lone := _LONE.match(line)):
-            signals.append(lone[1])
+            signals += _leading_names(lone[1], lifts)
         else:
             prose.append(line)
-            if line[0] != ">" and ("HOLD" in line or "DEADLOCK" in line or "PENDING" in line):
+            if line[0] != ">" and (
+                "HOLD" in line or "DEADLOCK" in line or "PENDING" in line or "URGENT" in line
+            ):
                 _read_prose(line, signals, lifts)
+    # "Signal: DEADLOCK" may be only the subject of a message whose heading says that it is over.
+    over = _LIFTED.match(prose[0].lstrip("#* ")) if prose else None
+    signals = [name for name in signals if not (over and over[0].isupper() and name == over[1])]
     opening = " ".join((*asides, *prose[:_OPENING_LINES])) if "DEADLOCK" in signals else ""
     return Message(
         writer=sys.intern(one_line(writer, 60)),
@@ -184,7 +200,7 @@ def _message(header: _Header, body: list[str], ref: Ref) -> Message:
         time=parse_time(header.written_time),
         task=sys.intern(task),
         signals=tuple(dict.fromkeys(map(sys.intern, signals))),
-        lifts=tuple(lifts),
+        lifts=tuple(dict.fromkeys(lifts)),
         summary=one_line(_gist(prose, signals) or " ".join(asides).rstrip(")"), 160),
         ref=ref,
         stall=opening if opening and is_about_a_stall(opening) else "",
@@ -215,25 +231,36 @@ def _fields(line: str) -> Iterator[tuple[str, str]]:
 
 def _read_prose(line: str, signals: list[str], lifts: list[str]) -> None:
     if lifted := _LIFTED.search(line):
-        if not _CONDITIONAL.search(line, 0, lifted.start()):
+        if not _is_conditional(lifted):
             lifts.append(lifted[1])
     elif bold := _BOLD_BLOCKING.match(line):
         signals.append(bold[1])
 
 
+def _is_conditional(lifted: re.Match[str]) -> bool:
+    return bool(_CONDITIONAL.search(lifted.string[: lifted.start()].rpartition(". ")[2]))
+
+
 def _leading_names(written: str, lifts: list[str]) -> list[str]:
     """The names that open `written`: "STILL — DEADLOCK persists" is STILL, and "HOLD resolved" lifts one."""
-    if lifted := _LIFTED.match(written):
-        lifts.append(lifted[1])
-        return []
-    names, position = [], 0
-    while (name := _NAME.match(written, position)) and (name[1].isupper() or _KNOWN_NAME.fullmatch(name[1])):
+    names, position = list[str](), 0
+    while name := _NAME.match(written, position):
+        if lifted := _LIFTED.match(written, name.start(1)) or _ENDS_IT.match(written, name.start(1)):
+            lifts.append(lifted[1])
+            if not (joined := _JOINED.match(written, lifted.end())):
+                return names
+            position = joined.end()
+            continue
+        if not (name[1].isupper() or _KNOWN_NAME.fullmatch(name[1])):
+            break
         if name[2] == "|":
             return []  # a legend of choices
         names.append(name[1].upper())
         position = name.end()
         if not name[2]:
             break
+    if names and (lifted := _LIFTED.search(written, position)) and lifted[1] not in names:
+        lifts += [] if _is_conditional(lifted) else [lifted[1]]
     return names
 
 

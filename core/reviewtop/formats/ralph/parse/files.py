@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from reviewtop.formats.ralph.parse.chat import Chat, parse_chat
 from reviewtop.formats.ralph.parse.harnesses import is_speckit
 from reviewtop.formats.ralph.parse.progress import Progress, parse_progress
-from reviewtop.formats.ralph.parse.reviews import parse_reviews
+from reviewtop.formats.ralph.parse.reviews import UNRECOGNISED, parse_reviews
 from reviewtop.formats.ralph.parse.signals import SignalLog, parse_signals
 from reviewtop.formats.ralph.parse.state import State, parse_state
 from reviewtop.formats.ralph.parse.tasks import SpecTasks, parse_tasks
@@ -100,6 +100,7 @@ class SpecFiles(RunFiles, frozen=True, kw_only=True):
     signals: SignalLog
     chat: Chat
     reviews: tuple[Review, ...]
+    unclear_reviews: tuple[Review, ...]  # those whose verdict cannot be told
 
     @property
     def state_name(self) -> str:
@@ -114,7 +115,7 @@ class SpecFiles(RunFiles, frozen=True, kw_only=True):
 
 
 def spec_files(files: RunFiles) -> SpecFiles:
-    values = files.values
+    values, entries = files.values, files.values.get(REVIEWS, ())
     return SpecFiles(
         **asdict(files),
         tasks=values.get(TASKS, SpecTasks()),
@@ -122,5 +123,6 @@ def spec_files(files: RunFiles) -> SpecFiles:
         state=values.get(STATE) or values.get(SPECKIT_STATE),
         signals=values.get(SIGNALS) or SignalLog(),
         chat=values.get(CHAT, Chat()),
-        reviews=values.get(REVIEWS, ()),
+        reviews=tuple(entry for entry in entries if entry.status != UNRECOGNISED),
+        unclear_reviews=tuple(entry for entry in entries if entry.status == UNRECOGNISED),
     )

@@ -1,134 +1,103 @@
-"""Parses task_review.md, in its block form and its two table forms."""
+"""Parses task_review.md into reviews, each once, however it is laid out."""
 
 import re
 import sys
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 
-from reviewtop.io.lines import HEAD_WIDTH, markdown_lines, ref_to
+from msgspec.structs import replace
+
+from reviewtop.formats.ralph.parse.review_entries import VERDICT_KEYS, Entry, entries_in
+from reviewtop.formats.ralph.parse.review_tables import TIME
+from reviewtop.formats.ralph.parse.verdicts import Said, is_unfilled, verdict_in_title, verdicts_in
+from reviewtop.io.lines import markdown_lines, ref_to
 from reviewtop.model.text import clean, one_line
-from reviewtop.model.times import parse_time
+from reviewtop.model.times import MINUTE, parse_time
 from reviewtop.model.verdict import Ref
 from reviewtop.runs.facts import OBJECTIONS, Review
 from reviewtop.runs.tasks import TASK_ID
 
-_STATUSES = "PASS|FAIL|WARNING|PENDING|RESOLVED|INFO|DEADLOCK|BUG_DISCOVERY"
-_KEYS = (
-    "status|severity|reviewed.at|criterion.failed|evidence|fix.hint|resolved.at|review.submode|task(?:.id)?"
-)
-_COLUMNS = ("status", "severity", "reviewed_at", "task", "criterion_failed", "evidence", "fix_hint")
+UNRECOGNISED = "?"  # the status of an entry whose verdict cannot be told; its criterion is what it says
+
 _LONGEST_FIELD = 4000
 _GIST = 160
-
-_HEADING = re.compile(r"(#{2,4})\s+(?:\[([^\]]+)\]|(task[- ]\S+?):?(?!\S))?\s*(.*)", re.I)
-_FIELD = re.compile(rf"(?:[-*]\s+)?\*{{0,2}}({_KEYS})\*{{0,2}}\s?:(?:\*\*)?\s*", re.I)
-_STATUS = re.compile(rf"\W*({_STATUSES})(?:ED)?\b(?! \| (?:{_STATUSES})\b)", re.I)
-_HEADING_STATUS = re.compile(r"^\W*(PASS|FAIL|WARNING)\b|[—–:-] \W*(PASS|FAIL|WARNING)(?: \([^)]*\))?\W*$")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
-_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-]\d\d:?\d\d)?)?")
-_TASK_IN_TITLE = re.compile(rf"(?:^(?:T(?=\d+\.))?|\b[Tt]ask[- ])({TASK_ID})(?!\w)")
+_MOST_TRIED = 50  # entries for each row, which keeps the parse linear
 _NONE_BUT = re.compile(r"^none [—–-] ", re.I)
 _NOT_A_LETTER = re.compile(r"\W")
 _FILLER = ("", "-", "none", "n/a")
+_ONLY_TASKS = re.compile(rf"(?:(?:[Tt]asks?[- ])?(?:{TASK_ID})(?:,? and |[,–-] ?|\W*$))+")
+_TASK_PREFIX = re.compile(r"^(?:tasks?[- ])?(?:t(?=\d+\.))?")
 
 
 def parse_reviews(text: str, file: str) -> tuple[Review, ...]:
     lines = markdown_lines(text)
-    reviews: list[Review] = []
-    gate_rows: set[int] = set()
-    block: dict[str, list[str]] = {}
-    start, value, table, in_comment = 0, list[str](), "", False
-
-    def close(end: int) -> None:
-        fields = {key: "\n".join(parts) for key, parts in block.items()}
-        block.clear()
-        if "status" not in fields and fields.get("heading"):
-            verdict = _HEADING_STATUS.search(fields["title"])
-            fields["status"] = verdict[1] or verdict[2] if verdict else ""
-        if fields and (review := _review(fields | _subject(fields), ref_to(file, lines, start, end))):
-            reviews.append(review)
-
-    for index, line in enumerate(lines):
-        if in_comment or (line.startswith("<!--") and not reviews and "status" not in block):
-            in_comment = "-->" not in line  # only leading comments: evidence can hold a stray end mark
-        elif line.startswith("##") and (heading := _HEADING.match(line[:HEAD_WIDTH])):
-            task = heading[2] or heading[3] or ""
-            if task or len(heading[1]) < 4:
-                close(index)
-                block.update(heading=[task], title=[heading[4]])
-                start, value = index, []
-        elif line.startswith("|"):
-            cells = [cell.strip() for cell in _CELL_BORDER.split(line.strip().removesuffix("|"))[1:]]
-            following = lines[index + 1] if index + 1 < len(lines) else ""
-            if following.startswith("|") and not following.strip("|-: \t"):
-                table = _table_kind(cells)
-            elif (row := _row(cells, table)) and (review := _review(row, ref_to(file, lines, index))):
-                close(index)
-                reviews.append(review)
-                if "reviewed_at" not in row:
-                    gate_rows.add(index + 1)
-        elif block and (field := _FIELD.match(line[:HEAD_WIDTH])):
-            value = [line[field.end() :]]
-            block.setdefault(_NOT_A_LETTER.sub("_", field[1].lower()), value)
-        elif line.startswith((" ", "\t")) or not line:
-            value.append(line.removeprefix("  "))
-        else:
-            value = []
-    close(len(lines))
-    return _without_repeats(reviews, gate_rows)
+    found = [(review, entry) for entry in entries_in(lines) for review in _reviews(entry, file, lines)]
+    return _without_repeats(found)
 
 
-def _subject(fields: dict[str, str]) -> dict[str, str]:
-    """A block's task. Some are headed by their time instead, and name the task later or not at all."""
-    heading, stated = fields["heading"], fields.get("task_id") or fields.get("task", "")
-    if heading and not _TIME.match(heading):
-        return {"task": heading}
-    named = _TASK_IN_TITLE.search(stated) or _TASK_IN_TITLE.search(fields["title"])
-    return {"task": named[1] if named else "", "reviewed_at": fields.get("reviewed_at") or heading}
+def _reviews(entry: Entry, file: str, lines: list[str]) -> Iterator[Review]:
+    said = _verdicts(entry)
+    if not said and not _is_meant_as_a_review(entry):
+        return
+    review = _review(
+        entry, said[0].verdict if said else UNRECOGNISED, ref_to(file, lines, entry.start, entry.end)
+    )
+    if not said:
+        yield replace(review, criterion=one_line(entry.line("status") or entry.line("verdict"), 60))
+    elif len(said) == 2 and entry.verdict_line and all(_ONLY_TASKS.fullmatch(one.part) for one in said):
+        other = _review(entry, said[1].verdict, ref_to(file, lines, entry.verdict_line))
+        yield replace(review, task=one_line(said[0].part, 80))
+        yield replace(other, task=one_line(said[1].part, 80))
+    else:
+        yield review
 
 
-def _table_kind(cells: list[str]) -> str:
-    names = [cell.strip("*").casefold() for cell in cells]
-    return "gate" if names[:1] == ["task"] and names[2:3] == ["result"] else ""
+def _verdicts(entry: Entry) -> tuple[Said, ...]:
+    """A field outranks the heading. Of a status and a verdict that differ, the objection counts."""
+    status, verdict, result = (
+        verdicts_in(entry.line(key)) if key in entry.fields else () for key in VERDICT_KEYS
+    )
+    if not entry.task:
+        return status  # commentary has its verdicts and results too
+    if status or verdict:
+        is_worse = verdict and status and verdict[0].verdict == "FAIL" != status[0].verdict
+        return verdict if is_worse or not status or (verdict and status[0].verdict == "PENDING") else status
+    if _has_odd_verdict(entry):
+        return ()
+    return (verdicts_in(verdict_in_title(entry.title)) if entry.level else ()) or result
 
 
-def _row(cells: list[str], table: str) -> dict[str, str]:
-    if len(cells) >= 3 and _STATUS.match(cells[0][:HEAD_WIDTH]):
-        if _TIME.match(cells[1]):
-            cells.insert(1, "")  # the severity was left out
-        # Rows get appended far below their header, so they are known by shape.
-        if len(cells) >= 4 and (parse_time(cells[2]) or re.search(r"\d", cells[3][:20])):
-            surplus = max(0, len(cells) - 8)  # bars inside the evidence
-            cells[5 : 6 + surplus] = [" | ".join(cells[5 : 6 + surplus])]
-            return dict(zip((*_COLUMNS, "resolved_at"), cells, strict=False))
-    if table == "gate":
-        for position, cell in enumerate(cells[2:], 2):
-            if _STATUS.match(cell[:HEAD_WIDTH]):
-                title, evidence = " | ".join(cells[1:position]), " | ".join(cells[position + 1 :])
-                return {"task": cells[0].strip("*"), "title": title, "status": cell, "evidence": evidence}
-    return {}
+def _has_odd_verdict(entry: Entry) -> bool:
+    return any(not is_unfilled(entry.line(key)) for key in VERDICT_KEYS[:2])
 
 
-def _review(fields: dict[str, str], ref: Ref) -> Review | None:
-    status = _STATUS.match(fields.get("status", "")[:HEAD_WIDTH])
-    if not status:
-        return None
-    verdict = sys.intern(status[1].upper())
-    reviewed_at = one_line(fields.get("reviewed_at", ""), 64)
-    resolved_at = one_line(fields.get("resolved_at", ""), 64)
+def _is_meant_as_a_review(entry: Entry) -> bool:
+    has_its_fields = any(key in entry.fields for key in ("severity", "criterion_failed", "reviewed_at"))
+    if _has_odd_verdict(entry):
+        return has_its_fields or bool(re.search(rf"\d|{TASK_ID}", entry.task))
+    # A template has the same fields, but no time in them.
+    return bool(entry.task) and (
+        entry.quotes_a_verdict or bool(TIME.match(entry.line("reviewed_at").strip()))
+    )
+
+
+def _review(entry: Entry, verdict: str, ref: Ref) -> Review:
+    reviewed_at = one_line(entry.text("reviewed_at").strip() or entry.dated, 64)
+    resolved_at = one_line(entry.text("resolved_at"), 64)
     resolved_time = _leading_time(resolved_at)
     return Review(
-        task=one_line(fields["task"] or fields.get("title") or "no task", 80),
-        title=one_line(fields.get("title", "")),
+        task=one_line(entry.task or entry.title or "no task", 80),
+        title=one_line(entry.title),
         status=verdict,
-        severity=sys.intern(_NOT_A_LETTER.split(one_line(fields.get("severity", "")).strip("*`").lower())[0]),
+        severity=sys.intern(_NOT_A_LETTER.split(one_line(entry.line("severity")).strip("*`").lower())[0]),
         reviewed_at=reviewed_at,
         time=_leading_time(reviewed_at),
-        criterion=_NONE_BUT.sub("", _prose(fields.get("criterion_failed", ""))),
+        criterion=_NONE_BUT.sub("", _prose(entry.text("criterion_failed"))),
         # Only an objection's evidence is kept whole. The rest is most of the file, and is seldom opened.
-        evidence=_prose(fields.get("evidence", "")[: _LONGEST_FIELD if verdict in OBJECTIONS else _GIST]),
-        fix_hint=_prose(fields.get("fix_hint", "")),
-        resolved=bool(resolved_time or _TIME.match(resolved_at)) or resolved_at.startswith("already-handled"),
+        evidence=_prose(entry.text("evidence")[: _LONGEST_FIELD if verdict in OBJECTIONS else _GIST]),
+        fix_hint=_prose(entry.text("fix_hint")),
+        resolved=bool(resolved_time or TIME.match(resolved_at)) or resolved_at.startswith("already-handled"),
         resolved_time=resolved_time,
         ref=ref,
     )
@@ -139,7 +108,7 @@ def _leading_time(written: str) -> datetime | None:
     written = written.strip("`*\"' ")
     if whole := parse_time(written):
         return whole
-    leading = _TIME.match(written)
+    leading = TIME.match(written)
     return parse_time(leading[0]) if leading and written[leading.end() :].startswith((" ", ",")) else None
 
 
@@ -149,17 +118,31 @@ def _prose(written: str) -> str:
     return "" if text.casefold() in _FILLER else clean(text)
 
 
-def _without_repeats(reviews: list[Review], gate_rows: set[int]) -> tuple[Review, ...]:
-    """Drop each quality-gate row that only repeats a full entry."""
+def _without_repeats(found: list[tuple[Review, Entry]]) -> tuple[Review, ...]:
+    """A review that is given both below a heading and as a row is kept once, where it says more."""
 
     def key(review: Review) -> tuple[str, str]:
-        return review.task.casefold().removeprefix("task-"), review.status
+        return _TASK_PREFIX.sub("", review.task.casefold()), review.status
 
-    full = Counter(key(review) for review in reviews if review.ref.line not in gate_rows)
-    kept = []
-    for review in reviews:
-        if review.ref.line in gate_rows and full[key(review)]:
-            full[key(review)] -= 1
-        else:
-            kept.append(review)
-    return tuple(kept)
+    kept: list[Review | None] = [review for review, _ in found]
+    blocks: dict[tuple[str, str], list[int]] = defaultdict(list)
+    rows = [n for n, (_, entry) in enumerate(found) if not entry.level]
+    for position, (review, entry) in enumerate(found if rows else ()):
+        blocks[key(review)] += [position] if entry.level else []
+    for position in rows:
+        row, unmatched = found[position][0], blocks[key(found[position][0])]
+        twin = next((n for n in unmatched[:_MOST_TRIED] if _at_one_time(found[n][0], row)), None)
+        if twin is not None:
+            unmatched.remove(twin)
+            block = found[twin][0]
+            stays, goes = (position, twin) if row.time and not block.time else (twin, position)
+            resolved = row if row.resolved else block
+            kept[stays] = replace(
+                found[stays][0], resolved=resolved.resolved, resolved_time=resolved.resolved_time
+            )
+            kept[goes] = None
+    return tuple(filter(None, kept))
+
+
+def _at_one_time(one: Review, other: Review) -> bool:
+    return not (one.time and other.time) or abs(one.time - other.time) < MINUTE

@@ -169,8 +169,8 @@ def _chat_holds(files: SpecFiles, names: TaskNames, convergence: Rounds) -> Iter
 
     def ended_elsewhere(message: Message, task: str) -> bool:
         endings = [event.time for key in (task, ALL_TASKS) if (event := resolutions.get(key))]
-        if (history := convergence.histories.get(task)) and history.reviews[-1].status == "PASS":
-            endings.append(history.reviews[-1].time)
+        if (history := convergence.histories.get(task)) and history.verdict.status == "PASS":
+            endings.append(history.verdict.time)
         return any(time is None or message.time is None or time >= message.time for time in endings)
 
     for message in reversed(messages[first:]):

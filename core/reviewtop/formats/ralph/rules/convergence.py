@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from reviewtop.formats.ralph.parse.chat import RELEASING, Message
 from reviewtop.formats.ralph.parse.files import SpecFiles
 from reviewtop.formats.ralph.parse.signals import Heartbeats
 from reviewtop.formats.ralph.rules.heartbeat import Heartbeat, judge
+from reviewtop.formats.ralph.rules.twins import Subjects
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import Settings
 from reviewtop.runs.facts import Convergence, Review, TaskReviews
@@ -50,6 +52,7 @@ class Cycle(Struct, frozen=True):
 class TaskHistory(TaskReviews, frozen=True, kw_only=True):
     cycles: tuple[Cycle, ...]
     open_cycles: tuple[Cycle, ...]  # since the last reset
+    misordered: tuple[Review, Review] | None  # they disagree, and the first in the file is dated later
 
     def has_cycle_near(self, time: datetime) -> bool:
         return _any_near(time, (cycle.time for cycle in self.open_cycles))
@@ -73,24 +76,30 @@ class Rounds(Convergence, frozen=True):
 
 
 def derive(files: SpecFiles, names: TaskNames, actions: Sequence[RoundAction], settings: Settings) -> Rounds:
-    reviews: dict[str, list[Review]] = {}
+    reviews: dict[str, list[tuple[Review, Task | None]]] = {}
+    subjects = Subjects(files.tasks.tasks)
     for review in files.reviews:
         for task_id in map(names.at_position, names.resolve(review.task)):
             reviews[task_id] = reviews.pop(task_id, [])
-            reviews[task_id].append(review)
+            reviews[task_id].append((review, subjects.of(review, task_id)))
     actions_by_task: dict[str, list[RoundAction]] = defaultdict(list)
     for action in actions:
         actions_by_task[action.task].append(action)
-    tasks = {task.id: task for task in reversed(files.tasks.tasks)}
-    histories = {}
+    histories, newest_first = {}, _is_newest_first(files.reviews)
     for task_id, entries in reversed(reviews.items()):
         its_actions = sorted(
             actions_by_task[task_id] + actions_by_task[ALL_TASKS], key=lambda action: action.time
         )
-        fold = _Fold(task_id, tasks.get(task_id), files.signals.heartbeats, settings)
+        fold = _Fold(task_id, files.signals.heartbeats, settings, newest_first)
         histories[task_id] = fold.history(entries, its_actions)
     active = [history for history in histories.values() if history.active]
     return Rounds(histories, max(active, key=lambda history: history.rounds, default=None), ROUND_LIMIT)
+
+
+def _is_newest_first(reviews: Sequence[Review]) -> bool:
+    """A time that is out of line here and there is more likely invented than a sign of that."""
+    steps = list(pairwise(review.time for review in reviews if review.time))
+    return sum(after < before for before, after in steps) > sum(after > before for before, after in steps)
 
 
 def last_reply(files: SpecFiles, names: TaskNames, issue: TaskHistory) -> Message | None:
@@ -108,7 +117,7 @@ def last_reply(files: SpecFiles, names: TaskNames, issue: TaskHistory) -> Messag
 
 def last_acknowledgement(files: SpecFiles, names: TaskNames, issue: TaskHistory) -> Message | None:
     """Evidence only: reviewers often settle a task in chat, and leave its entry as it was."""
-    reviewed = issue.reviews[-1].time
+    reviewed = issue.verdict.time
     for message in reversed(files.chat.messages):
         if reviewed and message.time and message.time <= reviewed:
             break
@@ -122,62 +131,105 @@ def last_acknowledgement(files: SpecFiles, names: TaskNames, issue: TaskHistory)
     return None
 
 
-def is_active_issue(review: Review, task: Task | None) -> bool:
-    if review.resolved:
-        return False
+def _can_stand(review: Review, task: Task | None) -> bool:
     unchecked = task is not None and not task.done
     return review.status == "FAIL" or (
         review.status == "WARNING" and (review.severity == "critical" or unchecked)
     )
 
 
-class _Fold:
-    def __init__(self, task_id: str, task: Task | None, beats: Heartbeats, settings: Settings) -> None:
-        self._task_id, self._task, self._beats, self._policy = task_id, task, beats, settings
-        self._cycles: list[Cycle] = []
-        self._reset_at = 0
+class _Thread(Struct):
+    """The state of one task. Tasks that share an id have one each."""
 
-    def history(self, reviews: list[Review], actions: list[RoundAction]) -> TaskHistory:
+    task: Task | None
+    standing: Review | None = None
+    open_cycles: list[Cycle] = []
+    objections: list[Review] = []
+    newest: Review | None = None  # by its date, of those that lift or could stand
+    misordered: tuple[Review, Review] | None = None
+
+    @property
+    def rounds(self) -> int:
+        return self.open_cycles[-1].rounds if self.open_cycles else 0
+
+    @property
+    def fails(self) -> bool:
+        return self.standing is not None and self.standing.status == "FAIL"
+
+
+class _Fold:
+    def __init__(self, task_id: str, beats: Heartbeats, settings: Settings, newest_first: bool) -> None:
+        self._task_id, self._beats, self._policy, self._newest_first = task_id, beats, settings, newest_first
+        self._cycles: list[Cycle] = []
+        self._threads: dict[int | None, _Thread] = {}  # by the task's line, the last reviewed last
+
+    def history(self, entries: list[tuple[Review, Task | None]], actions: list[RoundAction]) -> TaskHistory:
+        reviews = [review for review, _ in entries]
         following: dict[int, list[RoundAction]] = defaultdict(list)
         for action in actions:
             following[_place(action, reviews)].append(action)
-        for position, review in enumerate(reviews, 1):
-            self._review(review)
+        for position, (review, task) in enumerate(entries, 1):
+            line = task.ref.line if task else None
+            self._threads[line] = self._threads.pop(line, _Thread(task))
+            self._review(review, self._threads[line])
             neighbours = [entry.time for entry in reviews[position - 1 : position + 1] if entry.is_cycle]
             for action in following.get(position, ()):
                 self._action(action, review, neighbours)
-        cycles, active = tuple(self._cycles), is_active_issue(reviews[-1], self._task)
-        still_open = cycles[self._reset_at :]
+        thread = self._worst()
         return TaskHistory(
             task_id=self._task_id,
-            task=self._task,
+            task=thread.task,
             reviews=tuple(reviews),
-            active=active,
-            rounds=still_open[-1].rounds if active and still_open else 0,
-            deferrals=sum(cycle.deferred for cycle in still_open),
-            cycles=cycles,
-            open_cycles=still_open,
+            standing=thread.standing,
+            objections=tuple(thread.objections),
+            rounds=thread.rounds if thread.standing else 0,
+            deferrals=sum(cycle.deferred for cycle in thread.open_cycles),
+            cycles=tuple(self._cycles),
+            open_cycles=tuple(thread.open_cycles),
+            misordered=next(filter(None, (each.misordered for each in self._threads.values())), None),
         )
 
-    def _review(self, review: Review) -> None:
+    def _worst(self) -> _Thread:
+        return max(reversed(self._threads.values()), key=lambda t: (t.fails, bool(t.standing), t.rounds))
+
+    def _review(self, review: Review, thread: _Thread) -> None:
         if review.is_cycle:
             time = review.time
             heartbeat = judge(self._beats.last_by(time), time, self._policy) if time else None
-            self._count(review, heartbeat, deferred=heartbeat is not None and heartbeat.fresh)
-        if review.resolved or review.status in ("PASS", "RESOLVED"):
-            self._reset_at = len(self._cycles)
+            self._count(thread, review, heartbeat, deferred=heartbeat is not None and heartbeat.fresh)
+            thread.objections.append(review)
+        can_stand = _can_stand(review, thread.task)
+        if review.lifts or can_stand:
+            _note_order(review, thread)
+        if review.lifts:
+            if not (self._newest_first and thread.misordered):
+                thread.standing, thread.open_cycles = None, []
+        elif review.is_cycle and (review.status == "FAIL" or not thread.fails):
+            thread.standing = review if can_stand else None
 
-    def _action(self, action: RoundAction, standing: Review, neighbours: list[datetime | None]) -> None:
+    def _action(self, action: RoundAction, last: Review, neighbours: list[datetime | None]) -> None:
         if action.kind == "release":
-            self._reset_at = len(self._cycles)
-        elif standing.is_cycle and not standing.resolved:
-            previous = self._cycles[-1].time if len(self._cycles) > self._reset_at else None
+            for thread in self._threads.values():
+                thread.open_cycles, thread.objections = [], []
+        elif (thread := self._worst()).standing or (last.is_cycle and not last.resolved):
+            previous = thread.open_cycles[-1].time if thread.open_cycles else None
             if not _any_near(action.time, [previous, *neighbours]):
-                self._count(action, None, action.deferred)
+                self._count(thread, action, None, action.deferred)
 
-    def _count(self, source: Review | RoundAction, heartbeat: Heartbeat | None, deferred: bool) -> None:
-        rounds = self._cycles[-1].rounds if len(self._cycles) > self._reset_at else 0
-        self._cycles.append(Cycle(self._task_id, source, heartbeat, deferred, rounds + (not deferred)))
+    def _count(
+        self, thread: _Thread, source: Review | RoundAction, heartbeat: Heartbeat | None, deferred: bool
+    ) -> None:
+        self._cycles.append(Cycle(self._task_id, source, heartbeat, deferred, thread.rounds + (not deferred)))
+        thread.open_cycles.append(self._cycles[-1])
+
+
+def _note_order(review: Review, thread: _Thread) -> None:
+    """It matters only while the last in the file and the newest by date say different things."""
+    newest = thread.newest
+    if newest and newest.time and review.time and review.time < newest.time:
+        thread.misordered = (newest, review) if newest.lifts != review.lifts else None
+    else:
+        thread.newest, thread.misordered = review, None
 
 
 def _place(action: RoundAction, reviews: list[Review]) -> int:

@@ -22,9 +22,9 @@ def issue_step(files: SpecFiles, issue: TaskHistory | None) -> Step:
     return Step(
         "Task unresolved?",
         issue is not None,
-        f"{issue.task_id} is still {issue.reviews[-1].status}" if issue else "no standing FAIL or WARNING",
-        (issue.reviews[-1].ref if issue else files.ref(REVIEWS),),
-        "Its last review, unless resolved: a FAIL, or a WARNING that is critical or on an open task.",
+        f"{issue.task_id} is still {issue.verdict.status}" if issue else "no standing FAIL or WARNING",
+        (issue.verdict.ref if issue else files.ref(REVIEWS),),
+        "A FAIL stands until a PASS or a resolution. So does a last WARNING, if critical or on an open task.",
     )
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from reviewtop.formats.ralph.case import RalphCase
-from reviewtop.formats.ralph.facts import unreviewed
 from reviewtop.formats.ralph.parse.files import TASKS, SpecFiles
 from reviewtop.formats.ralph.parse.signals import HEARTBEATS
 from reviewtop.formats.ralph.rules.lost_hold import lost_hold_findings
+from reviewtop.formats.ralph.rules.review_findings import in_the_reviews
 from reviewtop.formats.ralph.rules.state_findings import active_prototypes, in_the_state
 from reviewtop.model.settings import NO_PROGRESS_AFTER, QUIET_AFTER
-from reviewtop.model.text import plural, some
+from reviewtop.model.text import plural
 from reviewtop.model.times import rough_span
 from reviewtop.model.verdict import Finding, Ref, Severity
 from reviewtop.runs.rules.agents import is_really_working
@@ -27,7 +27,7 @@ def in_the_run(case: RalphCase) -> Iterator[Finding]:
     yield from _task_layout(files)
     yield from islice(_unseen_blockers(case), _MOST_OF_A_KIND)
     yield from lost_hold_findings(case)
-    yield from _reviews(case)
+    yield from in_the_reviews(case)
     yield from _heartbeat(case)
     yield from active_prototypes(case)
     if not files.complete:
@@ -79,7 +79,7 @@ def _heartbeat(case: RalphCase) -> Iterator[Finding]:
     if issue and not heartbeat.fresh and case.harness.may_read_signals and is_really_working(case):
         message = f"With no heartbeat, task {issue.task_id} risks a false DEADLOCK."
         fix = "Start reviewtop with --beat to send them while the executor works."
-        yield Finding("false_deadlock_risk", WARNING, message, fix, issue.reviews[-1].ref)
+        yield Finding("false_deadlock_risk", WARNING, message, fix, issue.verdict.ref)
     if not beat:
         return
     if beat.time is None:
@@ -182,22 +182,3 @@ def _unseen_blockers(case: RalphCase) -> Iterator[Finding]:
             message = f"The run finished past the {blocker.label} in chat, and that task never passed."
             fix = f"Decide it before merging, then release it ({release})."
             yield Finding("blocker_unseen_by_loop", ERROR, message, fix, blocker.ref)
-
-
-def _reviews(case: RalphCase) -> Iterator[Finding]:
-    facts, say = case.facts, case.how.to_say()
-    files, convergence = facts.files, facts.convergence
-    failed = [h for h in convergence.issues if h.task and h.task.done and h.reviews[-1].status == "FAIL"]
-    if failed:
-        message = f"Checked, though the last review is FAIL: {some([h.task_id for h in failed])}."
-        fix = f"Ask the reviewer to look again, or to uncheck the task ({say})."
-        yield Finding("checked_but_failed", WARNING, message, fix, failed[0].reviews[-1].ref)
-    if not files.reviews and not any(role(message.writer) == "reviewer" for message in files.chat.messages):
-        return
-    if waiting := unreviewed(facts):
-        listed = some([task.id for task in waiting])
-        message = f"{plural(len(waiting), 'checked task')} with no verdict in task_review.md: {listed}."
-        fix = f"Check that the reviewer is still running, or ask it to catch up ({say})."
-        if case.life.finished:
-            fix = "Look at them yourself before merging."
-        yield Finding("unreviewed_tasks", NOTE, message, fix, waiting[0].ref)

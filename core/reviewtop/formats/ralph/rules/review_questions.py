@@ -105,7 +105,7 @@ def is_the_reviewer_heard(case: RalphCase) -> Asked:
     if ignored:
         detail, refs = (
             f"tasks were ticked after its critical FAIL on {ignored.task_id}",
-            (ignored.reviews[-1].ref,),
+            (ignored.verdict.ref,),
         )
     elif unseen:
         detail += f"; ticked since: {some(unseen)}"
@@ -113,7 +113,7 @@ def is_the_reviewer_heard(case: RalphCase) -> Asked:
     yield step if sign else Aside(step)
 
     if ignored:
-        headline = f"Went on past a critical FAIL on task {ignored.task_id}: {ignored.reviews[-1].summary}"
+        headline = f"Went on past a critical FAIL on task {ignored.task_id}: {ignored.verdict.summary}"
         advice = (
             f"{capitalised(read_dispute(case, ignored.task_id))}, or hold the run ({case.how.to_hold()})."
         )
@@ -129,7 +129,7 @@ def is_the_reviewer_heard(case: RalphCase) -> Asked:
 def _ignored_review(case: RalphCase) -> TaskHistory | None:
     written = case.evidence.written.get(REVIEWS, LATEST)
     for issue in case.facts.convergence.issues:
-        review = issue.reviews[-1]
+        review = issue.verdict
         if review.status == "FAIL" and review.severity == "critical":
             since = ticked_since(case.evidence, min(review.time or written, written), issue.task)
             # Ticking the task itself again is an answer, if not yet an accepted one.
