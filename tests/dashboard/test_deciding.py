@@ -53,6 +53,7 @@ async def test_the_digest_starts_where_i_last_looked(scenario):
         scenario.check(200, "1.2")
         scenario.commit(200, "Overnight")
         scenario.minute = 201
+        await shows(pilot, "", "Active 1m ago; on task 1.3")  # for a moment, the tick may be a checkout
         await shows(pilot, "r", "Digest: since you last looked", "Finished: 1 task", "Overnight")
         await shows(pilot, "right", "Finished: 2 tasks")
     async with watching(scenario, 210) as pilot:
