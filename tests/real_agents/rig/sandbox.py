@@ -49,6 +49,7 @@ class Sandbox:
         (self.claude_folder / "settings.json").write_text(json.dumps({"permissions": _PERMISSIONS}))
         dialogs_answered = {
             "hasCompletedOnboarding": True,
+            "hasSeenAutoDefaultNudge": True,  # an offer of auto mode, which only some starts get
             "customApiKeyResponses": {"approved": [_MADE_UP_KEY[-20:]]},
             "projects": {str(folder): {"hasTrustDialogAccepted": True} for folder in (root, self.project)},
         }
