@@ -25,6 +25,7 @@ class Refusal:
     status: int
     kind: str
     headers: dict[str, str] = field(default_factory=lambda: {"x-should-retry": "false"})
+    message: str = "The scene refuses."
 
 
 Reply = tuple[str | Call, ...] | Refusal
@@ -79,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
         # A request without tools wants only a title or a label, whoever sends it.
         reply = self._from_the_scene(body) if body.get("tools") else ("Shop work",)
         if isinstance(reply, Refusal):
-            error = {"type": "error", "error": {"type": reply.kind, "message": "The scene refuses."}}
+            error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
             self._send(reply.status, {"content-type": "application/json", **reply.headers}, json.dumps(error))
         elif reply:
             stream = "".join(
