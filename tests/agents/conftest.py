@@ -3,7 +3,9 @@ import subprocess
 import pytest
 
 from reviewtop.demo.claude import ClaudeWriter
+from tests.agents.looking import Watcher
 from tests.scenario import at
+from tests.writers.claude import ClaudeSession
 
 
 @pytest.fixture
@@ -40,3 +42,28 @@ def executor(session):
     writer.command(at(0), "ralphharness:implement", "feed")
     writer.call(at(1), "Bash", command="pytest")
     return writer
+
+
+@pytest.fixture
+def new_claude(scenario, spawn, config_dir):
+    """Starts a Claude Code session, in the scenario's project unless another folder is given."""
+
+    def begin(name="first", folder=None, **options):
+        return ClaudeSession(config_dir / "claude", folder or scenario.root, spawn(), name=name, **options)
+
+    return begin
+
+
+@pytest.fixture
+def new_executor(new_claude):
+    """The same, set to work on `feed` at `minute`."""
+
+    def begin(*arguments, minute=1, **options):
+        return new_claude(*arguments, **options).command(minute, "ralphharness:implement", "feed")
+
+    return begin
+
+
+@pytest.fixture
+def watcher(scenario):
+    return Watcher(scenario)

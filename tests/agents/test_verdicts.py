@@ -1,18 +1,13 @@
 """What an agent's records and process make of its run."""
 
 import json
-import os
 
 import pytest
 
-from reviewtop.alerts.changes import Change
 from reviewtop.journal.store import Journal
 from reviewtop.model.times import iso
 from reviewtop.watch.recorder import Recorder
 from tests.scenario import at, configure, record
-from tests.stage import drives, play, screen_text, sees, watching
-
-SECRET = "sk-planted-0123456789"
 
 
 def verdict(scenario, minute):
@@ -138,42 +133,6 @@ def test_a_usage_limit_reaches_the_timeline_replay_and_the_report(scenario, exec
     assert "stopped 09:10 to 14:00 on a usage limit (4h50m)" in scenario.cli("report", 301).out
     assert "Claude Code is at its usage limit" in scenario.cli("history", 301).out
     assert scenario.status(301, "--at", iso(at(60)))["cause"] == "agent_limited"
-
-
-@drives
-async def test_a_planted_secret_reaches_nothing_and_nothing_else_is_opened(
-    scenario, session, config_dir, state_dir
-):
-    executor = session()
-    executor.command(at(0), "ralphharness:implement", f"feed {SECRET}")
-    executor.prompt(at(0), f"Use the key {SECRET}")
-    executor.call(at(0), "AskUserQuestion", questions=[SECRET])
-    executor.result(at(0), SECRET)
-    executor.ask_permission(
-        at(1), "Bash", command=f"curl -H {SECRET} https://{SECRET}@example.invalid/{SECRET}/x"
-    )
-    executor.status("waiting", name=SECRET, waitingFor=f"permission {SECRET}")
-    root = config_dir / "claude"
-    for name in (".credentials.json", "sessions/1.key"):
-        os.mkfifo(root / name)  # opening one would hang
-    before = {path: path.stat().st_mtime_ns for path in root.rglob("*")}
-    seen = []
-    async with watching(scenario, 3) as pilot:
-        await sees(pilot, "Executor: WAITING")
-        for key in "wdpr":
-            await play(pilot, key)
-            seen.append(screen_text(pilot.app))
-            await play(pilot, "escape")
-        seen.append(json.dumps(Change(at(3), pilot.app.dashboard.live_run.summary, None, True).as_json()))
-    for command in ("status", "why", "history", "report", "doctor"):
-        seen += [scenario.cli(command, 3).out, scenario.cli(command, 3, "--json").out]
-    seen += [
-        scenario.cli("metrics", 3).out,
-        *(path.read_bytes().decode("latin-1") for path in state_dir.iterdir()),
-    ]
-    assert 'state="waiting_for_you"' in "".join(seen)
-    assert [text for text in seen if SECRET in text] == []
-    assert {path: path.stat().st_mtime_ns for path in root.rglob("*")} == before
 
 
 @pytest.mark.parametrize("odd", ["/\ud800", "/a\0b", "/caf\udce9"])

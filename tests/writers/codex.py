@@ -10,14 +10,15 @@ from tests.writers.records import append_record, end_process, epoch, stamp
 class CodexSession:
     """`home` is Codex's own folder. The file is named for the `minute` at which the session began."""
 
-    def __init__(self, home, project, name="first", minute=0, parent=None):
+    def __init__(self, home, project, name="first", minute=0, parent=None, **meta):
         self.home, self.project, self.name = home, project, name
         self.path = home / f"sessions/{at(minute):%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S}-{name}.jsonl"
         self.process = None
         self._open_calls = []
         self._serial = 0
         lineage = {"parent_thread_id": parent} if parent else {}
-        self.record(minute, "session_meta", id=name, cwd=str(project), cli_version="0.177.3", **lineage)
+        meta = {"id": name, "cwd": str(project), "cli_version": "0.177.3"} | lineage | meta
+        self.record(minute, "session_meta", **meta)
 
     def record(self, minute, kind, /, **payload):
         append_record(self.path, {"timestamp": stamp(minute), "type": kind, "payload": payload})
@@ -33,16 +34,23 @@ class CodexSession:
         kind = "output_text" if role == "assistant" else "input_text"
         return self.item(minute, "message", role=role, content=[{"type": kind, "text": text}])
 
-    def prompt(self, minute, text):
-        self.event(minute, "task_started").record(minute, "turn_context", cwd=str(self.project))
+    def prompt(self, minute, text, **context):
+        self.event(minute, "task_started").record(minute, "turn_context", cwd=str(self.project), **context)
         return self.message(minute, text)
 
     def hook_continues(self, minute, text="Continue to task 2/3"):
         self.message(minute, "That is done.", "assistant")
         return self.message(minute, f'<hook_prompt hook_run_id="stop">{text}</hook_prompt>')
 
+    def call(self, minute, tool, **given):
+        return self._call(minute, "function_call", tool, arguments=json.dumps(given))
+
     def shell(self, minute, command):
-        return self._call(minute, "function_call", "exec_command", arguments=json.dumps({"cmd": command}))
+        return self.call(minute, "exec_command", cmd=command)
+
+    def escalate(self, minute, command):
+        """Asks to run it outside the sandbox. The prompt for approval is not recorded."""
+        return self.call(minute, "exec_command", cmd=command, sandbox_permissions="require_escalated")
 
     def script(self, minute, text):
         """Some models wrap their commands in one."""
@@ -80,6 +88,15 @@ class CodexSession:
     def child(self, minute, name="child"):
         """Returns the subagent's thread."""
         return CodexSession(self.home, self.project, name, minute, parent=self.name)
+
+    def revert(self, minute, name, same_thread=True):
+        """Returns the rollout in which it goes on, which only refers to this one."""
+        meta = {"id": self.name if same_thread else name, "history_base": {"thread_id": self.name}}
+        return CodexSession(self.home, self.project, name, minute, **meta)
+
+    def resume_in(self, folder):
+        self.project = folder
+        return self
 
     def hold(self, spawn, program="codex"):
         """Starts a process called `program` that has the file open, and waits until it runs."""

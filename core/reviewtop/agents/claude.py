@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
-from reviewtop.agents.claude_agent import claude_agent, part_of, pid_file_of
-from reviewtop.agents.claude_lineage import Lineage, lineages
+from reviewtop.agents.claude_agent import claude_agent, folders_of, part_of, pid_file_of
+from reviewtop.agents.claude_lineage import Lineage, lineages, was_handed_over
 from reviewtop.agents.claude_notes import Last
 from reviewtop.agents.claude_pids import PidFile, PidFiles
 from reviewtop.agents.claude_session import ClaudeSession, folder_name
@@ -28,11 +28,15 @@ class ClaudeProject:
         self._sessions: dict[str, ClaudeSession] = {}  # by path
         self._restless: list[ClaudeSession] = []
         self._running: object = None
+        self._with_a_role: list[str] = []  # session ids
         self._refused: list[Path] = []
 
     def read(self, look: Look) -> list[Agent]:
         """Folders are listed only for a thorough look, or when a process has come, gone or moved."""
         local = [file for file in self._pid_files.found if is_inside(file.cwd, self._project)]
+        # A session that moves out of the project takes its transcript along, so it has to be remembered.
+        known = (file for name in self._with_a_role for file in self._pid_files.by_session.get(name, ()))
+        local = list(dict.fromkeys([*local, *known]))
         running = {(file.session, file.cwd) for file in local}
         if look.thorough or running != self._running:
             self._running, self._sessions = running, dict(self._gather(local, look))
@@ -43,30 +47,27 @@ class ClaudeProject:
             session.find_its_file()
         agents, lost, self._restless = [], [], []
         for lineage in lineages([s for s in self._sessions.values() if s.file or not s.main.problem]):
-            file, session = pid_file_of(lineage), lineage[0]
-            if not (file or part_of(lineage).role) or not (cwd := self._folder_of(lineage, file)):
+            file, session, folders = pid_file_of(lineage), lineage[0], folders_of(lineage)
+            if not (file or part_of(lineage).role) or not any(is_inside(f, self._project) for f in folders):
                 continue
             for each in lineage[:2]:
                 each.refresh_subagents(look.thorough)
-            agent = claude_agent(lineage, cwd, look)
+            agent = claude_agent(lineage, look)
             self._restless += lineage[:2] if agent.alive is not False or file else []
-            is_lost = not session.main.exists and _should_have_records(agent, file, look)
+            is_lost = not session.main.exists and _should_have_records(agent, lineage, look)
             lost += [session.main.path] * is_lost
             if agent.recorded or is_lost or (session.main.problem and agent.state is AgentState.WAITING):
                 agents.append(agent)
+        self._with_a_role = [agent.session for agent in agents if agent.role]
         self.problems = [unreadable_records(*fault) for fault in self._faults(lost)][:1]
         return self._without_a_futile_restart(agents)
 
     def _faults(self, lost: list[Path]) -> Iterator[tuple[Path, str]]:
         yield from ((path, "is missing, though its session is in a turn") for path in lost)
-        yield from ((s.main.path, s.main.problem) for s in self._sessions.values() if s.main.problem)
+        tails = (tail for s in self._sessions.values() for tail in (s.main, *s.subagents.values()))
+        yield from ((tail.path, tail.problem) for tail in tails if tail.problem)
         refused = [*self._refused, *(self._pid_files.unreadable if self._sessions else ())]
         yield from ((path, "cannot be read") for path in refused)
-
-    def _folder_of(self, lineage: Lineage, file: PidFile | None) -> str:
-        """Where it works, if that is this project. A session that is resumed elsewhere is still followed."""
-        folders = [file.cwd if file else "", *(session.home for session in lineage)]
-        return next((folder for folder in folders if is_inside(folder, self._project)), "")
 
     def _without_a_futile_restart(self, agents: list[Agent]) -> list[Agent]:
         """A shell loop restarts a failing executor for ever. Only a reply shows that it is working again."""
@@ -142,7 +143,10 @@ def _own_folders(names: list[str], project: Path) -> list[str]:
     return [name for name in alike if name in exact or name.startswith(starts)]
 
 
-def _should_have_records(agent: Agent, file: PidFile | None, look: Look) -> bool:
+def _should_have_records(agent: Agent, lineage: Lineage, look: Look) -> bool:
+    if was_handed_over(lineage) and not lineage[0].notes.last_event:
+        return False  # in the background, the transcript is begun only with the first reply
+    file = pid_file_of(lineage)
     in_turn = agent.state is not AgentState.TURN_ENDED and agent.reason is not Reason.DIALOG
     settled = file and file.status and (not file.status_at or look.now - file.status_at > _FIRST_RECORD)
     return bool(in_turn and settled and agent.alive is not False)

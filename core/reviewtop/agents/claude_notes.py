@@ -42,9 +42,10 @@ class ClaudeNotes(Notes):
         super().__init__(known)
         self.last = Last.NOTHING
         self.last_at: datetime | None = None  # for retries, when they began
+        self.rested_at: datetime | None = None  # when its stop hooks, or a compaction, were last over
         self.version: tuple[int, ...] = ()
         self.first_cwd = ""
-        self.headless = self.has_replied = self.delegates_in_background = False
+        self.headless = self.has_replied = self.delegates_in_background = self.runs_in_background = False
         self.cleared_at: datetime | None = None  # if /clear began it
         self.closed_at: datetime | None = None  # if the process has left it, by exiting or by /clear
         self.continued_in = ""  # the session that took it into the background
@@ -85,9 +86,7 @@ class ClaudeNotes(Notes):
         elif kind == "assistant":
             self._assistant(record, time)
         elif kind == "api-request":
-            again = self._request is not None and self._request == record.get("requestDigest")
-            self._happened(Last.RETRY if again else Last.MID_TURN, self.last_at if again else time)
-            self._request = record.get("requestDigest")
+            self._requested(record.get("requestDigest"), time)
         elif kind == "system":
             self._system(record, time)
         elif kind == "attachment":
@@ -101,14 +100,24 @@ class ClaudeNotes(Notes):
         elif kind == "agent-setting" and (reviewer := self.reviewer_named(words(record.get("agentSetting")))):
             self.set_up_as_reviewer = f"it was started as {reviewer}"
 
-    def _happened(self, last: Last, time: datetime | None) -> None:
+    def _requested(self, digest: object, time: datetime | None) -> None:
+        if time and self.last_at and time < self.last_at and self.last is not Last.MID_TURN:
+            return  # written after its own reply
+        again = self._request is not None and self._request == digest
+        self._happened(Last.RETRY if again else Last.MID_TURN, self.last_at if again else time)
+        self._request = digest
+
+    def _happened(self, last: Last, time: datetime | None, reopens: bool = True) -> None:
         self.last, self.last_at, self._request = last, time, None
-        self.closed_at, self.continued_in = None, ""
+        if reopens:
+            self.closed_at, self.continued_in = None, ""
         if self._let_go and not self._let_go.lasts:
             self._let_go = None
 
     def _system(self, record: Record, time: datetime | None) -> None:
         kind = record.get("subtype")
+        if kind in ("stop_hook_summary", "turn_duration", "compact_boundary"):
+            self.rested_at = time
         if kind == "api_error":
             self._happened(Last.RETRY, self.last_at if self.last is Last.RETRY else time)
         elif kind == "stop_hook_summary":
@@ -149,15 +158,18 @@ class ClaudeNotes(Notes):
         results = [block for block in blocks if block.get("type") == "tool_result"]
         outcome = mapping(record.get("toolUseResult"))
         self.delegates_in_background |= outcome.get("status") == "async_launched"
+        self.runs_in_background |= bool(outcome.get("backgroundTaskId"))
         for result in results:
             self.open_calls.pop(call := words(result.get("tool_use_id")), None)
             self.wake_ups.answered(call, bool(result.get("is_error")), words(outcome.get("id")))
         if not results and not record.get("isMeta"):
             self.open_calls.clear()  # a killed session leaves its call open for ever
             self.has_conversation = True
-        self._happened(
-            Last.INTERRUPTED if text.startswith("[Request interrupted by user") else Last.MID_TURN, time
-        )
+        interrupted = text.startswith("[Request interrupted by user")
+        if interrupted:
+            self.wake_ups.interrupted()
+        # On its way out, the process cuts its tools off and records that.
+        self._happened(Last.INTERRUPTED if interrupted else Last.MID_TURN, time, not (results or interrupted))
 
     def _assistant(self, record: Record, time: datetime | None) -> None:
         blocks = _blocks(record)

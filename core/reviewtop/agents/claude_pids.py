@@ -37,6 +37,7 @@ class PidFile(Struct, frozen=True):
     agent: str  # what it was started as
     status_at: datetime | None
     session_at: datetime | None  # when the process took up this session, if it is not its first
+    in_background: bool  # it took the session over from a terminal
 
     @property
     def process(self) -> tuple[object, ...]:
@@ -111,4 +112,5 @@ def _read(path: Path) -> PidFile | None:
         agent=words(record.get("agent")),
         status_at=epoch_time(record.get("statusUpdatedAt") or record.get("updatedAt"), 1000),
         session_at=epoch_time(record.get("sessionSince"), 1000),
+        in_background=record.get("kind") == "bg",
     )

@@ -67,6 +67,8 @@ class ClaudeSession:
     def life(self, file: PidFile | None, look: Look) -> Life:
         """Exiting, or closing the terminal, removes its pid file. So may a sandbox."""
         notes, pid_files = self.notes, self._pid_files
+        if notes.continued_in and look.is_recent(notes.last_event):
+            return Life.UNKNOWN  # the process that takes it over is still starting
         if file or notes.closed_at:
             self._unseen, self._unlisted = Unseen(), None
             return pid_files.life(file) if file else Life.DEAD

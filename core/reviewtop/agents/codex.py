@@ -84,6 +84,7 @@ class CodexProject:
             if not thread.lineage[0].tail.problem:
                 agents.append(_agent(thread, look))
         faults = [(path, s.tail.problem) for path, s in self._sessions.items() if s.tail.problem]
+        faults += [(rollout.path, rollout.problem) for rollout in self._rollouts.unreadable]
         self.problems = [unreadable_records(*fault) for fault in faults[:1]]
         return agents
 

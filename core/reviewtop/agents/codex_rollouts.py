@@ -1,6 +1,5 @@
 """Which folder and thread each of Codex's rollouts is for. They are filed by date, not by project."""
 
-from contextlib import suppress
 from datetime import datetime
 from glob import escape, glob
 from pathlib import Path
@@ -22,15 +21,24 @@ class Rollout:
         self.thread = self.parent = ""
         self.base = ""  # the thread that it goes on from
         self.folder = ""  # of its latest turn, since it can be resumed in another
+        self.problem = ""  # why its folder cannot be told
         self._searched = 0
 
     def refresh(self, written: datetime) -> None:
-        if written != self.written:
-            self.written = written
-            with suppress(OSError), open_regular(self.path) as file:
+        if written == self.written and not self.problem:
+            return
+        self.written, self.problem = written, ""
+        try:
+            with open_regular(self.path) as file:
                 if not self.folder:
                     self._read_header(file)
                 self._find_last_turn(file)
+                if not (self.folder or self.thread) and lines_with(file, [b"\n"], 0, self._searched):
+                    self.problem = "holds no record that can be read"
+        except FileNotFoundError:
+            pass  # archived since it was listed
+        except OSError as error:
+            self.problem = "" if self.folder else f"cannot be read: {error.strerror}"
 
     def _read_header(self, file: BinaryIO) -> None:
         meta = mapping(record_at(file, 0).get("payload"))
@@ -60,6 +68,7 @@ class Rollouts:
 
     def __init__(self, root: Path) -> None:
         self.found: dict[str, Rollout] = {}  # by path, newest first
+        self.unreadable: list[Rollout] = []  # written lately, so any may be a watched project's executor
         self._pattern = f"{escape(str(root))}/sessions/[0-9]*/[0-9]*/[0-9]*"
 
     def refresh(self, look: Look) -> None:
@@ -70,3 +79,4 @@ class Rollouts:
         for written, path in newest[: recent + _MOST_OLD]:
             self.found[path] = rollout = known.get(path) or Rollout(Path(path))
             rollout.refresh(written)
+        self.unreadable = [rollout for rollout in list(self.found.values())[:recent] if rollout.problem]

@@ -18,6 +18,10 @@ class Look(NamedTuple):
     def age(self, time: datetime) -> timedelta:
         return self.sleeps.awake(time, self.now)
 
+    def is_recent(self, record: datetime | None) -> bool:
+        """Too recent for a process that cannot be found to be taken for dead."""
+        return record is None or self.age(record) < _RECORDS_ARRIVE
+
 
 class Unseen:
     """Dead needs proof: a sandbox can remove a pid file, and another pid namespace hides a process."""
@@ -28,8 +32,4 @@ class Unseen:
     def life(self, last_event: datetime | None, look: Look) -> Life:
         self._first_missed = self._first_missed or last_event
         writes_on = last_event != self._first_missed
-        return (
-            Life.UNKNOWN
-            if writes_on or not last_event or look.age(last_event) < _RECORDS_ARRIVE
-            else Life.DEAD
-        )
+        return Life.UNKNOWN if writes_on or look.is_recent(last_event) else Life.DEAD

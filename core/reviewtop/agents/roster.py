@@ -13,7 +13,7 @@ from reviewtop.agents.codex import CodexProject
 from reviewtop.agents.codex_rollouts import Rollouts
 from reviewtop.agents.folders import is_inside, unreadable_records
 from reviewtop.agents.look import Look
-from reviewtop.model.agents import Agent, AgentState, Clues
+from reviewtop.model.agents import Agent, AgentState, Clues, Reason
 from reviewtop.model.settings import Settings
 from reviewtop.model.sleeps import Sleeps
 from reviewtop.model.text import one_line
@@ -56,9 +56,9 @@ class Roster:
         self._readers = {
             project: self._readers.get(project) or self._new_readers(project) for project in projects
         }
-        agents, problems = {}, {}
+        found: list[Agent] = []
+        problems = {}
         for project, readers in self._readers.items():
-            found: list[Agent] = []
             faults: list[Finding] = []
             for reader in readers:
                 try:
@@ -71,11 +71,12 @@ class Roster:
                             project, f"has a form that is not understood ({type(error).__name__})"
                         )
                     )
-            nested = [other for other in projects if other != project and other.is_relative_to(project)]
-            own = (agent for agent in found if not any(is_inside(agent.cwd, other) for other in nested))
-            agents[project] = tuple(self._with_death_noted(project, agent, now) for agent in own)
             problems[project] = (*faults[:1], *self._missing)
-        self.agents, self.problems = agents, problems
+        self.problems = problems
+        self.agents = {
+            project: tuple(self._timed(project, agent, now) for agent in agents)
+            for project, agents in _by_project(found, projects).items()
+        }
 
     def _new_readers(self, project: Path) -> list[ClaudeProject | CodexProject]:
         return [
@@ -87,14 +88,35 @@ class Roster:
             )
         ]
 
-    def _with_death_noted(self, project: Path, agent: Agent, now: datetime) -> Agent:
-        """The records do not say when it died, and what it wrote until then was its own doing."""
+    def _timed(self, project: Path, agent: Agent, now: datetime) -> Agent:
+        """No record says when it died or was suspended, and what it wrote until then was its own doing."""
         before = next(
             (known for known in self.agents.get(project, ()) if known.session == agent.session), None
         )
-        if agent.state is not AgentState.GONE or not before or before.last_event is None:
+        if not before or before.last_event is None:
             return agent
-        return replace(agent, since=now if before.alive else before.since)
+        if agent.state is AgentState.GONE:
+            return replace(agent, since=now if before.alive else before.since)
+        if agent.reason is Reason.SUSPENDED:
+            was_at_work = before.state in (AgentState.WORKING, AgentState.RETRYING)
+            return replace(agent, since=now if was_at_work else before.since)
+        return agent
+
+
+def _by_project(agents: list[Agent], projects: Collection[Path]) -> dict[Path, list[Agent]]:
+    """Each goes to every project that it has worked in. A folder is the innermost project's."""
+    given: dict[Path, dict[tuple[str, str], Agent]] = {project: {} for project in projects}
+    innermost_first = sorted(projects, key=lambda project: -len(project.parts)) if agents else []
+    # Several readers may have found it, and the one that knows its role has seen the most.
+    for agent in sorted(agents, key=lambda agent: agent.role is None):
+        folders = agent.folders or (agent.cwd,)
+        homes = [next((p for p in innermost_first if is_inside(folder, p)), None) for folder in folders]
+        for folder, home in zip(folders, homes, strict=True):
+            if home:
+                moved_to = str(homes[0]) if homes[0] and homes[0] != home else ""
+                here = replace(agent, cwd=folder, folders=(), moved_to=moved_to)
+                given[home].setdefault((agent.program, agent.session), here)
+    return {project: list(found.values()) for project, found in given.items()}
 
 
 def _missing(root: Path) -> Finding:

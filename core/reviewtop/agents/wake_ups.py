@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reviewtop.agents.notes import words
 from reviewtop.io.jsonl import Record
+from reviewtop.model.times import EARLIEST, MINUTE
 
 _SHORTEST_SLEEP, _LONGEST_SLEEP = 60, 3600  # seconds; Claude Code clamps to these
 _MOST_JOBS = 50
@@ -27,7 +28,8 @@ class WakeUps:
         if tool == "ScheduleWakeup":
             self._alarm, delay = None, given.get("delaySeconds")
             if time and isinstance(delay, int | float) and not given.get("stop"):
-                self._alarm = call, time + timedelta(seconds=min(_LONGEST_SLEEP, max(_SHORTEST_SLEEP, delay)))
+                due = time + timedelta(seconds=min(_LONGEST_SLEEP, max(_SHORTEST_SLEEP, delay)))
+                self._alarm = call, due + (EARLIEST - due) % MINUTE  # it fires on a whole minute
         elif tool == "CronCreate" and time and len(self._jobs) < _MOST_JOBS:
             self._jobs[call] = _Job(words(given.get("cron")), time, given.get("recurring") is not False)
         elif tool == "CronDelete" and not self._jobs.pop(words(given.get("id")), None):
@@ -39,9 +41,13 @@ class WakeUps:
         if (job := self._jobs.pop(call, None)) and not failed:
             self._jobs[job_id or call] = job
 
-    def next_after(self, ended: datetime) -> datetime | None:
-        """For a turn that ended then."""
-        times = [self._alarm[1] if self._alarm else None, *(_due(job, ended) for job in self._jobs.values())]
+    def interrupted(self) -> None:
+        self._alarm = None
+
+    def next_after(self, ended: datetime, resumed: bool) -> datetime | None:
+        """For a turn that ended then. An alarm is lost with the process that set it."""
+        alarm = self._alarm[1] if self._alarm and not resumed else None
+        times = [alarm, *(_due(job, ended) for job in self._jobs.values())]
         return min((time for time in times if time and time > ended), default=None)
 
 

@@ -1,7 +1,7 @@
 """One agent's session, as far as its records tell. It holds times, states, names and paths, and no words."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
 
@@ -9,6 +9,7 @@ from msgspec import Struct
 
 Program = Literal["claude", "codex"]
 PROGRAM_TITLES: dict[Program, str] = {"claude": "Claude Code", "codex": "Codex"}
+STOPPED_GRACE = timedelta(minutes=2)  # for an executor whose turn has ended to begin another
 
 
 class Role(StrEnum):
@@ -95,6 +96,8 @@ class Agent(Struct, frozen=True, kw_only=True):
     program: Program
     session: str
     cwd: str
+    folders: tuple[str, ...] = ()  # all that it has worked in, newest first, until it is given to a project
+    moved_to: str = ""  # the watched project that it has left this one for
     state: AgentState
     reason: Reason | None = None
     alive: bool | None = None  # None if the process cannot be checked

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from reviewtop.model.agents import Agent, Role
 from reviewtop.runs.evidence import Placement
 from reviewtop.watch.tracked import Outline, TrackedRun
 
@@ -33,10 +34,26 @@ def lesser_copies(runs: Outlined) -> Iterator[tuple[TrackedRun, bool, Path | Non
             groups[repository.common_dir, run.location.id.removeprefix(str(repository.root))].append(
                 (run, outline)
             )
-    for copies in groups.values():
-        leader, leading = max(copies, key=lambda pair: (pair[1].last_written, pair[0].home.is_current))
+    for copies in (copies for copies in groups.values() if len(copies) > 1):
+        executors = {run: _executor(run) for run, _ in copies}
+        staffed = {run for run, executor in executors.items() if executor and not executor.moved_to}
+        newest = max(copies, key=lambda pair: (pair[1].last_written, pair[0].home.is_current))
+        # A fresh checkout is newer than the copy that is being worked on, and must not hide its executor.
+        alike = (pair for pair in (newest, *copies) if pair[1].contents == newest[1].contents)
+        leader, leading = next((pair for pair in alike if pair[0] in staffed), newest)
         for run, outline in copies:
-            if run is not leader:
-                # An edit to a copy that is further behind is not the run going on.
-                overtaken = leading.done >= outline.done
-                yield run, outline.contents == leading.contents, leader.home.project if overtaken else None
+            if run is leader:
+                continue
+            # An edit to a copy that is further behind is not the run going on.
+            overtaken = leading.done >= outline.done
+            if (executor := executors[run]) and executor.moved_to:
+                # The state file is seldom committed. Where it stayed behind, so does the loop.
+                overtaken = overtaken and (leading.could_be_live or leading.complete)
+            elif executor and leader not in staffed:
+                overtaken = leading.done > outline.done
+            yield run, outline.contents == leading.contents, leader.home.project if overtaken else None
+
+
+def _executor(run: TrackedRun) -> Agent | None:
+    agents, _ = run.shared.agents.of(run.location.folder, run.home.in_hand or run.place.in_hand)
+    return next((agent for agent in agents if agent.role is Role.EXECUTOR), None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from reviewtop.model.agents import Agent, AgentState, Reason, Role
+from reviewtop.model.agents import STOPPED_GRACE, Agent, AgentState, Reason, Role
 from reviewtop.model.text import capitalised, one_line, plural
 from reviewtop.model.times import EARLIEST, MINUTE, rough_span, span, wall_time
 from reviewtop.model.verdict import Attention, Conclusion, Step
@@ -11,7 +11,6 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.rules.asking import Asked, Rank
 
 WAITING_GRACE = timedelta(seconds=30)
-STOPPED_GRACE = timedelta(minutes=2)
 RESET_GRACE = timedelta(minutes=5)
 RESTART_GRACE = timedelta(minutes=1)
 # A tool that outlives its agent, or a commit hook, may still write for a moment.
@@ -50,6 +49,8 @@ def session_of(agent: Agent | None, case: Case) -> str:
 
 def awaited(agent: Agent) -> str:
     """Completes "It waits for ..."."""
+    if agent.reason is Reason.PERMISSION and agent.tool == "ExitPlanMode":
+        return "you to approve its plan"
     if agent.reason is Reason.PERMISSION:
         return "your permission" + (f" to run {agent.tool}" if agent.tool else "")
     return _WAITS.get(agent.reason, "you") if agent.reason else "you"
@@ -178,7 +179,8 @@ def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
     limited = agent.state is AgentState.LIMITED
     if agent.state is AgentState.GONE and not may_be_restarted(agent, case.now):
         ended, age = _ENDINGS[agent.reason][1], case.ago(agent.last_event or case.now)
-        advice = f"Start {agent.title} again in {one_line(agent.cwd, 400)}, and resume the run {resume}."
+        folder = one_line(agent.moved_to or agent.cwd, 400)
+        advice = f"Start {agent.title} again in {folder}, and resume the run {resume}."
         headline = f"The executor's {ended}; its last record is {age} old{task}"
         yield Conclusion(Attention.NEEDS_YOU, "agent_gone", headline, advice)
     elif limited and agent.resets_at and case.now >= agent.resets_at + RESET_GRACE:

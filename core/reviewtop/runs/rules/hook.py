@@ -30,6 +30,9 @@ def _last_word(agent: Agent) -> str:
         return "the agent was interrupted, which runs no hook"
     if agent.state is AgentState.TURN_ENDED and agent.reason is not Reason.ERROR:
         return "the agent's turn ended, and no hook sent it on"
-    if agent.state is AgentState.TURN_ENDED or (agent.state is AgentState.LIMITED and not agent.resets_at):
+    if agent.state is AgentState.GONE:
+        return "the agent's process has ended, so no hook will run"
+    limited_for_good = agent.state is AgentState.LIMITED and not agent.resets_at
+    if limited_for_good or agent.reason in (Reason.ERROR, Reason.LOGIN):
         return "the agent's turn ended on an error, which runs no stop hook"
     return ""

@@ -61,6 +61,8 @@ class AgentSource:
         if moment.past:
             return replace(evidence, agents=agent_states.as_of(self._journal, str(folder), moment.time))
         agents, problems = self.of(folder, evidence.place.in_hand)
+        if evidence.place.moved_to:  # the copy in which the run went on answers for those that went along
+            agents = tuple(agent for agent in agents if not agent.moved_to)
         return replace(evidence, agents=agents, problems=evidence.problems + problems)
 
 
