@@ -252,7 +252,8 @@ def test_status_gives_the_next_step_of_a_finished_run_with_a_standing_fail(scena
     scenario.finish(1)
     assert "Next:" not in scenario.cli("status", 3).out
     scenario.fail(2)
-    assert "Next: The FAIL on 1.1 still stands" in scenario.cli("status", 3).out
+    assert "Next: Before merging, read its dispute" in scenario.cli("status", 3).out
+    assert scenario.status(30 * 24 * 60)["next_step"].startswith("The FAIL on 1.1 still stands")
 
 
 def test_a_gate_that_was_only_asked_says_so(scenario):

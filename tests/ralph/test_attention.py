@@ -91,6 +91,12 @@ CASES = {
         "needs_you state_repair",
     ),
     "a hold that was overwritten": (held_and_overwritten, 3, "needs_you hold_overwritten"),
+    "finished over a FAIL": (lambda s: (s.fail(1), s.finish(2)), 3, "needs_you finished_over_objection"),
+    "six deferred FAILs": (
+        lambda s: [(s.beat(minute), s.fail(minute)) for minute in range(0, 61, 12)],
+        61,
+        "needs_you not_converging",
+    ),
     "long silent": (lambda s: None, 60, "needs_you stopped"),
     "silent": (lambda s: None, 30, "at_risk overdue"),
     "ticks past a critical FAIL": (

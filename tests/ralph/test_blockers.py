@@ -145,7 +145,7 @@ def test_a_chat_deadlock_that_a_finished_run_left_behind_matters_if_its_task_sti
     scenario.review(1, "PASS" if passed else "FAIL")
     scenario.say(2, "DEADLOCK")
     scenario.finish(3)
-    assert scenario.status(4)["attention"] == "done"
+    assert scenario.status(4)["attention"] == ("done" if passed else "needs_you")
     assert ("finished, but chat never released DEADLOCK" in scenario.cli("why", 4).out) is not passed
     assert ("blocker_unseen_by_loop" in scenario.codes(4)) is not passed
 

@@ -173,7 +173,7 @@ def test_a_finished_run_is_briefed_on_what_was_left_in_chat(scenario, signal, ta
     scenario.finish(5)
     run, briefed = scenario.status(90), document(scenario, "bootstrap", 90, "--dry-run")
     assert (run["attention"], run["blockers"], "blocker_unseen_by_loop" in codes(run)) == (
-        "done",
+        "needs_you",
         [],
         flagged,
     )

@@ -14,7 +14,9 @@ from reviewtop.watch.snapshot import Snapshot
 
 _BLOCKER_CAUSES = ("open_signal", "chat_deadlock", "spec_deficiency", "state_")
 _WORST_FIRST = (
+    "finished_over_objection",
     "deadlock_due",
+    "not_converging",
     "agent_gone",
     "agent_waiting",
     "agent_stopped",

@@ -39,6 +39,13 @@ class RoundAction(Struct, frozen=True):
     reason: str = ""
 
 
+class Acceptance(Struct, frozen=True):
+    """A person's "I accept this finished run as it is", over the objections that `tokens` stand for."""
+
+    time: datetime
+    tokens: tuple[str, ...]
+
+
 class FlagHold(Struct, frozen=True):
     """A hold that reviewtop made by setting awaitingApproval, which the file itself cannot tell from a
     request for approval."""

@@ -38,6 +38,8 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     substance: tuple[str, ...] = ()  # what, beside the cause, makes a verdict a different one
     record_counts: tuple[int, ...] = ()  # grow as its agents write anything but heartbeats
     requests: tuple[str, ...] = ()  # what tells one request to a person from the next
+    objections: tuple[str, ...] = ()  # a token for each FAIL that it finished over
+    accepted: bool = False  # it is done because a person acknowledged those
 
     @property
     def flavour(self) -> str:

@@ -14,6 +14,7 @@ from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span
 
 READING_GIT = "reading_git"  # the cause of a run that has yet to be judged
+OVER_OBJECTION = "finished_over_objection"  # the cause whose acknowledgement accepts the run
 MISSING_PATH = "missing_path"  # a finding, and the cause of the run that stands for that folder
 
 
@@ -151,6 +152,9 @@ class Directions(Struct, frozen=True):
 
     def to_hold(self) -> str:
         return self.to("s", "hold", "--reason", "TEXT")
+
+    def to_reopen(self, task: str) -> str:
+        return self.to("o", "reopen", "--task", task, "--reason", "TEXT")
 
     def to_release(self, task: str = "") -> str:
         return self.to("s", "release", *(("--task", task) if task else ()))

@@ -125,6 +125,11 @@ class Case(Struct, frozen=True):
         return ""
 
     @property
+    def takes_tasks_back(self) -> bool:
+        """Whether its format offers `reopen`."""
+        return False
+
+    @property
     def anchors(self) -> list[datetime | None]:
         """The times whose ages its own rules depend on."""
         return []

@@ -10,7 +10,7 @@ from msgspec import Struct
 from reviewtop.io.files import Digest
 from reviewtop.io.git import Branch, Commit
 from reviewtop.model.agents import Agent, Role
-from reviewtop.model.decisions import FlagHold, RoundAction
+from reviewtop.model.decisions import Acceptance, FlagHold, RoundAction
 from reviewtop.model.settings import Settings
 from reviewtop.model.sleeps import Sleeps
 from reviewtop.model.times import EARLIEST, Moment
@@ -29,10 +29,11 @@ class Placement(Struct, frozen=True):
     epic: str | None = None
     is_epic: bool = False  # it consists of the runs that it needs
     needs: tuple[tuple[str, bool], ...] = ()  # each run's name, and whether it is done if it has no folder
-    # The workspace fills in the rest, from the other runs.
+    # The workspace fills in the rest, from the other runs and the person's marks.
     unlisted: bool = False  # nobody asked for it: it is read only to tell which run is the live one
     waits_for: tuple[str, ...] = ()  # of `needs`, the unfinished
     moved_to: Path | None = None  # the worktree that has a more recent copy
+    acceptance: Acceptance | None = None
     directions: Directions = Directions()  # to its project
 
 

@@ -18,6 +18,7 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.detail import Account, Detail, History, HistoryQuery, Output, recent_disputes
 from reviewtop.runs.format import Format
 from reviewtop.runs.rules.assess import decide, settled_until, valid_until
+from reviewtop.runs.rules.objections import is_accepted, token_of
 from reviewtop.runs.rules.questions import clock_findings
 from reviewtop.runs.sources.versions import FileHistory
 
@@ -118,6 +119,7 @@ def _summary(
 ) -> RunSummary:
     location, place, life, tasks = case.files.location, case.evidence.place, case.life, case.facts.tasks
     episode = [iso(life.executor.time)] if life.executor and conclusion.cause in _RECURRING else []
+    failures = case.facts.convergence.failures if life.finished else ()
     return RunSummary(
         id=location.id,
         kind="spec",
@@ -143,4 +145,6 @@ def _summary(
         substance=(*case.substance, *episode),
         record_counts=case.record_counts,
         requests=case.requests,
+        objections=tuple(token_of(case, issue) for issue in failures),
+        accepted=conclusion.attention is Attention.DONE and any(is_accepted(case, i) for i in failures),
     )

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 from reviewtop.journal.marks import Marks
 from reviewtop.journal.store import key
+from reviewtop.model.decisions import Acceptance
 from reviewtop.model.summary import RunSummary
+from reviewtop.model.times import EARLIEST, iso, parse_time, system_clock
+from reviewtop.model.verdict import OVER_OBJECTION
 from reviewtop.watch.snapshot import Snapshot
 
 
@@ -18,12 +21,28 @@ def acknowledge(marks: Marks, run: RunSummary, undo: bool = False) -> None:
         marks.set(run.id, "lost", "")
     else:
         marks.set(run.id, "acknowledged", "" if undo else run.fingerprint)
+    if undo:
+        marks.set(run.id, "accepted", "")
+    elif run.conclusion.cause == OVER_OBJECTION:
+        marks.set(run.id, "accepted", " ".join((iso(system_clock()), *run.objections)))
+
+
+def acceptances(marks: Marks) -> dict[str, Acceptance]:
+    """By the `key` of each run's id. Unlike other acknowledgements, these change the verdict."""
+    given = {run: mark.split(" ") for run, mark in marks.named("accepted").items()}
+    return {
+        run: Acceptance(parse_time(time) or EARLIEST, tuple(tokens)) for run, (time, *tokens) in given.items()
+    }
 
 
 def acknowledged(marks: Marks, runs: Iterable[RunSummary]) -> frozenset[str]:
-    given = marks.named("acknowledged")
-    marked = (run for run in runs if key(run.id) in given) if given else ()
-    return frozenset(run.id for run in marked if _covers(given[key(run.id)], run))
+    given, accepted = marks.named("acknowledged"), marks.named("accepted")
+    return frozenset(
+        run.id
+        for run in (runs if given or accepted else ())
+        if (run.accepted and key(run.id) in accepted)
+        or (key(run.id) in given and _covers(given[key(run.id)], run))
+    )
 
 
 def drop_lapsed(marks: Marks, snapshot: Snapshot) -> None:

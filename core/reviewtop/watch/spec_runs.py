@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from reviewtop.agents.roster import Roster
 from reviewtop.formats import FORMATS
 from reviewtop.io.files import stamp
-from reviewtop.journal.store import Journal
+from reviewtop.journal.store import Journal, key
 from reviewtop.journal.summaries import Shelf
+from reviewtop.model.decisions import Acceptance
 from reviewtop.model.settings import Settings
 from reviewtop.model.sleeps import Sleeps
 from reviewtop.model.summary import RunSummary
@@ -64,6 +65,7 @@ class SpecRuns:
         self._shown: list[TrackedRun] = []
         self._summaries: tuple[RunSummary, ...] = ()
         self._git_seen: dict[Path, tuple[int, GitLog]] = {}
+        self._acceptances: dict[str, Acceptance] = {}
         self._was_wanted: str | None = None
         self._began = 0.0
         self._now, self._valid_until = EARLIEST, EARLIEST
@@ -151,6 +153,10 @@ class SpecRuns:
                     r for r in own if r.location.folder in changed or (None in changed and r.place.in_hand)
                 )
 
+    def accept(self, acceptances: dict[str, Acceptance]) -> None:
+        if acceptances != self._acceptances:
+            self._acceptances, self._valid_until = acceptances, EARLIEST
+
     def take_revisions(self) -> list[Revision]:
         revisions = [revision for run in self._touched for revision in run.revisions]
         while self._touched:
@@ -237,6 +243,9 @@ class SpecRuns:
                     del places[run]
                 elif moved_to:
                     places[run] = replace(places[run], moved_to=moved_to)
+        for run in places if self._acceptances else ():
+            if acceptance := self._acceptances.get(key(run.location.id)):
+                places[run] = replace(places[run], acceptance=acceptance)
         return places
 
     def _publish(self, shown: list[TrackedRun]) -> None:

@@ -16,7 +16,7 @@ from reviewtop.model.summary import RunSummary
 from reviewtop.model.times import system_clock
 from reviewtop.model.verdict import Directions, Finding
 from reviewtop.runs.detail import Detail
-from reviewtop.watch.acknowledgements import acknowledged
+from reviewtop.watch.acknowledgements import acceptances, acknowledged
 from reviewtop.watch.discovery import Project, default_point, discover, narrowed, path_to, starting_points
 from reviewtop.watch.lost import LostRuns
 from reviewtop.watch.snapshot import Snapshot, by_urgency
@@ -66,6 +66,7 @@ class Workspace:
         self._only: Collection[str] | None = None
         self._projects: list[Project] = []
         self._inputs: list[object] = []
+        self._marks_seen: int | None = None
         self._opened: dict[str, Detail] = {}
         self._runs: tuple[RunSummary, ...] = ()
         self._acknowledged: frozenset[str] = frozenset()
@@ -108,6 +109,9 @@ class Workspace:
         *seeing, lost = self._providers
         for provider in seeing:
             provider.wanted = self.wanted
+        if self._marks_seen != self.marks.revision:
+            self._marks_seen = self.marks.revision
+            self.specs.accept(acceptances(self.marks))
         lists = [provider.summaries(now) for provider in seeing]
         problems = [
             *self.missing.values(),

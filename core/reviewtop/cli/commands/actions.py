@@ -11,6 +11,7 @@ from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import DRY_RUN, ONE_RUN, command, flag, together
 from reviewtop.cli.output import print_document, warn
 from reviewtop.model.errors import WriteError
+from reviewtop.model.verdict import OVER_OBJECTION
 from reviewtop.runs.detail import Detail
 from reviewtop.watch.acknowledgements import acknowledge
 
@@ -127,6 +128,8 @@ def ack(context: Context, as_json: bool, undo: bool) -> int:
         print_document({"name": run.name, "acknowledged": not undo, "attention": run.verdict.attention.value})
     elif undo:
         print(f"{run.name} is no longer acknowledged.")
+    elif run.verdict.cause == OVER_OBJECTION:
+        print(f"Accepted as it is, and so done: {run.name}. {run.verdict.headline}")
     else:
         print(
             f"Acknowledged until it changes: {run.name}, "

@@ -11,6 +11,7 @@ from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
 from reviewtop.formats.ralph.rules.standing import RalphStanding, stage_of
 from reviewtop.model.times import iso
 from reviewtop.runs.case import Case
+from reviewtop.runs.rules.objections import stuck
 
 
 class RalphCase(Case, frozen=True):
@@ -114,6 +115,8 @@ class RalphCase(Case, frozen=True):
         history = self.facts.convergence.histories.get(task)
         is_due = history and history.rounds >= ROUND_LIMIT and not self.heartbeat.fresh
         due = f"after {history.rounds} rounds a DEADLOCK is due" if history and is_due else ""
+        if history and not due and any(issue is history for issue in stuck(self)):
+            due = f"after {len(history.objections)} objections it is not converging"
         return super().why_it_is_yours(task) or due
 
     @property

@@ -44,6 +44,7 @@ from reviewtop.runs.format import Format, Found
 from reviewtop.runs.rules.agents import is_its_executor_at_work
 from reviewtop.runs.rules.asking import Question
 from reviewtop.runs.rules.liveness import make_case
+from reviewtop.runs.rules.objections import did_it_finish_over_an_objection, is_it_converging, unanswered
 from reviewtop.runs.rules.questions import (
     is_it_active,
     is_it_dormant,
@@ -69,6 +70,8 @@ _QUESTIONS: Sequence[Question[RalphCase]] = (
     has_the_executor_replied,
     has_the_reviewer_moved_on,
     are_the_rounds_used_up,
+    is_it_converging,
+    did_it_finish_over_an_objection,
     does_a_hold_stop_the_loop,
     is_it_active,
     is_it_dormant,
@@ -124,9 +127,11 @@ class Ralph(Format[RalphCase]):
     def would_change(self, case: RalphCase) -> Iterator[str]:
         if any(blocker.is_open_signal for blocker in case.blockers):
             yield "A release closes the signal; a fresh heartbeat does not."
-        if case.life.finished:
+        if case.life.finished and not unanswered(case):
             return
         yield from super().would_change(case)
+        if case.life.finished:
+            return
         if case.heartbeat.fresh:
             yield f"{case.facts.settings.stale_minutes}m without a heartbeat: failed reviews count as rounds."
         if issue := case.facts.convergence.issue:

@@ -12,6 +12,7 @@ from reviewtop.model.events import LATER, Box, Event, Kind
 from reviewtop.model.text import how_often, nearest, one_line, plural, some
 from reviewtop.runs.case import Case
 from reviewtop.runs.facts import TaskReviews
+from reviewtop.runs.rules.objections import is_accepted
 from reviewtop.runs.tasks import ALL_TASKS, Task, task_field
 
 
@@ -151,6 +152,12 @@ def _whose_move(
         return "you", f"{verdict}Your move: {why}; decide, then release it ({case.how.to_release(name)})."
     if objection:
         what = "review" if objection.event.kind is Kind.REVIEW else "objection"
+        if (
+            history
+            and case.life.finished
+            and (is_accepted(case, history) or (history.active and not history.objections))
+        ):
+            return "nobody", f"A person accepted the run over the last {what}. Nobody's move."
         if case.life.finished:
             return "you", f"{verdict}Your move: the run has finished, and the last {what} was never settled."
         if any(map(_is_answer, thread[thread.index(objection) + 1 :])):

@@ -17,6 +17,7 @@ class Rank(IntEnum):
 
     LONG_OVER = auto()  # what a dormant run is left as
     SIGNAL = auto()  # a request that dates itself, and holds even in a finished run
+    OBJECTED = auto()  # it finished over a FAIL
     DONE = auto()
     UNSURE = auto()
     LIKELY_OVER = auto()

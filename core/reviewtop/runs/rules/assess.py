@@ -11,6 +11,7 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.rules.agents import agent_deadlines
 from reviewtop.runs.rules.asking import Aside, Question, Rank
 from reviewtop.runs.rules.liveness import AnyCase
+from reviewtop.runs.rules.objections import unanswered
 from reviewtop.runs.rules.questions import is_it_dormant, next_up
 
 
@@ -66,6 +67,8 @@ def settled_until(case: Case) -> datetime:
 
 def would_change(case: Case) -> Iterator[str]:
     life, limit = case.life, case.life.quiet_limit
+    if life.finished and not life.dormant and unanswered(case):
+        yield "A PASS, your release or acknowledgement, or dormancy: done."
     if life.live and life.silence is not None and life.silence < limit:
         yield f"{span(limit)} without a sign of the executor: overdue. {span(2 * limit)}: stopped."
     elif life.live or (life.dormant and not life.finished):

@@ -20,6 +20,7 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.evidence import ActivityKind
 from reviewtop.runs.rules.agents import doing_now, is_finishing, is_its_executor_at_work, session_of
 from reviewtop.runs.rules.asking import Aside, Asked, Outcome, Question, Rank, read_dispute, risk, sign_said
+from reviewtop.runs.rules.objections import did_it_finish_over_an_objection, is_it_converging, unanswered
 from reviewtop.runs.rules.pace import FEWEST_GAPS, QUIET_RULE
 
 NEEDS_YOU, AT_RISK, WORKING = Attention.NEEDS_YOU, Attention.AT_RISK, Attention.WORKING
@@ -58,7 +59,7 @@ def are_its_tasks_checked(
     answer = tasks.finished if files.tasks_known else None
     yield Step("All tasks checked?", answer, (counted or "none found") + remark, (ref,), rule)
 
-    beyond_doubt = facts.complete and not case.standing.executing and not case.blockers
+    beyond_doubt = facts.complete and not (case.standing.executing or case.blockers or unanswered(case))
     if life.finished and (beyond_doubt or not case.unsure):
         yield Rank.LONG_OVER if life.dormant else Rank.DONE, _done(case)
     if files.tasks_unrecorded:
@@ -86,10 +87,12 @@ def _done(case: Case) -> Conclusion:
         headline = f"Every numbered task is checked; {plural(left, 'checklist item')} left open"
     else:
         headline = "The state says complete" + (f"; {plural(left, 'task')} left open" if left else "")
-    failed = next((i.task_id for i in case.facts.convergence.issues if i.verdict.status == "FAIL"), "")
+    failures, failed = case.facts.convergence.failures, next((i.task_id for i in unanswered(case)), "")
     advice = (
         f"The FAIL on {failed} still stands: {read_dispute(case, failed)} before merging." if failed else ""
     )
+    if failures and not failed:
+        headline += f"; accepted over the FAIL on {some([issue.task_id for issue in failures], 3)}"
     return Conclusion(DONE, "all_tasks_checked", headline, advice, failed)
 
 
@@ -217,6 +220,8 @@ def is_it_going_in_circles(case: Case) -> Asked:
 USUAL_QUESTIONS: Sequence[Question[Case]] = (
     is_it_readable,
     are_its_tasks_checked,
+    did_it_finish_over_an_objection,
+    is_it_converging,
     is_it_active,
     is_it_dormant,
     is_its_executor_at_work,

@@ -109,7 +109,10 @@ def _blockers(case: RalphCase) -> Iterator[str]:
 
 def _issue_lines(issue: TaskHistory) -> str:
     review = issue.verdict
-    state = ", ".join(filter(None, (review.severity, f"{plural(issue.rounds, 'round')} (derived)")))
+    count = f"{plural(issue.rounds, 'round')} (derived)"
+    if len(issue.objections) > issue.rounds or issue.deferrals:
+        count = f"{plural(len(issue.objections), 'objection')}: {count}, {issue.deferrals} deferred"
+    state = ", ".join(filter(None, (review.severity, count)))
     checked = ", checked all the same" if issue.task and issue.task.done else ""
     fix = f"\n  Fix hint: {one_line(review.fix_hint, 400)}" if review.fix_hint else ""
     return f"{issue.task_id} {review.status}, {state}{checked}: {review.summary} ({review.ref.label}){fix}"

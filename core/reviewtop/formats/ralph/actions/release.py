@@ -28,6 +28,7 @@ from reviewtop.io.files import decode, stamp
 from reviewtop.model.decisions import Decision, RoundAction
 from reviewtop.model.errors import WriteError
 from reviewtop.model.text import capitalised, clean, one_line, plural, some
+from reviewtop.runs.rules.objections import stuck, unanswered
 from reviewtop.runs.tasks import ALL_TASKS
 
 DEFAULT_REASON = "released by a person"
@@ -112,7 +113,12 @@ def _release_signals(
         for m in stale
     ]
     edits += [f"End the {b.label} at {b.ref.label}, with the message below" for b in scope.chat_holds]
-    edits += [f"Reset the rounds of task {action.task} to 0" for action in actions]
+    failed = {issue.task_id for issue in facts.convergence.failures if case.life.finished}
+    edits += [
+        f"Reset the rounds of task {action.task} to 0"
+        + (", and let the run be done over its FAIL" if action.task in failed else "")
+        for action in actions
+    ]
     writes: list[Write] = []
     # The log goes last, so that a release that is cut short leaves its hold open, and in view.
     for name, text in appended.items():
@@ -209,12 +215,13 @@ class _Scope:
                 yield marker
 
     def resets(self, now: datetime) -> Iterator[RoundAction]:
-        """A blanket release resets only the tasks that were held, or are due a DEADLOCK."""
-        held, fewest = {task for _, task in self.holds}, ROUND_LIMIT if ALL_TASKS in self.wanted else 1
+        """A blanket release resets only the tasks that were held, or that wait for a person."""
+        case, held = self._case, {task for _, task in self.holds}
+        waiting = {issue.task_id for issue in (unanswered(case) if case.life.finished else stuck(case))}
         for issue in self._facts.convergence.issues:
-            if self._covers(issue.task_id) and (
-                issue.rounds >= fewest or held & {issue.task_id, ALL_TASKS, ""}
-            ):
+            is_named = issue.task_id in self.wanted and (issue.objections or issue.rounds)
+            is_due = issue.rounds >= ROUND_LIMIT or (issue.task_id in waiting and issue.objections)
+            if self._covers(issue.task_id) and (is_named or is_due or held & {issue.task_id, ALL_TASKS, ""}):
                 yield RoundAction("release", issue.task_id, now, *issue.anchor())
 
     def _covers(self, task: str) -> bool:

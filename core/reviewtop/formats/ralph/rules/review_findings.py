@@ -8,6 +8,7 @@ from reviewtop.formats.ralph.parse.files import REVIEWS
 from reviewtop.model.text import plural, some
 from reviewtop.model.verdict import Finding, Severity
 from reviewtop.runs.facts import LIFTING, OBJECTIONS, Review
+from reviewtop.runs.rules.objections import unanswered
 from reviewtop.runs.tasks import role
 
 
@@ -17,7 +18,9 @@ def in_the_reviews(case: RalphCase) -> Iterator[Finding]:
     if failed := [h for h in facts.convergence.failures if h.task and h.task.done]:
         message = f"Checked, though a FAIL stands: {some([h.task_id for h in failed])}."
         fix = f"Ask the reviewer to look again, or to uncheck the task ({say})."
-        yield Finding("checked_but_failed", Severity.WARNING, message, fix, failed[0].verdict.ref)
+        is_accepted = case.life.finished and not unanswered(case)
+        severity = Severity.NOTE if is_accepted else Severity.WARNING
+        yield Finding("checked_but_failed", severity, message, fix, failed[0].verdict.ref)
     yield from _unrecognised(case)
     yield from _out_of_order(case)
     if not files.reviews and not any(role(message.writer) == "reviewer" for message in files.chat.messages):
