@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +22,9 @@ from trial import NotMeasured, Trial
 if TYPE_CHECKING:
     from reviewtop.demo.claude import ClaudeWriter
 
+_OTHERS = 500
+_PROJECTS = 50  # that the others are spread over. The watched one is among them
+
 
 def killed_executor(trial: Trial) -> list[Row]:
     on_screen, alerted = [], []
@@ -30,6 +33,7 @@ def killed_executor(trial: Trial) -> list[Row]:
         workloads.NAMED["one"](attempt.project)
         alert = attempt.folder / "alerted"
         with (
+            _others(attempt.folder / "claude", attempt.project),
             _executor(attempt.folder / "claude", attempt.project) as (process, _),
             Dashboard(attempt, "--on-change", f"touch {shlex.quote(str(alert))}") as dashboard,
         ):
@@ -44,13 +48,19 @@ def killed_executor(trial: Trial) -> list[Row]:
                 raise NotMeasured("the executor's death was shown, but the alert command did not run")
             alerted.append(alert.stat().st_mtime - killed_at)
     figure = f"screen {ms(max(on_screen))}, alert {ms(max(alerted))} (slowest of {len(alerted)})"
-    return [Row("A killed executor", figure, "", "within 5 s", max(*on_screen, *alerted) <= 5)]
+    name = f"A killed executor, among {_OTHERS} other sessions"
+    return [Row(name, figure, "", "within 5 s", max(*on_screen, *alerted) <= 5)]
 
 
 def many_transcripts(trial: Trial) -> list[Row]:
     workloads.NAMED["one"](trial.project)
     small, large = trial.folder / "small", trial.folder / "large"
-    with _executor(small, trial.project) as (_, short), _executor(large, trial.project) as (_, long):
+    with (
+        _others(small, trial.project),
+        _others(large, trial.project),
+        _executor(small, trial.project) as (_, short),
+        _executor(large, trial.project) as (_, long),
+    ):
         _grow(short, 1 * MB)
         _grow(long, 50 * MB)
         last_week, opening = time.time() - 7 * 86_400, short.transcript.read_bytes().partition(b"\n")[0]
@@ -68,7 +78,7 @@ def many_transcripts(trial: Trial) -> list[Row]:
     slower, larger = many.seconds / none.seconds, many.peak_bytes / few.peak_bytes
     return [
         Row(
-            "`status`, 5,000 old transcripts and a live one of 50 MB",
+            f"`status`, 5,000 old transcripts, a live one of 50 MB and {_OTHERS} other sessions",
             f"{ms(many.seconds)}: {slower:.2f}x",
             f"with none {ms(none.seconds)}",
             "at most 1.5x",
@@ -86,16 +96,39 @@ def many_transcripts(trial: Trial) -> list[Row]:
 
 @contextmanager
 def _executor(root: Path, project: Path) -> Iterator[tuple[subprocess.Popen[bytes], "ClaudeWriter"]]:
-    from reviewtop.demo.claude import ClaudeWriter  # only there once the environments are set up
-
     with subprocess.Popen(["sleep", "3600"]) as process:
         try:
-            writer = ClaudeWriter(root, project, process.pid)
+            writer = _writer(root, project, process.pid, "executor")
             writer.command(datetime.now(UTC), "ralphharness:implement", "run-000")
             writer.call(datetime.now(UTC), "Bash", command="pytest -q")
             yield process, writer
         finally:
             process.kill()
+
+
+@contextmanager
+def _others(root: Path, project: Path) -> Iterator[None]:
+    """Chats, each with a transcript and a pid file. Half are running, and the others were killed."""
+    folders = [project, *(project.with_name(f"{project.name}-{number}") for number in range(1, _PROJECTS))]
+    with ExitStack() as running:
+        for number in range(_OTHERS):
+            process = running.enter_context(subprocess.Popen(["sleep", "3600"]))
+            running.callback(process.kill)
+            writer = _writer(root, folders[number // 2 % _PROJECTS], process.pid, f"other-{number}")
+            writer.prompt(datetime.now(UTC), "What does this do?")
+            writer.call(datetime.now(UTC), "Read")
+            if number % 2:
+                process.kill()
+                process.wait()
+        yield
+
+
+def _writer(root: Path, project: Path, pid: int, session: str) -> "ClaudeWriter":
+    from reviewtop.demo.claude import ClaudeWriter  # only there once the environments are set up
+
+    writer = ClaudeWriter(root, project, pid, session)
+    writer.status("idle", procStart=Path(f"/proc/{pid}/stat").read_text().split()[21])
+    return writer
 
 
 def _grow(writer: "ClaudeWriter", size: int) -> None:

@@ -1,6 +1,7 @@
 """What proves that an executor is dead, and what does not."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from subprocess import PIPE
@@ -9,7 +10,8 @@ import psutil
 import pytest
 
 from reviewtop.agents import processes
-from tests.agents.looking import GONE, WORKING, minute_of, seen
+from tests.agents.looking import GONE, WAITING, WORKING, minute_of, seen
+from tests.scenario import eventually
 
 AT_WORK, EXITED = f"{WORKING}: executor working", f"{GONE}: executor gone exited"
 BETWEEN_ROUNDS, FAILED = f"{WORKING}: executor gone exited", f"{GONE}: executor gone error"
@@ -127,13 +129,23 @@ def test_a_stepped_clock_is_no_death(new_executor, watcher, step_the_clock, seco
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts a start in ticks")
-@pytest.mark.parametrize(("later", "expected"), [(0, AT_WORK), (100, f"{GONE}: executor gone")])
-def test_the_tick_of_its_start_tells_a_reused_pid_whatever_the_clock_says(
-    scenario, new_executor, later, expected
+@pytest.mark.parametrize(
+    ("later", "sent", "becomes", "expected"),
+    [
+        (0, signal.SIGCONT, psutil.STATUS_SLEEPING, AT_WORK),
+        (100, signal.SIGCONT, psutil.STATUS_SLEEPING, f"{GONE}: executor gone"),
+        (0, signal.SIGSTOP, psutil.STATUS_STOPPED, f"{WAITING}: executor waiting_for_you suspended"),
+        (0, signal.SIGKILL, psutil.STATUS_ZOMBIE, f"{GONE}: executor gone"),
+    ],
+    ids=["the same process", "a reused pid", "suspended", "a zombie"],
+)
+def test_the_tick_of_its_start_names_the_process_whatever_the_clock_says(
+    scenario, new_executor, later, sent, becomes, expected
 ):
     claude = new_executor()
     ticks = int(Path(f"/proc/{claude.process.pid}/stat").read_text().split()[21])
-    claude.says_of_itself(procStart=str(ticks - later), startedAt=1000)
+    claude.says_of_itself(procStart=str(ticks - later), startedAt=1000).process.send_signal(sent)
+    eventually(lambda: psutil.Process(claude.process.pid).status() == becomes)
     assert seen(scenario, 5) == expected
 
 

@@ -47,8 +47,11 @@ class ClaudeProject:
             session.find_its_file()
         agents, lost, self._restless = [], [], []
         for lineage in lineages([s for s in self._sessions.values() if s.file or not s.main.problem]):
-            file, session, folders = pid_file_of(lineage), lineage[0], folders_of(lineage)
-            if not (file or part_of(lineage).role) or not any(is_inside(f, self._project) for f in folders):
+            file, session = pid_file_of(lineage), lineage[0]
+            may_run = file and not self._pid_files.has_died(file)
+            if not (may_run or part_of(lineage).role):
+                continue
+            if not any(is_inside(folder, self._project) for folder in folders_of(lineage)):
                 continue
             for each in lineage[:2]:
                 each.refresh_subagents(look.thorough)
@@ -89,10 +92,11 @@ class ClaudeProject:
         found: dict[str, ClaudeSession] = {}
         sessions = executors = 0
         for written, path in newest_files(own, "", look.since):
-            if not have_enough(sessions, executors, look.now - written):
-                found[path] = session = self._session(path)
-                if is_inside(session.home, self._project):
-                    sessions, executors = sessions + 1, executors + (session.notes.part.role is Role.EXECUTOR)
+            if have_enough(sessions, executors, look.now - written):
+                break
+            found[path] = session = self._session(path)
+            if is_inside(session.home, self._project):
+                sessions, executors = sessions + 1, executors + (session.notes.part.role is Role.EXECUTOR)
         ids = {session.id for session in found.values()}
         elsewhere = [file for name in ids for file in self._pid_files.by_session.get(name, ())]
         for file in dict.fromkeys([*local, *elsewhere]):

@@ -24,7 +24,7 @@ _WAITING_FOR = {"input": Reason.QUESTION, "dialog": Reason.DIALOG, "worker": Rea
 class PidFile(Struct, frozen=True):
     """One running process's own view of itself."""
 
-    path: Path
+    path: str
     pid: int
     session: str
     cwd: str
@@ -70,7 +70,8 @@ class PidFiles:
         if stamps != self._stamps:
             changed = [name for name in names if stamps[name] != self._stamps.get(name)]
             # It is rewritten in place, so one that does not parse keeps its last good value.
-            found = self._found | {name: read for name in changed if (read := _read(self._folder / name))}
+            files = ((name, _read(f"{self._folder}/{name}")) for name in changed)
+            found = self._found | {name: file for name, file in files if file}
             self._found, self._stamps = {name: found[name] for name in names if name in found}, stamps
             self._dead &= set(self.found)
             self.by_session = {}
@@ -78,6 +79,10 @@ class PidFiles:
                 self.by_session.setdefault(file.session, []).append(file)
         broken = (self._folder / name for name in names if name not in self._found)
         self.unreadable = refused or [path for path in broken if processes.exists(int(path.stem))]
+
+    def has_died(self, file: PidFile) -> bool:
+        """As far as earlier looks have shown."""
+        return file in self._dead
 
     def life(self, file: PidFile) -> Life:
         if file in self._dead:
@@ -90,7 +95,7 @@ class PidFiles:
         return life
 
 
-def _read(path: Path) -> PidFile | None:
+def _read(path: str) -> PidFile | None:
     try:
         record = decode_object(read_optional(path))
     except BadJson:

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 from reviewtop.agents import processes
@@ -30,7 +31,8 @@ class ClaudeSession:
         self.file: PidFile | None = None  # the one that names it
         self.last_file: PidFile | None = None  # kept when that goes, for the process is still known
         self._pid_files = pid_files
-        self._folder = path.with_suffix("") / "subagents"
+        self._filed = path.parent.name[:_LONGEST_FOLDER_NAME]
+        self._folder = os.path.join(os.path.splitext(path)[0], "subagents")
         self._folder_stamp: Stamp | None = None
         self._unseen = Unseen()
         self._unlisted: bool | None = None
@@ -42,9 +44,7 @@ class ClaudeSession:
     @property
     def home(self) -> str:
         """The folder that it is filed under. A record's own follows each `cd`; a worktree moves the file."""
-        latest, filed = Path(self.notes.cwd), self.main.path.parent.name[:_LONGEST_FOLDER_NAME]
-        homes = (str(folder) for folder in (latest, *latest.parents) if folder_name(folder) == filed)
-        return real_folder(next(homes, self.notes.first_cwd))
+        return real_folder(_folder_filed_as(self._filed, self.notes.cwd) or self.notes.first_cwd)
 
     def find_its_file(self) -> None:
         files = self._pid_files.by_session.get(self.id, [])
@@ -59,7 +59,7 @@ class ClaudeSession:
             newest = newest_files((folder for folder, _, _ in os.walk(self._folder)), "agent-")
             self.subagents = {
                 path: self.subagents.get(path) or Tail(Path(path), self._new_notes)
-                for _, path in newest[:_MOST_SUBAGENTS]
+                for _, path in islice(newest, _MOST_SUBAGENTS)
             }
         for tail in self.subagents.values():
             tail.refresh()
@@ -90,6 +90,11 @@ class ClaudeSession:
             listed = {other.pid for other in pid_files.found}
             self._unlisted = processes.may_be_running("claude", self.home, last_event, listed)
         return Life.UNKNOWN if self._unlisted else life
+
+
+@lru_cache(maxsize=1024)
+def _folder_filed_as(name: str, cwd: str) -> str:
+    return next((str(f) for f in (Path(cwd), *Path(cwd).parents) if folder_name(f) == name), "")
 
 
 def folder_name(project: str | Path) -> str:

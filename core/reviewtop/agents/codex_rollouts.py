@@ -73,7 +73,7 @@ class Rollouts:
 
     def refresh(self, look: Look) -> None:
         # A session that is still going may have begun, and so be filed, long ago.
-        newest = newest_files(glob(self._pattern), "rollout-", look.since)
+        newest = list(newest_files(glob(self._pattern), "rollout-", look.since))
         recent = sum(look.now - written <= LATELY for written, _ in newest)
         known, self.found = self.found, {}
         for written, path in newest[: recent + _MOST_OLD]:

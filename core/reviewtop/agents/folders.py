@@ -1,7 +1,7 @@
 """Finds the few transcripts that matter among thousands."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -20,17 +20,20 @@ LATELY = timedelta(days=3)
 
 def newest_files(
     folders: Iterable[str | Path], prefix: str, since: datetime = EARLIEST
-) -> list[tuple[datetime, str]]:
+) -> Iterator[tuple[datetime, str]]:
     """The transcripts, with when each was last written, newest first."""
     found, earliest = [], since.timestamp()
     for folder in folders:
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if entry.name.endswith(".jsonl") and entry.name.startswith(prefix):
-                    with suppress(OSError):
-                        if (written := entry.stat().st_mtime) >= earliest:
-                            found.append((from_epoch(written), entry.path))
-    return sorted(found, reverse=True)
+                    try:
+                        written = entry.stat().st_mtime
+                    except OSError:
+                        continue
+                    if written >= earliest:
+                        found.append((written, entry.path))
+    return ((from_epoch(written), path) for written, path in sorted(found, reverse=True))
 
 
 def have_enough(sessions: int, executors: int, age: timedelta) -> bool:
@@ -48,6 +51,7 @@ def real_folder(written: str) -> str:
     return os.path.realpath(written) if os.path.isabs(written) and is_path(written) else ""
 
 
+@lru_cache(maxsize=4096)
 def is_inside(folder: str, project: Path) -> bool:
     return bool(folder) and f"{composed(folder)}/".startswith(os.path.join(composed(project), ""))
 

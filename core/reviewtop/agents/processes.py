@@ -31,19 +31,21 @@ class Life(Enum):
         return None if self is Life.UNKNOWN else self is not Life.DEAD
 
 
+_PROC_STATES = {b"Z": Life.DEAD, b"X": Life.DEAD, b"T": Life.SUSPENDED}
+
+
 def check(pid: int, program: str, started_at: datetime | None, start_ticks: str, domain: str) -> Life:
     """A pid that was reused is dead. One from another container or host is unknown."""
-    import psutil
-
     if domain and _is_foreign(domain):
         return Life.UNKNOWN
+    if sys.platform == "linux" and start_ticks.isdecimal():
+        return _check_by_ticks(pid, int(start_ticks))
+    import psutil
+
     try:
         booted = psutil.boot_time()  # first, since older psutils date a process from its last answer
         process = psutil.Process(pid)
         created, life = process.create_time(), _life_of(process)
-        if sys.platform == "linux" and start_ticks.isdecimal():
-            ticks = (created - booted) * os.sysconf("SC_CLK_TCK")
-            return life if abs(ticks - int(start_ticks)) <= 2 else Life.DEAD  # whatever the clock has done
         if not started_at:
             return Life.UNKNOWN if life.alive else life
         # A step of the clock moves the boot time, and with it the time that psutil gives for a start.
@@ -55,6 +57,19 @@ def check(pid: int, program: str, started_at: datetime | None, start_ticks: str,
         return Life.DEAD
     except (psutil.Error, OSError, OverflowError):
         return Life.UNKNOWN
+
+
+def _check_by_ticks(pid: int, start_ticks: int) -> Life:
+    """Exact, whatever the clock has done, and cheap enough for hundreds of sessions each second."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()  # the name before them may hold anything
+        state, started = fields[0], int(fields[19])
+    except (FileNotFoundError, ProcessLookupError):
+        return Life.DEAD
+    except (OSError, IndexError, ValueError):
+        return Life.UNKNOWN
+    return _PROC_STATES.get(state, Life.ALIVE) if started == start_ticks else Life.DEAD
 
 
 def find_holder(path: Path, program: str) -> tuple[Life, int | None]:
@@ -109,10 +124,10 @@ def exists(pid: int) -> bool:
     return pid < 2**31 and psutil.pid_exists(pid)
 
 
-def is_anothers(path: Path) -> bool:
+def is_anothers(path: str | Path) -> bool:
     """Another account's processes may be hidden from us, so not finding one proves nothing."""
     try:
-        return sys.platform != "win32" and os.geteuid() != path.stat().st_uid
+        return sys.platform != "win32" and os.geteuid() != os.stat(path).st_uid
     except OSError:
         return False
 
