@@ -84,9 +84,15 @@ def test_the_next_round_of_a_headless_loop_takes_over(scenario, new_executor):
     assert seen(scenario, 10) == AT_WORK
 
 
-def test_a_loop_that_restarts_a_failing_executor_is_working_only_once_it_gets_a_reply(scenario, new_executor):
-    new_executor(headless=True).fail(2, "server_error").exit()
-    again = new_executor("second", minute=3, headless=True)
+@pytest.mark.parametrize("continues", [False, True], ids=["a new session", "--continue"])
+def test_a_loop_that_restarts_a_failing_executor_is_working_only_once_it_gets_a_reply(
+    scenario, new_executor, spawn, continues
+):
+    first = new_executor(headless=True).fail(2, "server_error").exit()
+    again = first.resume(spawn()) if continues else new_executor("second", minute=3, headless=True)
+    assert seen(scenario, 3) == FAILED
+    again.record(3, "assistant", message={"model": "<synthetic>", "stop_reason": "stop_sequence"})
+    again.prompt(3, "Go on")
     assert seen(scenario, 3) == FAILED
     again.call(4, "Bash")
     assert seen(scenario, 4) == AT_WORK

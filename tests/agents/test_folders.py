@@ -93,15 +93,19 @@ def worktree(request, scenario, tmp_path):
     return folder
 
 
+def tick_a_task(worktree, minute):
+    tasks = worktree / "specs/feed/tasks.md"
+    tasks.write_text(tasks.read_text().replace("[ ]", "[x]", 1))
+    written(tasks, minute)
+
+
 def take_the_state_along(scenario, worktree):
     written(shutil.copy(scenario.folder / ".ralph-state.json", worktree / "specs/feed"), 2)
 
 
 def test_the_copy_that_the_loop_went_on_in_gets_the_agent(scenario, new_executor, worktree):
     take_the_state_along(scenario, worktree)
-    tasks = worktree / "specs/feed/tasks.md"
-    tasks.write_text(tasks.read_text().replace("[ ]", "[x]", 1))
-    written(tasks, 3)
+    tick_a_task(worktree, 3)
     new_executor().move_to(worktree).call(4, "Bash").kill()
     found = copies(scenario.workspace().read_once(at(20)))
     assert found == {"shop": "idle frozen_copy: ", "side": f"{GONE}: executor gone"}
@@ -115,7 +119,7 @@ def test_a_copy_that_kept_the_state_file_answers_for_an_executor_that_left(
     snapshot = scenario.workspace().read_once(at(minute))
     (alarm,) = (run for run in snapshot.runs if run.conclusion.attention == "needs_you")
     assert (alarm.project, line(alarm)) == (scenario.root, f"{GONE}: executor gone")
-    assert f"again in {worktree}," in alarm.conclusion.next_step
+    assert f"again in {scenario.root} (it had moved to {worktree})," in alarm.conclusion.next_step
 
 
 @pytest.mark.parametrize("identical", [False, True])
@@ -125,6 +129,17 @@ def test_a_fresh_worktree_does_not_hide_the_executor_that_stayed(scenario, new_e
     new_executor().ask_permission(1, "Bash")
     found = copies(scenario.workspace().read_once(at(20)))
     assert found["shop"] == f"{WAITING}: executor waiting_for_you permission"
+
+
+@pytest.mark.parametrize(
+    ("ticked", "expected"), [(3, GONE), (6, "idle frozen_copy")], ids=["its subagent", "somebody, later"]
+)
+def test_a_tick_in_another_worktree_freezes_this_copy_only_if_it_outlasts_the_executor(
+    scenario, new_executor, worktree, ticked, expected
+):
+    tick_a_task(worktree, ticked)
+    new_executor().call(4, "Bash").kill()
+    assert copies(scenario.workspace().read_once(at(20)))["shop"] == f"{expected}: executor gone"
 
 
 def test_a_role_from_before_clear_goes_along_to_a_nested_worktree(scenario, new_executor):

@@ -39,6 +39,25 @@ def test_a_subagent_that_waits_while_another_works_alerts_once(scene):
     scene.finish(claude)
 
 
+def test_a_dialog_is_a_wait_only_once_it_holds_the_work_up(scene):
+    claude = scene.start_run()
+    (subagent,) = scene.delegate(claude)
+    claude.terminal.enter("/model")
+    claude.terminal.shows("esc to cancel")
+    subagent.runs(bash("sleep 40"))
+    scene.watch.sees("working", executor="working")
+    subagent.replies("TASK_COMPLETE")
+    scene.watch.alerts_next("agent_waiting", after=30)
+    claude.terminal.press("Escape")
+    scene.finish(claude)
+
+
+def test_going_to_the_background_raises_no_alert_and_a_prompt_there_does(scene):
+    behind = scene.start_run().goes_to_the_background()
+    behind.replies(bash(NEEDS_PERMISSION))
+    scene.watch.alerts_next("agent_waiting", after=30)
+
+
 def test_clear_raises_no_alert_and_a_prompt_after_it_does(scene):
     claude = scene.start_run()
     scene.do_task(claude)

@@ -2,7 +2,8 @@
 
 import time
 
-from tests.real_agents.rig.model import Refusal
+from tests.real_agents.rig.model import Call, Refusal, bash
+from tests.real_agents.rig.waiting import until
 
 
 def test_a_rate_limit_with_no_reset_time_is_a_stop(scene):
@@ -34,6 +35,41 @@ def test_a_headless_loop_has_a_minute_to_start_the_next_session(scene):
     one_round()
     scene.watch.alerts_next("agent_gone", after=60)
     scene.finish(scene.start_run(headless=True))
+
+
+def test_a_headless_loop_that_keeps_failing_alerts_once(scene):
+    claude = scene.start_run(headless=True)
+    for arguments in (["--continue"], ["--continue"], []):
+        claude.is_refused(Refusal(500, "api_error"))
+        claude.exits()
+        claude = scene.launch("-p", *arguments, scene.workflow.command)
+        claude.thinks()
+        assert scene.watch.why()["cause"] == "agent_gone"
+    scene.watch.alerts_next("agent_gone")
+    scene.finish(claude)
+
+
+def test_closing_the_terminal_in_a_tool_alerts_at_once(scene):
+    claude = scene.start_run()
+    claude.replies(bash("sleep 100"))
+    claude.terminal.shows("sleep 100")
+    claude.terminal.close()
+    scene.watch.alerts_next("agent_gone")
+    assert scene.watch.why()["cause"] == "agent_gone"
+    claude = scene.launch("--continue")
+    claude.is_told("Carry on")
+    scene.finish(claude)
+
+
+def test_a_kill_in_a_worktree_that_lacks_the_state_file_alerts(scene):
+    claude = scene.start_run()
+    claude.runs(Call("EnterWorktree", {"name": "side"}))
+    until(
+        lambda: any("worktrees" in change["path"] for change in scene.watch.changes), "the copy to be listed"
+    )
+    claude.is_killed()
+    scene.watch.alerts_next("agent_gone")
+    assert scene.watch.why("--run", "shop/basket")["cause"] == "agent_gone"
 
 
 def test_a_kill_alerts_at_once_and_an_unrelated_commit_revives_nothing(scene):

@@ -44,7 +44,10 @@ def claude_agent(lineage: Lineage, look: Look) -> Agent:
     # A wake-up outlasts /clear. After another turn, it may have been called off.
     last_turn = next((each.notes for each in lineage if each.notes.last is not Last.NOTHING), main)
     found = state_of(main, subagents, last_turn.wake_ups, file, look)
-    if life is Life.DEAD:
+    if main.headless and main.exited_on_error:
+        # A shell loop resumes it for ever. Only a reply shows that it is working again.
+        life, found = Life.DEAD, State(AgentState.GONE, Reason.ERROR)
+    elif life is Life.DEAD:
         exited = Reason.ERROR if main.headless and main.last in FAILURES else Reason.EXITED
         # A pid file may be left over from an earlier process, which was killed.
         found = State(AgentState.GONE, None if file and not main.closed_at else exited, tool=found.tool)

@@ -46,6 +46,7 @@ class ClaudeNotes(Notes):
         self.version: tuple[int, ...] = ()
         self.first_cwd = ""
         self.headless = self.has_replied = self.delegates_in_background = self.runs_in_background = False
+        self.exited_on_error = False  # and has had no reply since
         self.cleared_at: datetime | None = None  # if /clear began it
         self.closed_at: datetime | None = None  # if the process has left it, by exiting or by /clear
         self.continued_in = ""  # the session that took it into the background
@@ -71,6 +72,7 @@ class ClaudeNotes(Notes):
     def skip_ahead(self) -> None:
         super().skip_ahead()
         self._let_go = self._hook_said = None
+        self.exited_on_error = False
 
     def take(self, record: Record) -> None:
         kind, time = record.get("type"), self._dated(record)
@@ -95,6 +97,7 @@ class ClaudeNotes(Notes):
             began, lasted = record.get("startTime"), record.get("totalDuration")
             ended = began + lasted if isinstance(began, int) and isinstance(lasted, int) else None
             self.closed_at = epoch_time(ended, 1000) or self.last_event
+            self.exited_on_error |= self.last in (Last.LIMIT, Last.LOGIN, Last.ERROR)
         elif kind == "continued-in":
             self.continued_in = words(record.get("continuedInSessionId"))
         elif kind == "agent-setting" and (reviewer := self.reviewer_named(words(record.get("agentSetting")))):
@@ -189,7 +192,8 @@ class ClaudeNotes(Notes):
                 self._used(tool, given)
                 self.wake_ups.asked(words(block.get("id")), tool, given, time)
                 self.has_conversation = True
-        self.has_replied = True
+        if mapping(record.get("message")).get("model") != "<synthetic>":  # as on resuming a turn cut short
+            self.has_replied, self.exited_on_error = True, False
         ended = mapping(record.get("message")).get("stop_reason") in ("end_turn", "stop_sequence", "refusal")
         if ended:
             self.open_calls.clear()

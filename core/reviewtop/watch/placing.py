@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reviewtop.model.agents import Agent, Role
+from reviewtop.model.times import EARLIEST
 from reviewtop.runs.evidence import Placement
 from reviewtop.watch.tracked import Outline, TrackedRun
 
@@ -50,7 +51,9 @@ def lesser_copies(runs: Outlined) -> Iterator[tuple[TrackedRun, bool, Path | Non
                 # The state file is seldom committed. Where it stayed behind, so does the loop.
                 overtaken = overtaken and (leading.could_be_live or leading.complete)
             elif executor and leader not in staffed:
-                overtaken = leading.done > outline.done
+                # Its subagents may have worktrees of their own.
+                went_on_later = leading.last_written > (executor.last_event or EARLIEST)
+                overtaken = leading.done > outline.done and went_on_later
             yield run, outline.contents == leading.contents, leader.home.project if overtaken else None
 
 

@@ -99,6 +99,14 @@ class Claude(Conversation):
         self.is_told("/clear")
         until(lambda: self.session != before, "a new session")
 
+    def goes_to_the_background(self) -> Conversation:
+        """Another process takes the conversation up, as another session."""
+        self.terminal.enter("/bg")
+        self.exits()
+        return Conversation(
+            self._model, lambda asked: not asked.by_subagent and asked.session != self.session
+        )
+
     def is_killed(self) -> None:
         os.kill(self.pid, signal.SIGKILL)
         self.exits()

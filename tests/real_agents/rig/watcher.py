@@ -57,8 +57,8 @@ class Watcher:
         waited = time.monotonic() - start
         assert waited >= after - _EARLY_SECONDS, f"{cause} came after {waited:.0f}s, not {after}s"
 
-    def why(self) -> dict:
-        return json.loads(self._sandbox.run(REVIEWTOP, "why", "--json"))
+    def why(self, *options: str) -> dict:
+        return json.loads(self._sandbox.run(REVIEWTOP, "why", "--json", *options))
 
     def log(self) -> str:
         return "\n".join(

@@ -179,7 +179,8 @@ def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
     limited = agent.state is AgentState.LIMITED
     if agent.state is AgentState.GONE and not may_be_restarted(agent, case.now):
         ended, age = _ENDINGS[agent.reason][1], case.ago(agent.last_event or case.now)
-        folder = one_line(agent.moved_to or agent.cwd, 400)
+        moved = f" (it had moved to {one_line(agent.moved_to, 400)})" if agent.moved_to else ""
+        folder = one_line(agent.cwd, 400) + moved
         advice = f"Start {agent.title} again in {folder}, and resume the run {resume}."
         headline = f"The executor's {ended}; its last record is {age} old{task}"
         yield Conclusion(Attention.NEEDS_YOU, "agent_gone", headline, advice)
