@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from reviewtop.actions.writes import (
     Append,
     ChangedMeanwhile,
-    Replace,
     Write,
     all_or_nothing,
     locked,
@@ -151,7 +150,7 @@ class Operator:
             return ()  # an action that depends on them fails when it comes to write its own
 
     def _write(self, target: Target, plan: Plan) -> None:
-        edited = [write.path for write in plan.writes if isinstance(write, Replace)]
+        edited = [write.path for write in plan.writes if not isinstance(write, Append)]
         with ExitStack() as undo:
             if plan.hold:
                 hold_id = own_writes.add_hold(self.journal, target.id, plan.hold)
@@ -172,7 +171,7 @@ class Operator:
         found, data = read_for_edit(write.path)
         modified, written = target.times.get(str(write.path), (None, None))
         before = found.modified if found and found.modified != modified else written if found else None
-        after = write.data if isinstance(write, Replace) else with_final_newline(data) + write.text.encode()
+        after = with_final_newline(data) + write.text.encode() if isinstance(write, Append) else write.data
         self._quietly(own_writes.add_write, write.path, system_clock(), digest(after), before)
 
     def _quietly(

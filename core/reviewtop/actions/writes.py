@@ -35,7 +35,14 @@ class Replace(Struct, frozen=True):
     data: bytes
 
 
-Write = Append | Replace
+class Create(Struct, frozen=True):
+    """Of a file that must not be there yet."""
+
+    path: Path
+    data: bytes
+
+
+Write = Append | Replace | Create
 
 
 def read_for_edit(path: Path) -> tuple[Stamp | None, bytes]:
@@ -112,7 +119,8 @@ class _Changes:
         self._undoings: list[tuple[Path, Callable[[], bool]]] = []
 
     def make(self, writes: Sequence[Write]) -> None:
-        """What needs disk space comes first. The renames come last, in the order given."""
+        """What needs disk space comes first. The renames follow, in the order given, and then the new
+        files, since those may set a loop going."""
         staged = [(write, *self._stage(write)) for write in writes if isinstance(write, Replace)]
         for write in writes:
             if isinstance(write, Append):
@@ -126,6 +134,10 @@ class _Changes:
             with _as_write_error(write.path):
                 os.replace(new, target)
             self._undoings.append((write.path, partial(_put_back, old, target, stamp(target))))
+        for write in writes:
+            if isinstance(write, Create):
+                with _as_write_error(write.path):
+                    self._create(write)
 
     def take_back(self) -> list[str]:
         """The files that stay changed."""
@@ -160,6 +172,20 @@ class _Changes:
             file.flush()
             os.fsync(descriptor)
         return temporary
+
+    def _create(self, write: Create) -> None:
+        try:
+            descriptor = os.open(write.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        except FileExistsError:
+            raise ChangedMeanwhile(f"{NOTHING_WRITTEN}{write.path.name} keeps changing.") from None
+        written = 0
+        try:
+            written = os.write(descriptor, write.data)
+        finally:
+            os.close(descriptor)
+            self._undoings.append((write.path, partial(_cut_back, write.path, None, 0, written)))
+        if written < len(write.data):
+            raise OSError(0, "the disk is full")
 
     def _append(self, write: Append) -> None:
         target = Path(os.path.realpath(write.path))

@@ -51,7 +51,7 @@ COMMANDS = {
     **dict.fromkeys(("status", "doctor"), "commands.status"),
     "why": "commands.why",
     **dict.fromkeys(("gate", "bootstrap"), "commands.ralph"),
-    **dict.fromkeys(("hold", "release", "say", "ack"), "commands.actions"),
+    **dict.fromkeys(("hold", "release", "say", "reopen", "ack"), "commands.actions"),
     "history": "commands.history",
     "report": "commands.report",
     **dict.fromkeys(("watch", "wait"), "commands.watch"),

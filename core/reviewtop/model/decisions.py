@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reviewtop.model.verdict import Step
 
-DecisionKind = Literal["verdict", "gate", "bootstrap", "hold", "release", "say", "cycle", "beat"]
+DecisionKind = Literal["verdict", "gate", "bootstrap", "hold", "release", "say", "reopen", "cycle", "beat"]
 
 
 class Decision(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""What a person does to a run: `hold`, `say`, `release` and `ack`."""
+"""What a person does to a run: `hold`, `say`, `release`, `reopen` and `ack`."""
 
 import os
 import sys
@@ -15,14 +15,17 @@ from reviewtop.model.verdict import OVER_OBJECTION
 from reviewtop.runs.detail import Detail
 from reviewtop.watch.acknowledgements import acknowledge
 
+_WRITING = together(
+    click.option("--reason", default="", metavar="TEXT", help="your words, as the agents will read them"),
+    DRY_RUN,
+    flag("--yes", "do not ask for confirmation"),
+)
 _INTERVENING = together(
     ONE_RUN,
     click.option(
         "--task", metavar="ID", help="a task id, or all (default: the current task; for release, all)"
     ),
-    click.option("--reason", default="", metavar="TEXT", help="your words, as the agents will read them"),
-    DRY_RUN,
-    flag("--yes", "do not ask for confirmation"),
+    _WRITING,
 )
 
 
@@ -60,6 +63,18 @@ def release(
     if offer.lesser and (keep_markers or (asks and not _ask(offer.question))):
         offer = offer.lesser
     return _intervene(context, run, offer.prepare(task, reason), as_json, dry_run, yes)
+
+
+@command("reopen", "send a task back, with your reason")
+@together(
+    ONE_RUN,
+    click.option("--task", metavar="ID", help="a task id (default: the only one that fails)"),
+    _WRITING,
+)
+@with_context
+def reopen(context: Context, task: str | None, reason: str, as_json: bool, dry_run: bool, yes: bool) -> int:
+    words, (run, offer) = _words(reason), _offered(context)
+    return _intervene(context, run, offer.prepare(task, words), as_json, dry_run, yes)
 
 
 def _offered(context: Context) -> tuple[Detail, Offer]:

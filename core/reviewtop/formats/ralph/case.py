@@ -1,9 +1,11 @@
 """A run of this family at one moment, not yet judged."""
 
+import os
 from datetime import datetime
 
 from reviewtop.formats.ralph.facts import RalphFacts, facts_of
 from reviewtop.formats.ralph.parse.files import SIGNALS, SpecFiles
+from reviewtop.formats.ralph.plugins import hooks_of
 from reviewtop.formats.ralph.rules.blockers import SpecBlocker
 from reviewtop.formats.ralph.rules.convergence import ROUND_LIMIT
 from reviewtop.formats.ralph.rules.harness import HarnessGuess
@@ -65,6 +67,22 @@ class RalphCase(Case, frozen=True):
             f"A {held.label} seems unreleased: see at {held.ref.label} whether it still stands."
             if held
             else ""
+        )
+
+    @property
+    def takes_tasks_back(self) -> bool:
+        return not self.why_no_loop
+
+    @property
+    def why_no_loop(self) -> str:
+        """Why no hook would drive this run, whatever its own files said."""
+        hooks = [hook for hook in hooks_of(self.evidence.place) if hook.harness in self.harness.candidates]
+        led = [hook for hook in hooks if hook.spec == self.files.folder]
+        if not led:
+            pointer = os.path.basename(self.harness.candidates[0].pointer)
+            return f"no loop would obey, since {pointer} does not lead to this run; switch to it first"
+        return (
+            "" if any(hook.enabled for hook in led) else "no loop would obey, since its settings turn it off"
         )
 
     @property

@@ -11,9 +11,10 @@ from reviewtop.formats.ralph.actions.beat import is_due, plan_beat
 from reviewtop.formats.ralph.actions.edits import reread
 from reviewtop.formats.ralph.actions.intervene import plan_hold, plan_say
 from reviewtop.formats.ralph.actions.release import plan_release, what_still_blocks
+from reviewtop.formats.ralph.actions.reopen import plan_reopen
 from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.facts import RalphFacts
-from reviewtop.formats.ralph.parse.files import CHAT, CHAT_LOCK, SIGNALS, SIGNALS_LOCK, STATE_LOCK
+from reviewtop.formats.ralph.parse.files import CHAT, CHAT_LOCK, SIGNALS, SIGNALS_LOCK, STATE_LOCK, TASKS_LOCK
 from reviewtop.formats.ralph.parse.signals import BLOCKING
 from reviewtop.model.text import some
 
@@ -45,6 +46,10 @@ def offers(case: RalphCase) -> list[Offer]:
             releasing, afterwards=lambda acts, done: what_still_blocks(reread(case, acts), case, done)
         )
 
+    def reopen(task: str | None, words: str) -> Action:
+        planner = partial(plan_reopen, case=case, task=task, reason=words)
+        return action(case, planner, *_in_use(case, TASKS_LOCK, CHAT_LOCK, STATE_LOCK))
+
     gate = case.facts.loop_gate
     lines = some([f"{marker.ref.excerpt} at {marker.ref.label}" for marker in gate.markers], 3)
     lifting = Offer(
@@ -65,7 +70,8 @@ def offers(case: RalphCase) -> list[Offer]:
         Offer("say", "Say", "write to the agents, where they will read it", say),
     ]
     is_held = gate.closed or any(blocker.signal in BLOCKING for blocker in case.blockers)
-    return [lifting, *others] if is_held else [*others, lifting]
+    reopening = Offer("reopen", "Reopen", "send a task back, with your reason", reopen)
+    return [lifting, *others, reopening] if is_held else [*others, lifting, reopening]
 
 
 def beat(case: RalphCase, now: datetime) -> Action | None:
@@ -77,6 +83,7 @@ def _in_use(case: RalphCase, *locks: str) -> Iterator[str]:
     """Taking a lock creates it, which a harness that has no such files should be spared."""
     flags = any(harness.holds_by_flag for harness in case.harness.candidates) or case.evidence.hold
     used = {
+        TASKS_LOCK: case.harness.may_read_signals,
         SIGNALS_LOCK: case.harness.may_read_signals or SIGNALS in case.files.present,
         CHAT_LOCK: case.harness.may_read_signals or CHAT in case.files.present,
         STATE_LOCK: flags and case.files.state,

@@ -23,6 +23,7 @@ SPECKIT_STATE = ".speckit-state.json"
 SIGNALS = "signals.jsonl"
 CHAT = "chat.md"
 REVIEWS = "task_review.md"
+TASKS_LOCK = f"{TASKS}.lock"
 SIGNALS_LOCK, CHAT_LOCK, STATE_LOCK = f"{SIGNALS}.lock", f"{CHAT}.lock", ".ralph-state.lock"
 
 # Not parsed, but writing them is all the activity there is before execution starts.
