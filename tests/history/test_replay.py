@@ -46,7 +46,7 @@ def test_replay_at_a_time_equals_what_live_showed_then(story):
         scenario, recorder = Scenario(Path(scratch).resolve() / "shop"), Recorder(Journal())
         scenario.commit(0)
         workspace, live, minute = scenario.workspace(), [], 0
-        workspace.specs.keeps_all = True
+        workspace.specs.keeps_all, workspace.specs.audits = True, False  # no past moment is audited
         for event, gap in [("nothing", 1), *story]:
             with mock.patch("reviewtop.actions.plan.system_clock", lambda minute=minute: at(minute)):
                 EVENTS[event](scenario, minute)

@@ -14,6 +14,7 @@ from reviewtop.formats.ralph.format import Ralph
 from reviewtop.formats.ralph.parse.files import PARSERS, RUN_FILES, location_of
 from reviewtop.io import files
 from reviewtop.journal.store import Journal
+from reviewtop.journal.summaries import Shelf
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import parse_time
 from reviewtop.runs.evidence import Placement
@@ -99,7 +100,9 @@ def spec_folder(name):
 
 
 def reading(folder):
-    shared = Shared(GitSource(), JournalSource(Journal()), AgentSource(Journal()), Settings())
+    journal = Journal()
+    shelf = Shelf(journal.path.parent)
+    shared = Shared(GitSource(), JournalSource(journal), AgentSource(journal), Settings(), shelf)
     return Reading(Ralph(), location_of(folder), folder, shared, waits=True)
 
 

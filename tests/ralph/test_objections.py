@@ -36,7 +36,7 @@ def test_scripts_do_not_merge_it_until_it_is_accepted(objected):
         return cli("status", objected.folder, "--check").status, waited.status
 
     status = objected.status(6)
-    assert status["headline"] == "Finished over a FAIL on 1.2: the test fails"
+    assert status["headline"] == "Finished over a FAIL on 1.2: the test fails (also 2 unreviewed)"
     assert all(way in status["next_step"] for way in ("--task 1.2", "reviewtop ack"))
     assert statuses() == (1, 1)
     assert "Accepted as it is" in cli("ack", objected.folder).out

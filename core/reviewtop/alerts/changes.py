@@ -106,7 +106,7 @@ class ChangeDetector:
             self._there_at_start = {run.id for run in snapshot.runs}
         unchanged, self._runs, changes = set(map(id, self._runs or ())), snapshot.runs, []
         for run in snapshot.runs:
-            if id(run) in unchanged or run.is_unjudged:
+            if id(run) in unchanged or run.is_unjudged or run.awaits_its_audit:
                 continue
             told = self._told.setdefault(run.id, _Told())
             state = (

@@ -59,7 +59,7 @@ class Context:
 
     def snapshot(self, opens_all: bool = False, with_history: bool = False) -> Snapshot:
         """Now, or as of --at."""
-        self.workspace.specs.keeps_all = opens_all
+        self.workspace.specs.keeps_all, self.workspace.specs.audits = opens_all, self.at is None
         live = self.workspace.read_once(self.clock(), with_history or self.at is not None)
         return self.workspace.replayed(live, self.at) if self.at else live
 
@@ -73,6 +73,9 @@ class Context:
             self.workspace.widen()  # to list the choices
             snapshot = self.snapshot(with_history=with_history)
         warn(problem.message for problem in self.workspace.missing.values())
+        if (run := snapshot.pick(self.run_name)).dormant and not self.at:
+            self.workspace.wanted = run.id  # so that it is audited
+            snapshot = self.workspace.snapshot(snapshot.now)
         return snapshot.open(snapshot.pick(self.run_name)), snapshot.now
 
     def history_of(self, run: Detail, now: datetime) -> History:
@@ -116,7 +119,7 @@ class SlowProgress:
 
     def __call__(self, done: int, total: int) -> None:
         if time.monotonic() > self._show_from and sys.stderr.isatty():
-            line = f"Reading git history: {done} of {total} versions" if done < total else ""
+            line = f"Reading git history: {done:,} of {total:,}" if done < total else ""
             print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 

@@ -50,6 +50,7 @@ COMMANDS = {
     "demo": "main",
     **dict.fromkeys(("status", "doctor"), "commands.status"),
     "why": "commands.why",
+    "audit": "commands.audit",
     **dict.fromkeys(("gate", "bootstrap"), "commands.ralph"),
     **dict.fromkeys(("hold", "release", "say", "reopen", "ack"), "commands.actions"),
     "history": "commands.history",

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from reviewtop.model.audit import Doubt
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.documents import Json, event_json, finding_json, time_json
 from reviewtop.model.prose import table, when
@@ -43,6 +44,10 @@ def run_json(run: Detail, now: datetime, acknowledged: bool = False) -> Json:
         **run.output().json(now),
         "findings": [finding_json(finding) for finding in run.findings],
     }
+
+
+def doubt_json(doubt: Doubt) -> Json:
+    return {"task": doubt.task, "code": doubt.code, "message": doubt.message, "commit": doubt.commit}
 
 
 _MOST_NOTE_LINES = 12

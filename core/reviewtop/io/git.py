@@ -9,17 +9,18 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from reviewtop.io.files import MAX_FILE_BYTES, Stamp, decode, read_optional, stamp
 from reviewtop.io.git_process import GitUnavailable as GitUnavailable
 from reviewtop.io.git_process import run_git
+from reviewtop.model.commits import Branch, Commit, FileChange
 from reviewtop.model.errors import UsageError
-from reviewtop.model.text import clean, one_line, plural
+from reviewtop.model.text import clean, one_line
 from reviewtop.model.times import from_epoch
 
 NO_REPOSITORY = "git unavailable: not in a repository"
@@ -47,18 +48,6 @@ _PROMISOR = re.compile(r"^\s*(?:promisor\s*=\s*true|partialclone\s*=)", re.IGNOR
 _DIED = 128
 
 
-class Commit(Struct, frozen=True, gc=False):
-    sha: str
-    time: datetime
-    author: str
-    subject: str
-    parents: tuple[str, ...] = ()
-
-    @property
-    def label(self) -> str:
-        return f"{self.sha[:7]} {self.subject}"
-
-
 class FileVersion(Struct, frozen=True, gc=False):
     path: str  # absolute
     blob: str | None  # None where the commit deleted it
@@ -73,35 +62,10 @@ class ChangedPaths(Struct, frozen=True):
     paths: tuple[str, ...]  # from the root. A merge has none, and a vast commit only its first
 
 
-class FileChange(Struct, frozen=True, gc=False):
-    path: str  # as git has it, so not fit to show
-    added: int
-    removed: int
-
-    @property
-    def label(self) -> str:
-        return f"{one_line(self.path)} +{self.added} -{self.removed}"
-
-
-def diff_summary(changes: Sequence[FileChange]) -> str:
-    added, removed = sum(c.added for c in changes), sum(c.removed for c in changes)
-    return f"{plural(len(changes), 'file')}, +{added:,} -{removed:,}"
-
-
-class Branch(Struct, frozen=True):
-    """`base` is None, and `note` says why, where there is no branch point to measure from."""
-
-    name: str
-    base: str | None = None
-    note: str = ""
-    commits: tuple[Commit, ...] = ()
-    changes: tuple[FileChange, ...] = ()
-
-    @property
-    def summary(self) -> str:
-        if self.base is None:
-            return f"{self.name}, {self.note}"
-        return f"{self.name}, {plural(len(self.commits), 'commit')} since {self.base}"
+class FileEdit(NamedTuple):
+    path: str  # from the root
+    before: str | None  # a blob; None where there was no file
+    after: str | None
 
 
 class Repository(Struct, frozen=True):
@@ -177,6 +141,32 @@ class Repository(Struct, frozen=True):
                 found.append((_commit(field, fields), []))
         return [ChangedPaths(commit, tuple(paths[:_MOST_PATHS])) for commit, paths in found]
 
+    def edits(
+        self, shas: Sequence[str], paths: Sequence[str] = (), telltale: str = ""
+    ) -> dict[str, list[FileEdit]]:
+        """What each commit did to every file; a merge does nothing. With `telltale`, a POSIX pattern, only
+        to those of `paths` in which a line that matches it came or went."""
+        options = (
+            "--raw",
+            "--no-abbrev",
+            "--no-walk",
+            "--full-history",
+            *([f"-G{telltale}"] if telltale else ()),
+        )
+        fields = self._compared(*options, _END, *map(_checked, shas), "--", *paths) if shas else iter(())
+        found: dict[str, list[FileEdit]] = {}
+        for field in fields:
+            if found and field.lstrip().startswith(b":"):
+                before, after = (blob if blob.strip("0") else None for blob in field.decode().split()[2:4])
+                found[next(reversed(found))].append(FileEdit(os.fsdecode(next(fields)), before, after))
+            elif field.strip():
+                found[_commit(field, fields).sha] = []
+        return found
+
+    def tracked(self) -> dict[str, str]:
+        """The blob of every file of HEAD, by its path from the root."""
+        return {os.path.relpath(path, self.root): blob for path, blob in self.committed(["."]).items()}
+
     def versions(self, paths: Sequence[Path]) -> Iterator[FileVersion]:
         """Each committed version of the files under `paths`, newest first."""
         inside = [str(path) for path in paths if path.is_relative_to(self.root)]
@@ -234,9 +224,12 @@ class Repository(Struct, frozen=True):
     def message(self, sha: str) -> str:
         return clean(decode(self._run("log", "-1", "--format=%B", _END, _checked(sha), "--"))).strip()
 
-    def patch(self, sha: str, path: str) -> str:
-        """Of one file, from its first hunk on."""
-        text = decode(self._run("show", "--format=", *_ONE_DIFF, _END, _checked(sha), "--", path))
+    def patch(self, sha: str, path: str, base: str | None = None) -> str:
+        """Of one file, from its first hunk on. With `base`, of all the commits from that one to `sha`."""
+        asking = (
+            ("diff", *_PLAIN_DIFF, _END, _checked(base)) if base else ("show", "--format=", *_ONE_DIFF, _END)
+        )
+        text = decode(self._run(*asking, _checked(sha), "--", path))
         return clean(text[max(0, text.find("\n@@")) :]).strip("\n")
 
     def branch(self, base: str | None = None) -> Branch:
@@ -255,10 +248,12 @@ class Repository(Struct, frozen=True):
         if not point:
             why = "shallow clone" if (self.common_dir / "shallow").exists() else "no shared history"
             return Branch(name, note=f"no branch point with {against}: {why}")
+        commits = tuple(self.commits(f"{_checked(point)}..HEAD"))
+        return Branch(name, one_line(against), "", commits, self.difference(point, "HEAD"), point)
+
+    def difference(self, base: str, tip: str) -> tuple[FileChange, ...]:
         options, fine = ("--numstat", "-z", *_PLAIN_DIFF, _END), (0, _DIED) if self.is_partial() else (0,)
-        rows = self._run("diff", *options, _checked(point), "HEAD", "--", fine=fine)
-        commits = tuple(self.commits(f"{point}..HEAD"))
-        return Branch(name, one_line(against), "", commits, _numstat(_fields(rows)))
+        return _numstat(_fields(self._run("diff", *options, _checked(base), tip, "--", fine=fine)))
 
     def _default_branch(self) -> tuple[str, str]:
         """Its name and its tip; both are empty if there is none."""

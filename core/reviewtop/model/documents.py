@@ -46,6 +46,7 @@ def finding_json(finding: Finding) -> Json:
         "severity": finding.severity.value,
         "message": finding.message,
         "fix": finding.fix,
+        "task": finding.task,
         "ref": ref_json(finding.ref),
     }
 

@@ -40,6 +40,8 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     requests: tuple[str, ...] = ()  # what tells one request to a person from the next
     objections: tuple[str, ...] = ()  # a token for each FAIL that it finished over
     accepted: bool = False  # it is done because a person acknowledged those
+    unreviewed: int = 0  # checked tasks, where it has a reviewer
+    auditing: bool = False  # so its doubts may be about to change
 
     @property
     def flavour(self) -> str:
@@ -56,14 +58,23 @@ class RunSummary(Struct, frozen=True, kw_only=True):
         parts = [
             self.signature,
             self.extent,
-            [finding.code for finding in self.findings],
+            [finding.code for finding in self.findings if not finding.is_doubt],
             *self.record_counts,
         ]
         return ":".join(str(zlib.crc32(ascii(part).encode())) for part in (parts, self.requests))
 
     @property
+    def doubts(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_doubt]
+
+    @property
     def is_done(self) -> bool:
         return self.conclusion.attention is Attention.DONE
+
+    @property
+    def awaits_its_audit(self) -> bool:
+        """So that "done" is never announced without its doubts."""
+        return self.auditing and self.is_done and not self.dormant
 
     @property
     def is_abandoned(self) -> bool:

@@ -166,6 +166,8 @@ class Finding(Struct, frozen=True):
     message: str
     fix: str
     ref: Ref | None = None
+    task: str | None = None  # the one that it is about
+    is_doubt: bool = False  # it came from the audit, which is made late, or for a dormant run not at all
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:

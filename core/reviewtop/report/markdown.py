@@ -10,7 +10,7 @@ from reviewtop.report.text import Section
 # A code span that stands by itself, or else any word.
 _PIECE = re.compile(r"(?<!\S)(\(?`[^`]+`[.,;:)]*)(?!\S)|\S+")
 # Forges make mentions, references, links and emoji of these even when they are escaped.
-_LIVE = re.compile(r"@\w|[#!]\d|://|www\.|\bGH-\d|:[a-z_+][\w+-]*:", re.IGNORECASE)
+_LIVE = re.compile(r"@\w|[#!]\d|://|www\.|\bGH-\d|:[a-z_+][\w+-]*:|(?<!\w):[\w-]+:", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\`*\[\]<~|&$#]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"^(\d*)([-+=>]|(?<=\d)[.)](?= |$))")
 
@@ -24,10 +24,10 @@ def inert(text: str) -> str:
 def _inert_piece(piece: re.Match[str]) -> str:
     if piece[1]:
         return piece[1]
-    return _code(piece[0]) if _LIVE.search(piece[0]) else _SPECIAL.sub(r"\\\g<0>", piece[0])
+    return code(piece[0]) if _LIVE.search(piece[0]) else _SPECIAL.sub(r"\\\g<0>", piece[0])
 
 
-def _code(word: str) -> str:
+def code(word: str) -> str:
     fence = "`" * (1 + max(map(len, re.findall("`+", word)), default=0))
     return f"{fence} {word} {fence}" if "`" in word else f"`{word}`"
 
@@ -39,6 +39,6 @@ def section_lines(section: Section) -> Iterator[str]:
         parts = (
             line.lead and f"**{inert(line.lead)}**",
             inert(line.text),
-            f"({_code(line.ref.label)})" if line.ref else "",
+            f"({code(line.ref.label)})" if line.ref else "",
         )
         yield bullet + " ".join(filter(None, parts)) + ("\n" if following and not line.depth else "")

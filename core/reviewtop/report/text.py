@@ -1,7 +1,8 @@
 """A digest as headings and lines of plain text, for Markdown or the screen to dress."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime, tzinfo
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from reviewtop.model.dispute import Dispute
@@ -49,6 +50,7 @@ class DigestText:
         accounts = [chapter.account for chapter in self._digest.chapters]
         counts = {
             "finished task": sum(len(account.finished) for account in accounts),
+            "doubt": sum(len(account.doubts) for account in accounts),
             "commit": sum(len(account.commits) for account in accounts),
             "dispute": sum(len(account.disputes) for account in accounts),
             "standstill": sum(len(account.standstills) for account in accounts),
@@ -67,13 +69,17 @@ class DigestText:
             title = f"{chapter.title}: {run.conclusion.attention.label}" + (
                 f", {run.extent}" if run.extent else ""
             )
-            findings = [f for f in run.findings if f.severity is not Severity.NOTE]
+            findings = [f for f in run.findings if f.severity is not Severity.NOTE and not f.is_doubt]
+            doubted = {doubt.task for doubt in account.doubts}
+            unreviewed = some([task.name for task in account.unreviewed], 20)
+            summary += [Line("", f"Checked, but never reviewed: {unreviewed}")] if unreviewed else []
             sections += [
                 Section(1, title, summary or [Line("", f"{run.conclusion.headline}.", depth=0)]),
+                Section(2, "In doubt", _first(account.doubts, lambda doubt: iter([Line("", doubt.message)]))),
                 Section(
                     2,
                     f"Finished: {plural(len(account.finished), 'task')}",
-                    _last(account.finished, _MOST_TASKS, self._tick),
+                    _last(account.finished, _MOST_TASKS, partial(self._tick, doubted)),
                 ),
                 Section(
                     2,
@@ -102,9 +108,10 @@ class DigestText:
         today = time.astimezone(self._zone).date() == now.astimezone(self._zone).date()
         return time.astimezone(self._zone).strftime("%H:%M" if today or within_a_day else "%b %d %H:%M")
 
-    def _tick(self, tick: Event) -> Iterator[Line]:
+    def _tick(self, doubted: Collection[str | None], tick: Event) -> Iterator[Line]:
+        doubt = ", in doubt" if tick.task in doubted else ""
         title = tick.text.removeprefix(f"{tick.label} {tick.task}").strip()
-        yield Line(tick.task, f"{one_line(title, 110)} ({self._time(tick.time)})")
+        yield Line(tick.task, f"{one_line(title, 110)} ({self._time(tick.time)}{doubt})")
 
     def _commit(self, commit: Event) -> Iterator[Line]:
         yield Line("", f"{one_line(commit.text.removeprefix(LATER), 130)} ({self._time(commit.time)})")

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Protocol, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from reviewtop.model.audit import Audit, Doubt
 from reviewtop.model.decisions import Decision
 from reviewtop.model.dispute import Dispute
-from reviewtop.model.errors import ReviewtopError
+from reviewtop.model.errors import ReviewtopError, UsageError
 from reviewtop.model.events import Event, since
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.times import LATEST
@@ -59,6 +60,8 @@ class Account(Struct, frozen=True, kw_only=True):
     standstills: Sequence["Standstill"] = ()
     blockers: Sequence[Blocker] = ()
     left: Sequence[Task] = ()
+    doubts: Sequence[Doubt] = ()  # these two are as they stand, whatever the period
+    unreviewed: Sequence[Task] = ()
     facts: Sequence[tuple[str, str]] = ()
 
 
@@ -118,6 +121,10 @@ class Detail(ABC):
 
     @abstractmethod
     def account(self, history: History, start: datetime | None) -> Account: ...
+
+    def audit(self, progress: OnProgress) -> Audit:
+        """It reads files and asks git. Raises `UsageError` if there is nothing to audit."""
+        raise UsageError(f"{self.name} has no tasks to audit.")
 
     @abstractmethod
     def refusal(self, command: str) -> ReviewtopError:

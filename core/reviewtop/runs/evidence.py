@@ -8,8 +8,9 @@ from typing import Protocol
 from msgspec import Struct
 
 from reviewtop.io.files import Digest
-from reviewtop.io.git import Branch, Commit
 from reviewtop.model.agents import Agent, Role
+from reviewtop.model.audit import Inspection
+from reviewtop.model.commits import Branch, Commit
 from reviewtop.model.decisions import Acceptance, FlagHold, RoundAction
 from reviewtop.model.settings import Settings
 from reviewtop.model.sleeps import Sleeps
@@ -35,6 +36,7 @@ class Placement(Struct, frozen=True):
     moved_to: Path | None = None  # the worktree that has a more recent copy
     acceptance: Acceptance | None = None
     directions: Directions = Directions()  # to its project
+    audited: bool | None = None  # if None, unless it is dormant
 
 
 class ActivityKind(StrEnum):
@@ -81,6 +83,8 @@ class Evidence(Struct, frozen=True):
     hold: FlagHold | None = None
     agents: tuple[Agent, ...] = ()
     sleeps: Sleeps = Sleeps()
+    inspection: Inspection | None = None  # None until its ticks have been audited
+    inspecting: bool = False  # so `inspection` may be out of date
     activity: tuple[Activity, ...] = ()  # any source may add to it
     problems: tuple[Finding, ...] = ()  # likewise
     gaps: tuple[str, ...] = ()  # what a source could not find out

@@ -118,6 +118,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     phase: str | None = None
     pointed: Task | None = None  # where the loop says that it is
     reviews: tuple[Review, ...] = ()
+    has_reviewer: bool = False  # so a checked task with no verdict is worth a word
     convergence: Convergence = Convergence()
     blockers: tuple[Blocker, ...] = ()  # the most serious first
     leftovers: tuple[Blocker, ...] = ()  # what a finished run never released; they block nothing
@@ -131,6 +132,24 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def names(self) -> TaskNames:
         return TaskNames([task.id for task in self.tasks.tasks])
+
+    def objection_to(self, task: Task) -> Review | None:
+        """Tasks that share an id share a history, and an objection stands against only one of them."""
+        history = self.convergence.histories.get(task.name)
+        is_its = history and (not history.task or history.task.title == task.title)
+        return history.standing if history and is_its else None
+
+    def verdict_on(self, task: Task) -> str:
+        """Empty if it has none."""
+        history = self.convergence.histories.get(task.name)
+        review = self.objection_to(task) or (history.reviews[-1] if history else None)
+        return ("RESOLVED" if review.is_cycle and review.resolved else review.status) if review else ""
+
+    @cached_property
+    def unreviewed(self) -> list[Task]:
+        """The checked tasks with no verdict. A checklist's items, among tasks with ids, never get one."""
+        tasks = [task for task in self.tasks.tasks if task.id] or self.tasks.tasks
+        return [task for task in tasks if task.done and self.verdict_on(task) in ("", "PENDING")]
 
     @property
     def goal(self) -> str:

@@ -14,7 +14,7 @@ from reviewtop.model.settings import DEFAULTS, Settings
 from reviewtop.model.verdict import Finding
 from reviewtop.runs.case import Case, Standing
 from reviewtop.runs.evidence import Evidence, Placement, Source
-from reviewtop.runs.facts import Facts
+from reviewtop.runs.facts import Facts, Review
 from reviewtop.runs.files import Location, Parsers, RunFiles
 from reviewtop.runs.rules.asking import Question
 from reviewtop.runs.rules.assess import not_known, would_change
@@ -84,6 +84,13 @@ class Format(ABC, Generic[AnyCase]):
         """The tasks, had the file of its ticks parsed as `value`."""
         then = RunFiles(files.location, {**files.values, files.location.ticks: value})
         return self.facts(then, (), DEFAULTS).tasks
+
+    reviews_role: ClassVar[str] = ""  # of the file that holds its reviews, if one does
+
+    def reviews_in(self, value: Any, files: RunFiles) -> Sequence[Review]:
+        """The reviews, had that file parsed as `value`."""
+        then = RunFiles(files.location, {**files.values, self.reviews_role: value})
+        return self.facts(then, (), DEFAULTS).reviews
 
     # Rules.
 

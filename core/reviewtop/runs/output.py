@@ -7,6 +7,7 @@ from reviewtop.model.documents import Json, agent_json, ref_json, step_json, tim
 from reviewtop.model.prose import Sections, step_lines
 from reviewtop.runs.case import Case
 from reviewtop.runs.facts import Blocker
+from reviewtop.runs.rules.doubts import unreviewed
 
 
 class SpecOutput:
@@ -16,7 +17,7 @@ class SpecOutput:
     def json(self, now: datetime) -> Json:
         case = self.case
         facts, life, place, current = case.facts, case.life, case.evidence.place, case.current
-        issue = facts.convergence.issue
+        issue, inspection = facts.convergence.issue, case.evidence.inspection
         return {
             "current": place.is_current,
             "phase": facts.phase,
@@ -38,6 +39,8 @@ class SpecOutput:
                 and {"id": current.id, "title": current.title, "ref": ref_json(current.ref)},
                 "loop_points_at": facts.pointed and facts.pointed.id,
                 "skipped": [task.id for task in case.skipped],
+                "in_doubt": inspection.tasks if inspection and not inspection.fault else None,
+                "unreviewed": [task.name for task in unreviewed(case)],
             },
             "heartbeat": {
                 "state": "absent",

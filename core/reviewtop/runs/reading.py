@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from msgspec.structs import replace
 
 from reviewtop.journal.store import Journal
+from reviewtop.journal.summaries import Shelf
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import Settings
 from reviewtop.model.times import Moment
@@ -18,6 +19,7 @@ from reviewtop.runs.facts import Facts
 from reviewtop.runs.files import Location, Parsed, Parsers, RunFiles, assemble
 from reviewtop.runs.format import Format, Found
 from reviewtop.runs.sources.agents import AgentSource
+from reviewtop.runs.sources.audit import AuditSource
 from reviewtop.runs.sources.files import FileSource, Revision, RunReader
 from reviewtop.runs.sources.git import CommitSource, GitSource
 from reviewtop.runs.sources.journal import JournalSource, OwnWriteSource
@@ -35,6 +37,7 @@ class Shared(NamedTuple):
     journal: JournalSource
     agents: AgentSource
     settings: Settings
+    shelf: Shelf
 
 
 class Reading:
@@ -50,6 +53,7 @@ class Reading:
         )
         commits = CommitSource(shared.git)
         self.task_files = TaskFileSource(shared.git, commits, waits)
+        self._audit = AuditSource(history, format, shared.shelf, waits)
         # In order, since a source may build on what the earlier ones found.
         self._sources: tuple[Source, ...] = (
             shared.journal,
@@ -61,6 +65,7 @@ class Reading:
             self.task_files,
             WorkSource(shared.git),
             shared.agents,
+            self._audit,
         )
         self._fault: Exception | None = None  # in parsing the files as they now are
         self._run: SpecRun | None = None
@@ -87,7 +92,7 @@ class Reading:
             if git_is_behind:
                 evidence = _with_times_of(run.case.evidence if run else None, evidence)
             if not run or run.case.evidence != evidence or not run.case.now <= now < run.valid_until:
-                run = SpecRun(self._format, self._format.case(evidence, now), self._history)
+                run = SpecRun(self._format, self._format.case(evidence, now), self._history, self._audit)
         except Exception as error:
             run = self._given_up(place, now, error)
         self._run = run
@@ -96,7 +101,7 @@ class Reading:
     def as_of(self, place: Placement, moment: datetime) -> SpecRun:
         try:
             evidence = self._gather(place, Moment(moment, past=True))
-            return SpecRun(self._format, self._format.case(evidence, moment), self._history)
+            return SpecRun(self._format, self._format.case(evidence, moment), self._history, None)
         except Exception as error:
             return self._given_up(place, moment, error)
 
@@ -143,7 +148,7 @@ class _NoFormat(Format[Case]):
 
 
 def _bare(evidence: Evidence, history: FileHistory, now: datetime) -> SpecRun:
-    return SpecRun(_NO_FORMAT, _NO_FORMAT.case(evidence, now), replace(history, parsers={}))
+    return SpecRun(_NO_FORMAT, _NO_FORMAT.case(evidence, now), replace(history, parsers={}), None)
 
 
 def blank_run(folder: Path, project: Path, settings: Settings, journal: Journal, now: datetime) -> SpecRun:

@@ -7,19 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from reviewtop.model.audit import Audit, Doubt
 from reviewtop.model.decisions import Decision
 from reviewtop.model.dispute import Dispute
-from reviewtop.model.errors import ReviewtopError, WriteError
+from reviewtop.model.errors import ReviewtopError, UsageError, WriteError
 from reviewtop.model.events import LATER, Box, Kind, since
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention, Conclusion, Finding, Severity, decided, ranked
 from reviewtop.runs.case import Case
-from reviewtop.runs.detail import Account, Detail, History, HistoryQuery, Output, recent_disputes
+from reviewtop.runs.detail import Account, Detail, History, HistoryQuery, OnProgress, Output, recent_disputes
 from reviewtop.runs.format import Format
 from reviewtop.runs.rules.assess import decide, settled_until, valid_until
+from reviewtop.runs.rules.doubts import doubt_findings, unreviewed
 from reviewtop.runs.rules.objections import is_accepted, token_of
 from reviewtop.runs.rules.questions import clock_findings
+from reviewtop.runs.sources.audit import AuditSource
 from reviewtop.runs.sources.versions import FileHistory
 
 if TYPE_CHECKING:
@@ -30,9 +33,12 @@ _RECURRING = ("stopped", "overdue", "agent_gone", "agent_waiting", "agent_stoppe
 
 
 class SpecRun(Detail):
-    def __init__(self, format: Format[Any], case: Case, past: FileHistory) -> None:
+    def __init__(
+        self, format: Format[Any], case: Case, past: FileHistory, auditor: AuditSource | None
+    ) -> None:
         conclusion, deciding, steps = decide(case, format.questions())
-        found = (*case.files.problems, *case.evidence.problems, *clock_findings(case), *format.findings(case))
+        problems = (*case.files.problems, *case.evidence.problems, *clock_findings(case))
+        found = (*problems, *format.findings(case), *doubt_findings(case))
         findings = () if conclusion.cause == "frozen_copy" else ranked(found)
         serious = next((finding for finding in findings if finding.severity is not Severity.NOTE), None)
         if serious and not conclusion.advice:
@@ -44,7 +50,7 @@ class SpecRun(Detail):
         )
         super().__init__(_summary(case, conclusion, findings, until), verdict, until)
         self.format, self.case, self.past_contents = format, case, case.files.past_contents
-        self._past = past
+        self._past, self._auditor = past, auditor
 
     @property
     def subject(self) -> str:
@@ -87,6 +93,19 @@ class SpecRun(Detail):
         name = disputes.find(task)
         return disputes.dispute(name, with_commits(self.case, disputes, name, history, self._past.git))
 
+    def audit(self, progress: OnProgress) -> Audit:
+        files = self.case.files
+        if not self._auditor or not files.tasks_known:
+            why = files.absence(files.location.ticks) if files.past_contents is None else "this is a replay"
+            raise UsageError(f"{self.name} cannot be audited: {why or 'it cannot be read'}.")
+        return self._auditor.examiner.audit(self.case, progress)
+
+    def _doubts(self) -> Sequence[Doubt]:
+        evidence = self.case.evidence
+        if evidence.inspection and not evidence.inspecting:
+            return evidence.inspection.doubts
+        return self._auditor.inspect(evidence).doubts if self._auditor else ()
+
     def account(self, history: History, start: datetime | None) -> Account:
         from reviewtop.runs.history.disputes import Disputes
         from reviewtop.runs.history.standstills import standstills
@@ -107,6 +126,8 @@ class SpecRun(Detail):
                 (disputes.dispute(n, disputes.thread(n)) for n in disputes.contested()), start
             ),
             standstills=[stop for stop in stops if not (start and stop.end and stop.end <= start)],
+            doubts=self._doubts(),
+            unreviewed=unreviewed(case),
             blockers=[blocker for blocker in case.blockers if not blocker.is_note],
             left=[task for task in case.facts.tasks.tasks if not task.done],
             facts=([("Branch", branch.summary)] if branch else [])
@@ -147,4 +168,6 @@ def _summary(
         requests=case.requests,
         objections=tuple(token_of(case, issue) for issue in failures),
         accepted=conclusion.attention is Attention.DONE and any(is_accepted(case, i) for i in failures),
+        unreviewed=len(unreviewed(case)),
+        auditing=case.evidence.inspecting,
     )

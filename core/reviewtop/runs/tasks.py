@@ -152,7 +152,12 @@ _MOST_PATHS = 40
 
 
 def task_field(body: str, *names: str) -> str:
-    """The text under the first label that starts with one of `names`, which are in lower case."""
+    """The text under the first label that starts with one of `names`, which are in lower case. The plan's
+    are in bold, and an agent may put its result above one, under the same name."""
+    return _field(body, names, only_bold=True) or _field(body, names, only_bold=False)
+
+
+def _field(body: str, names: tuple[str, ...], only_bold: bool) -> str:
     found: list[str] | None = None
     indent, fenced = 0, False
     for line in body.split("\n"):
@@ -162,7 +167,7 @@ def task_field(body: str, *names: str) -> str:
             if line.strip() == "---" or (label and len(line) - len(line.lstrip()) <= indent):
                 break
             found.append(line)
-        elif label and (label[1] or label[2] or "").lower().startswith(names):
+        elif label and (label[1] or (not only_bold and label[2]) or "").lower().startswith(names):
             found, indent = [line[label.end() :]], len(line) - len(line.lstrip())
     first, *rest = found or [""]
     lines = [first.strip(), *textwrap.dedent("\n".join(rest)).split("\n")]

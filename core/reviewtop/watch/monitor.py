@@ -44,7 +44,14 @@ class Monitor:
         self._publish: Callable[[Snapshot], None] = lambda snapshot: None
         self._looking = Loop("Checking the files", self._step)
         self._asking_git = Loop("Reading git", self._ask_git)
-        self._loops = self._looking, self._asking_git, self.file_events.loop, self.recorder.loop
+        self._auditing = Loop("Auditing", self._audit)
+        self._loops = (
+            self._looking,
+            self._asking_git,
+            self._auditing,
+            self.file_events.loop,
+            self.recorder.loop,
+        )
         self._tick_seconds = tick_seconds
         self._guard = threading.Lock()
         self._hints: set[Path] = set()
@@ -62,7 +69,7 @@ class Monitor:
 
     def stop(self) -> None:
         for loop in self._loops:
-            loop.stop(0 if loop in (self._asking_git, self.recorder.loop) else 2)
+            loop.stop(0 if loop in (self._asking_git, self._auditing, self.recorder.loop) else 2)
         with suppress(TimeoutError):
             background.start("Writing the last of the journal", self.recorder.flush).result(2)
         self.recorder.turns.give_up()
@@ -104,6 +111,7 @@ class Monitor:
             self.file_events.follow(workspace.folders())
         if sweep or hints or changed:
             self._asking_git.woken.set()
+            self._auditing.woken.set()
         return snapshot
 
     def _write_later(self, write: Callable[[Journal], None]) -> None:
@@ -159,4 +167,10 @@ class Monitor:
         for git in list(self.workspace.specs.git.values()):
             if git.is_due() and not self._asking_git.stopped:
                 git.ask()
+                self._looking.woken.set()
+
+    def _audit(self) -> None:
+        for git in list(self.workspace.specs.git.values()):
+            while git.backlog and not self._auditing.stopped:
+                git.work_off_one()
                 self._looking.woken.set()

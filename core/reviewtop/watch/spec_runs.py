@@ -48,6 +48,8 @@ class SpecRuns:
         self.git: dict[Path, GitSource] = {}  # by project
         self.opened: dict[str, Detail] = {}
         self.wanted: str | None = None
+        self.named: Collection[str] = ()  # the runs that a command was given, by id
+        self.audits = True  # unless the runs are read only to be replayed
         self.keeps_all = False  # parsed, for a command that will open every one
         self.watching = False  # so git answers on another thread, and the runs are read a few at a time
         self.unread: deque[TrackedRun] | None = None  # the last to be read, in that case
@@ -92,7 +94,9 @@ class SpecRuns:
     def follow(self, projects: Sequence[Project]) -> None:
         self._shared = {
             project.root: self._shared.get(project.root)
-            or Shared(GitSource(), self._journal, AgentSource(self._journal.journal), self._settings)
+            or Shared(
+                GitSource(), self._journal, AgentSource(self._journal.journal), self._settings, self.shelf
+            )
             for project in projects
         }
         self.git = {root: shared.git for root, shared in self._shared.items()}
@@ -123,7 +127,7 @@ class SpecRuns:
     ) -> TrackedRun:
         run = self._runs.get(location.id)
         if not run or (run.format, run.location, run.shared) != (format, location, shared):
-            return TrackedRun(format, location, home, shared, self.shelf)
+            return TrackedRun(format, location, home, shared)
         run.home = home
         return run
 
@@ -184,7 +188,7 @@ class SpecRuns:
                 run.look(now, manner(run))
         places = self._places()
         for run, place in places.items():
-            run.put_in(place, now, manner(run))
+            run.put_in(self._audited(run, place), now, manner(run))
         self.shelf.write()
         listed = (run for run in self._runs.values() if not run.home.unlisted)
         self._publish([run for run in listed if run in places or not run.outline])
@@ -197,6 +201,10 @@ class SpecRuns:
 
     def as_of(self, moment: datetime) -> Iterable[Detail]:
         return [run.as_of(moment) for run in self._shown]
+
+    def _audited(self, run: TrackedRun, place: Placement) -> Placement:
+        is_named = run.location.id == self.wanted or run.location.id in self.named
+        return replace(place, audited=self.audits) if is_named or not self.audits else place
 
     def _outdate(self, runs: Iterable[TrackedRun]) -> None:
         for run in runs:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewtop.io.files import Digest, Stamp, stamp
-from reviewtop.journal.summaries import Shelf, code_mark, mark_of
+from reviewtop.journal.summaries import code_mark, mark_of
 from reviewtop.model.summary import RunSummary
 from reviewtop.runs.case import Case
 from reviewtop.runs.evidence import Placement
@@ -53,9 +53,7 @@ class Manner(NamedTuple):
 
 
 class TrackedRun:
-    def __init__(
-        self, format: Format[Any], location: Location, home: Placement, shared: Shared, shelf: Shelf
-    ) -> None:
+    def __init__(self, format: Format[Any], location: Location, home: Placement, shared: Shared) -> None:
         self.format, self.location, self.shared = format, location, shared
         self.home = self.place = home  # as its format has it, and as its siblings leave it
         self.outline: Outline | None = None
@@ -63,7 +61,6 @@ class TrackedRun:
         self.run: SpecRun | None = None  # while it is awake
         self.outdated = True
         self.revisions: list[Revision] = []
-        self._shelf = shelf
         self._reading: Reading | None = None
         self._rest: Rest | None = None
         self._shrunk: int | None = None
@@ -92,7 +89,7 @@ class TrackedRun:
         """Brings `outline` up to date."""
         if not self.outline:
             self._note_every_file(watched=False)
-            rest = self._shelf.get(self.location.id, self._variant(), Rest) if manner.may_rest else None
+            rest = self.shared.shelf.get(self.location.id, self._variant(), Rest) if manner.may_rest else None
             self._rest = rest if rest and rest.files == _files_mark(self._stamps(rest.others)) else None
         rest = self._rest
         in_date = rest and manner.may_rest and rest.since <= now < rest.summary.valid_until
@@ -160,7 +157,7 @@ class TrackedRun:
         marks = _files_mark(stamps), others, self._tasks_size(stamps), self._sources_mark()
         self._rest = Rest(*marks, now, self.outline, self._setting_mark(), run.summary)
         self._reading = self.run = None
-        self._shelf.put(self.location.id, self._variant(), self._rest)
+        self.shared.shelf.put(self.location.id, self._variant(), self._rest)
 
     def _note_every_file(self, watched: bool) -> None:
         location, roles = self.location, (role for role in self.location.files if role in self.format.parsers)
@@ -216,7 +213,7 @@ def _is_at_rest(run: SpecRun) -> bool:
     # A file that could not be read may be readable next time, with the same stamp.
     in_trouble = any(finding.code in ("internal_error", "unreadable_file") for finding in summary.findings)
     return (summary.dormant or (summary.is_done and case.is_settled)) and not (
-        in_trouble or case.evidence.awaiting_git
+        in_trouble or case.evidence.awaiting_git or summary.auditing
     )
 
 

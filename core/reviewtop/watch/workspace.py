@@ -185,7 +185,7 @@ class Workspace:
     def _discover(self) -> None:
         if self._usual:
             self._points = self._usual.look()
-        projects = discover(self._points)
+        projects, self.specs.named = discover(self._points), set(map(str, self._points))
         if self._only is not None:
             projects = [narrowed(project, self._only) for project in projects]
         if projects != self._projects:

@@ -8,7 +8,8 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
 
-from reviewtop.io.git import FileChange, Repository
+from reviewtop.io.git import Repository
+from reviewtop.model.commits import FileChange
 from reviewtop.model.text import one_line
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background

@@ -6,7 +6,7 @@ from typing import cast
 
 from textual.content import Content
 
-from reviewtop.io.git import diff_summary
+from reviewtop.model.commits import diff_summary
 from reviewtop.model.text import some
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.rules.liveness import AnyCase

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from reviewtop.cli.context import Context, SlowProgress, with_context
 from reviewtop.cli.options import JSON, JUDGING, NOW, PATHS, SINCE, command, run_option, together
-from reviewtop.cli.output import dispute_json, print_document, run_json, warn
+from reviewtop.cli.output import dispute_json, doubt_json, print_document, run_json, warn
 from reviewtop.model.documents import Json, event_json, ref_json, time_json
 from reviewtop.model.times import iso
 from reviewtop.report.digest import make_digest
@@ -63,5 +63,6 @@ def _account_json(account: Account) -> Json:
             {"start": iso(stop.start), "end": time_json(stop.end), "cause": stop.cause, "why": stop.why}
             for stop in account.standstills
         ],
+        "in_doubt": list(map(doubt_json, account.doubts)),
         "left": [{"id": task.id, "title": task.title, "ref": ref_json(task.ref)} for task in account.left],
     }

@@ -5,6 +5,7 @@ import sys
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import AT, JSON, JUDGING, NOW, PATHS, command, flag, together
 from reviewtop.cli.output import print_document, status_json, warn
+from reviewtop.model.audit import reservations
 from reviewtop.model.documents import finding_json
 from reviewtop.model.errors import UsageError
 from reviewtop.model.prose import finding_lines, table
@@ -105,5 +106,16 @@ def _status_line(snapshot: Snapshot) -> str:
             # tmux expands what follows a # in a status line.
             name = next(run.name for run in snapshot.runs if run.id not in snapshot.acknowledged)
             parts[-1] += f" ({one_line(name, 30).replace('#', '')})"
+        if attention is Attention.DONE:
+            parts[-1] += _reservations(snapshot)
     parts += [f"{count} {name}" for name, count in snapshot.set_aside().items()]
     return ", ".join(parts) or "no runs"
+
+
+def _reservations(snapshot: Snapshot) -> str:
+    """About the tasks of the runs that have lately finished."""
+    runs = [r for r in snapshot.runs if r.is_done and not r.dormant and r.id not in snapshot.acknowledged]
+    doubts = [(run.id, doubt.task) for run in runs for doubt in run.doubts]
+    in_doubt, others = len({each for each in doubts if each[1]}), sum(not task for _, task in doubts)
+    counts = reservations(in_doubt, others, sum(run.unreviewed for run in runs))
+    return f" ({', '.join(counts)})" if counts else ""

@@ -92,7 +92,7 @@ def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> 
                 if r.id == chosen or not (chosen or r.conclusion.cause == "frozen_copy" or r.is_abandoned)
             ]
             if until == "done":
-                matching = runs if all(run.is_done for run in runs) else []
+                matching = runs if all(run.is_done and not run.awaits_its_audit for run in runs) else []
             else:
                 judged = (r for r in runs if r.id not in snapshot.acknowledged and not r.is_unjudged)
                 matching = [run for run in judged if run.conclusion.attention.is_alarming]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from reviewtop.formats.ralph.parse.chat import Message
-from reviewtop.formats.ralph.parse.files import SpecFiles, spec_files
+from reviewtop.formats.ralph.parse.files import REVIEWS, SpecFiles, spec_files
 from reviewtop.formats.ralph.parse.signals import Signal
 from reviewtop.formats.ralph.parse.tasks import SpecTasks
 from reviewtop.formats.ralph.rules.blockers import (
@@ -23,7 +23,7 @@ from reviewtop.model.settings import Settings
 from reviewtop.runs.evidence import Evidence
 from reviewtop.runs.facts import Facts
 from reviewtop.runs.files import RunFiles
-from reviewtop.runs.tasks import Task, TaskNames
+from reviewtop.runs.tasks import TaskNames
 
 
 class RalphFacts(Facts, frozen=True, kw_only=True):
@@ -72,6 +72,7 @@ def analyse(read: RunFiles, actions: Sequence[RoundAction], settings: Settings) 
         phase=files.state.phase if files.state else None,
         pointed=files.tasks.pointed_at(files.state.task_index) if files.state else None,
         reviews=files.reviews,
+        has_reviewer=REVIEWS in read.present,
         actions=tuple(actions),
         settings=settings,
         holds=tuple(holds),
@@ -86,10 +87,3 @@ def analyse(read: RunFiles, actions: Sequence[RoundAction], settings: Settings) 
         last_from_executor=last_from_executor(beats),
         same_step_since=same_step_since(beats),
     )
-
-
-def unreviewed(facts: RalphFacts) -> list[Task]:
-    """The checked tasks with no verdict."""
-    histories = facts.convergence.histories
-    reviewed = {name for name, history in histories.items() if history.verdict.status != "PENDING"}
-    return [task for task in facts.files.tasks.tasks if task.done and task.id and task.id not in reviewed]

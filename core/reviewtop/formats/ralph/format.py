@@ -9,7 +9,7 @@ from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.clues import CLUES
 from reviewtop.formats.ralph.facts import analyse
 from reviewtop.formats.ralph.find import find_specs, is_project, is_spec, is_specs_folder
-from reviewtop.formats.ralph.parse.files import PARSERS, SPECKIT_STATE, STATE
+from reviewtop.formats.ralph.parse.files import PARSERS, REVIEWS, SPECKIT_STATE, STATE
 from reviewtop.formats.ralph.parse.harnesses import HARNESSES
 from reviewtop.formats.ralph.plugins import SETTINGS_FILES
 from reviewtop.formats.ralph.rules.findings import in_the_run
@@ -90,6 +90,7 @@ class Ralph(Format[RalphCase]):
     harnesses = tuple(HARNESSES)
     settings_files = SETTINGS_FILES
     clues = CLUES
+    reviews_role = REVIEWS
 
     def find(self, project: Path, parts: Sequence[Path]) -> Found:
         return find_specs(project, parts)

@@ -126,7 +126,7 @@ def _standing_objection(thread: list[Entry], history: TaskReviews | None) -> Ent
 def _standing(
     task: Task | None, history: TaskReviews | None, thread: list[Entry], objection: Entry | None
 ) -> str:
-    failures = sum(review.status == "FAIL" for review in history.reviews) if history else 0
+    failures = sum(e.objects and (e.event.kind, e.event.label) == (Kind.REVIEW, "FAIL") for e in thread)
     objections = sum(entry.objects for entry in thread)
     past = (
         f"failed {how_often(failures)}" if failures else plural(objections, "objection") if objections else ""

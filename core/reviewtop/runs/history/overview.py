@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.model.events import LATER, Event, Mark
+from reviewtop.model.events import LATER, Event, Kind, Mark
 from reviewtop.model.settings import AT_REST_AFTER
 from reviewtop.model.text import plural
 from reviewtop.model.times import MINUTE, span
@@ -105,7 +105,7 @@ def overview(
     holds = list(_time_held(story.holds or (), gains, now))
     marks = [(m.time, m.mark) for m in events if m.mark and m.time and start <= m.time <= end]
     blocked = _union(holds, start, now)
-    figures = _figures(case, tallies, sum(mark is Mark.DEFERRAL for _, mark in marks), is_working)
+    figures = _figures(case, events, tallies, sum(mark is Mark.DEFERRAL for _, mark in marks), is_working)
     if story.holds is not None:
         figures = replace(figures, blocked=sum((end - begin for begin, end in blocked), timedelta()))
     return Overview(start, end, fresh, blocked, marks, tallies, figures, story.holds or ())
@@ -122,13 +122,18 @@ def _time_held(holds: Iterable[Held], ticks: list[datetime], now: datetime) -> I
             yield hold.start, ended
 
 
-def _figures(case: Case, tallies: list[Tally], deferrals: int, is_working: bool) -> Figures:
+def _figures(
+    case: Case, events: list[Event], tallies: list[Tally], deferrals: int, is_working: bool
+) -> Figures:
     tasks = case.facts.tasks
     gains = [after for before, after in pairwise(tallies) if after.done > before.done]
     gaps = sorted((b.time - a.time) / (b.done - a.done) for a, b in pairwise(gains) if b.done > a.done)
     per_task = (gaps[len(gaps) // 2] + gaps[(len(gaps) - 1) // 2]) / 2 if len(gaps) >= _FEWEST_GAPS else None
+    # An objection with no place in the file was edited away.
+    erased = {task: e.label for e in events if e.kind is Kind.REVIEW and not e.ref for task in e.tasks}
     firsts = [
-        next((review.status for review in history.reviews if review.status != "PENDING"), None)
+        erased.get(history.task_id)
+        or next((review.status for review in history.reviews if review.status != "PENDING"), None)
         for history in case.facts.convergence.histories.values()
         if history.task
     ]

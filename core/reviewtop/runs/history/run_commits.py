@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from reviewtop.io.git import Commit
+from reviewtop.model.commits import Commit
 from reviewtop.model.times import DAY, LATEST
 from reviewtop.runs.rules.ties import Home, Ties
 

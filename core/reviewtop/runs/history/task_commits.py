@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import islice
 
-from reviewtop.io.git import Commit, FileChange, GitUnavailable, diff_summary
+from reviewtop.io.git import GitUnavailable
+from reviewtop.model.commits import Commit, FileChange, diff_summary
 from reviewtop.model.dispute import Entry
 from reviewtop.model.events import Basis, Box, Event, Kind, merge
 from reviewtop.runs.case import Case
 from reviewtop.runs.detail import History
+from reviewtop.runs.history.afterwards import Afterwards, gutting
 from reviewtop.runs.history.attribution import changes_its_file
 from reviewtop.runs.history.disputes import Disputes
 from reviewtop.runs.history.work import Work, commit_event
@@ -38,7 +41,11 @@ def with_commits(case: Case, disputes: Disputes, name: str, history: History, gi
     try:
         since = {sha: why for sha, why in _later_changes(work, name, commits, git) if sha not in reasons}
         reasons, later = dict(list(reasons.items())[-_MOST_COMMITS:]) | since, later | since.keys()
-        changes = git.repository.changes(sorted(reasons))
+        afterwards = _after_its_tick(work, name, thread)
+        changes = git.repository.changes(sorted({*reasons, *afterwards}))
+        gutted = {sha: gutting(changes.get(sha, ()), paths) for sha, paths in afterwards.items()}
+        later |= {sha for sha, why in gutted.items() if why and sha not in reasons}
+        reasons |= {sha: why for sha, why in gutted.items() if why}
     except GitUnavailable as error:
         trouble = f"git unavailable: {error}"
 
@@ -54,6 +61,13 @@ def with_commits(case: Case, disputes: Disputes, name: str, history: History, gi
     said = unseen.message if unseen else trouble and f"Its commits are not all shown: {trouble}"
     notes = [Entry(Event(None, Basis.UNKNOWN, Kind.NOTE, "git", name, said, body=said))] if said else []
     return [*(entries[id(event)] for event in merged), *notes]
+
+
+def _after_its_tick(work: Work, name: str, thread: list[Entry]) -> dict[str, set[str]]:
+    """The commits of other tasks, or of none, each with the files of this one that it changed."""
+    ticks = [entry.event.time for entry in thread if entry.event.label is Box.CHECKED and entry.event.time]
+    found = islice(Afterwards(work).commits(name, ticks[-1]), _MOST_COMMITS) if ticks else ()
+    return {each.commit.sha: paths for each, paths in found}
 
 
 def _answers(work: Work, name: str, stretches: list[tuple[datetime, datetime]]) -> Iterator[tuple[str, str]]:

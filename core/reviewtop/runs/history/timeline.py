@@ -14,6 +14,7 @@ from reviewtop.runs.detail import Detail, History, HistoryQuery, OnProgress
 from reviewtop.runs.files import RunFiles
 from reviewtop.runs.format import Format
 from reviewtop.runs.history.attribution import BoxChange
+from reviewtop.runs.history.erased import PastVerdicts
 from reviewtop.runs.history.overview import Tally, overview
 from reviewtop.runs.history.story import Dating
 from reviewtop.runs.history.work import WorkReader
@@ -30,6 +31,7 @@ class Timeline:
         self.past = past
         self._dating, self._journalled = Dating(past), JournalEvents(past.journal, past.location.id)
         self._ticks, self._work = _Ticks(past), WorkReader(past)
+        self._verdicts: PastVerdicts | None = None
 
     def read(self, run: Detail, format: Format[Any], case: Case, query: HistoryQuery) -> History:
         """`case` is live or replayed, and nothing after the query's time is shown."""
@@ -37,8 +39,12 @@ class Timeline:
         story = format.story(case, self._dating, query.most_routine)
         self._ticks.refresh(format.tasks_in, case.files, query.progress)
         work = self._work.read(case, self._ticks.boxes(), now)
+        self._verdicts = self._verdicts or PastVerdicts(self.past, format.reviews_role, format.reviews_in)
+        erased = [each.event(case.facts) for each in self._verdicts.erased(case.facts, now)]
+        erased.sort(key=lambda event: event.time or now)
         ours = self._journalled.until(now)
         streams = [
+            erased,
             *story.streams,
             [event for event in self._ticks.events if event.time and event.time <= now],
             work.events,

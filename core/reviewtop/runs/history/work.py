@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.io.git import Commit, GitUnavailable
+from reviewtop.io.git import GitUnavailable
 from reviewtop.io.lines import SourceFiles
+from reviewtop.model.commits import Commit
 from reviewtop.model.events import LATER, Basis, Event, Kind
 from reviewtop.runs.case import Case
 from reviewtop.runs.history.attribution import BoxChange, attributed

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from reviewtop.io.git import Commit
 from reviewtop.model.agents import Role
+from reviewtop.model.commits import Commit
 from reviewtop.model.settings import AT_REST_AFTER, QUIET_AFTER
 from reviewtop.model.sleeps import Sleeps
 from reviewtop.model.times import DAY, EARLIEST, MINUTE

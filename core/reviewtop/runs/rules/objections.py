@@ -10,6 +10,7 @@ from reviewtop.model.verdict import OVER_OBJECTION, Attention, Conclusion, Step
 from reviewtop.runs.case import Case
 from reviewtop.runs.facts import TaskReviews
 from reviewtop.runs.rules.asking import Asked, Rank, read_dispute, waiting
+from reviewtop.runs.rules.doubts import reservations_about
 
 MOST_OBJECTIONS = 6
 
@@ -52,7 +53,9 @@ def did_it_finish_over_an_objection(case: Case) -> Asked:
         first, how = left[0], case.how
         count = "a FAIL" if len(left) == 1 else plural(len(left), "FAIL")
         headline = f"Finished over {count} on {named}: {one_line(first.verdict.summary, 120)}"
-        advice = f"Before merging, {read_dispute(case, first.task_id)}. Then "
+        headline += f" (also {also})" if (also := reservations_about(case)) else ""
+        audit = f"the audit ({how.to('m', 'audit')})"
+        advice = f"Before merging, {read_dispute(case, first.task_id)} and {audit}. Then "
         if first.task and case.takes_tasks_back:
             advice += f"send it back ({how.to_reopen(first.task_id)}), or "
         advice += f"accept the run as it is ({how.to('a', 'ack')})."

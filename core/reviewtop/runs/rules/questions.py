@@ -20,6 +20,7 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.evidence import ActivityKind
 from reviewtop.runs.rules.agents import doing_now, is_finishing, is_its_executor_at_work, session_of
 from reviewtop.runs.rules.asking import Aside, Asked, Outcome, Question, Rank, read_dispute, risk, sign_said
+from reviewtop.runs.rules.doubts import reservations_about, to_the_audit
 from reviewtop.runs.rules.objections import did_it_finish_over_an_objection, is_it_converging, unanswered
 from reviewtop.runs.rules.pace import FEWEST_GAPS, QUIET_RULE
 
@@ -91,8 +92,10 @@ def _done(case: Case) -> Conclusion:
     advice = (
         f"The FAIL on {failed} still stands: {read_dispute(case, failed)} before merging." if failed else ""
     )
+    headline += f": {counts}" if (counts := reservations_about(case)) else ""
     if failures and not failed:
         headline += f"; accepted over the FAIL on {some([issue.task_id for issue in failures], 3)}"
+    advice = advice or (f"Before you merge it, {to_the_audit(case)}." if tasks.total else "")
     return Conclusion(DONE, "all_tasks_checked", headline, advice, failed)
 
 

@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Generic, TypeVar
 
@@ -14,13 +14,13 @@ from reviewtop.io.files import Stamp, Unreadable, read_bytes, stamp
 from reviewtop.io.git import (
     NO_REPOSITORY,
     ChangedPaths,
-    Commit,
     FileVersion,
     GitUnavailable,
     Repository,
     blob_ids,
 )
 from reviewtop.journal.summaries import Shelf, code_mark, mark_of
+from reviewtop.model.commits import Commit
 from reviewtop.model.text import one_line
 from reviewtop.model.times import Moment
 from reviewtop.model.verdict import Finding, Ref, internal_error
@@ -50,6 +50,7 @@ class GitSource:
         self._asked_at: object = None
         self._retry_at = math.inf
         self._errands: dict[object, Callable[[], None]] = {}
+        self.backlog: dict[object, Callable[[], None]] = {}  # long jobs, which no verdict waits for
         self._paths: dict[str, tuple[str, ...]] = {}  # by commit
         self.revision = 0
 
@@ -96,6 +97,17 @@ class GitSource:
         for each in self.repository.paths_changed_by(unread) if self.repository else ():
             known[each.commit.sha] = tuple(map(sys.intern, each.paths))
         return {commit.sha: known.get(commit.sha, ()) for commit in commits}
+
+    def note_paths(self, paths: Mapping[str, tuple[str, ...]]) -> None:
+        """What these commits changed, so that git is not asked again."""
+        self._paths.update(paths)
+
+    def work_off_one(self) -> None:
+        """The latest, which is the likeliest to be looked at."""
+        try:
+            self.backlog.popitem()[1]()
+        finally:
+            self.revision += 1
 
     def mark(self, run: str) -> object:
         """Differs when what it has to say of that run's files does."""

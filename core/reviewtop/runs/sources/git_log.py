@@ -9,7 +9,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from reviewtop.io.git import Branch, ChangedPaths, Commit, FileVersion, GitUnavailable, Repository
+from reviewtop.io.git import ChangedPaths, FileVersion, GitUnavailable, Repository
+from reviewtop.model.commits import Branch, Commit
 from reviewtop.model.times import LATEST
 from reviewtop.model.verdict import Finding, Severity
 from reviewtop.runs.files import Location

@@ -7,8 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reviewtop.io.files import Stamp, stamp
-from reviewtop.io.git import Commit, GitUnavailable
+from reviewtop.io.git import GitUnavailable
 from reviewtop.model.agents import Role
+from reviewtop.model.commits import Commit
 from reviewtop.model.times import Moment
 from reviewtop.model.verdict import Ref
 from reviewtop.runs.evidence import Activity, ActivityKind, Evidence

@@ -17,8 +17,9 @@ from reviewtop.formats.ralph.parse.harnesses import RALPHHARNESS
 from reviewtop.formats.ralph.parse.progress import parse_progress
 from reviewtop.formats.ralph.rules.blockers import SpecBlocker
 from reviewtop.io.files import read_optional
-from reviewtop.io.git import NO_REPOSITORY, Branch, GitUnavailable, find_repository
+from reviewtop.io.git import NO_REPOSITORY, GitUnavailable, find_repository
 from reviewtop.io.lines import SourceFiles
+from reviewtop.model.commits import Branch
 from reviewtop.model.decisions import Decision
 from reviewtop.model.errors import WriteError
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from reviewtop.formats.ralph.case import RalphCase
-from reviewtop.formats.ralph.facts import unreviewed
 from reviewtop.formats.ralph.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS, SpecFiles
 from reviewtop.formats.ralph.rules.blockers import SpecBlocker
 from reviewtop.formats.ralph.rules.convergence import TaskHistory
 from reviewtop.formats.ralph.rules.heartbeat import judge
-from reviewtop.io.git import Branch, diff_summary
+from reviewtop.model.commits import Branch, diff_summary
 from reviewtop.model.text import one_line, plural, some
 from reviewtop.runs.tasks import task_field
 
@@ -57,6 +56,7 @@ def briefing(
 ) -> str:
     """Most urgent first, in about two screens. `task_body` is the current task's text."""
     files, issues = case.files, case.facts.convergence.issues
+    doubts = case.evidence.inspection.doubts if case.evidence.inspection else ()
     said = [
         f"{message.writer or '?'} → {message.addressee or 'all'}"
         + "".join(f", {part}" for part in ("+".join(message.signals), message.task) if part)
@@ -69,6 +69,7 @@ def briefing(
             "Open holds and blockers", list(_blockers(case)), 8, f"{SIGNALS} and {CHAT}" if said else SIGNALS
         ),
         _section("Standing review issues", [_issue_lines(issue) for issue in issues], 5, REVIEWS),
+        _section("Ticks in doubt", [doubt.message for doubt in doubts], 8, "`reviewtop audit`"),
         _current_task(case, task_body),
         _unreviewed(case),
         goal and f"## Goal\n{one_line(goal, 500)}",
@@ -127,7 +128,7 @@ def _current_task(case: RalphCase, body: str) -> str:
 
 
 def _unreviewed(case: RalphCase) -> str:
-    newest_first = [task.id for task in reversed(unreviewed(case.facts))]
+    newest_first = [task.id for task in reversed(case.facts.unreviewed) if task.id]
     heading = f"## Checked, but not reviewed: {plural(len(newest_first), 'task')}"
     return f"{heading}\n{some(newest_first, 20)} (last in {TASKS} first)" if newest_first else ""
 

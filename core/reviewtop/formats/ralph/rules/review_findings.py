@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from reviewtop.formats.ralph.case import RalphCase
-from reviewtop.formats.ralph.facts import unreviewed
 from reviewtop.formats.ralph.parse.files import REVIEWS
 from reviewtop.model.text import plural, some
 from reviewtop.model.verdict import Finding, Severity
@@ -25,7 +24,7 @@ def in_the_reviews(case: RalphCase) -> Iterator[Finding]:
     yield from _out_of_order(case)
     if not files.reviews and not any(role(message.writer) == "reviewer" for message in files.chat.messages):
         return
-    if waiting := unreviewed(facts):
+    if waiting := [task for task in facts.unreviewed if task.id]:
         listed = some([task.id for task in waiting])
         message = f"{plural(len(waiting), 'checked task')} with no verdict in {REVIEWS}: {listed}."
         fix = f"Check that the reviewer is still running, or ask it to catch up ({say})."
