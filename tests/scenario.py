@@ -57,6 +57,7 @@ def record(recorder, workspace, now):
     """One look of a watcher's, journalled."""
     snapshot = workspace.read_once(now)
     recorder.note(snapshot, workspace.specs.take_revisions())
+    workspace.keep()
     recorder.flush()
     return snapshot
 

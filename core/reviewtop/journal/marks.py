@@ -7,7 +7,7 @@ from typing import Literal
 
 from reviewtop.journal.store import Journal, JournalError, key
 
-MarkName = Literal["theme", "acknowledged", "accepted", "looked", "lost", "slept", "alerted"]
+MarkName = Literal["theme", "acknowledged", "accepted", "looked", "lost", "kept", "slept", "alerted"]
 EVERY_RUN = ""
 
 

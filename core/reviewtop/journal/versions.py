@@ -92,6 +92,11 @@ def of_file(journal: Journal, file: str | Path, after: int = 0) -> list[Version]
     return [_version(row) for row in rows]
 
 
+def files_in(journal: Journal, folder: str | Path) -> list[str]:
+    sql = "SELECT DISTINCT file FROM versions WHERE file > ? AND file < ?"
+    return [file for (file,) in journal.query(sql, f"{key(folder)}/", f"{key(folder)}0")]  # 0 follows /
+
+
 def changed_files(journal: Journal) -> dict[str, tuple[int, int]]:
     """How many versions there are, and the first one's id, by the `key` of each file that has several."""
     rows = journal.query("SELECT file, count(*), min(id) FROM versions GROUP BY file HAVING count(*) > 1")

@@ -22,6 +22,7 @@ class Location(Struct, frozen=True):
     ticks: str  # the role of the file whose versions tell when tasks were ticked
     others: str = ""  # a pattern for more files in the folder, of which only the times count
     title: str = ""  # if it is not called as its folder is
+    papers: str = ""  # a pattern for those of the others that are journalled, to be read once they have gone
 
     @property
     def id(self) -> str:
@@ -72,6 +73,13 @@ def failed(error: Unreadable, last_good: Any) -> Parsed:
     )
 
 
+class Gone(Struct, frozen=True):
+    """That a run's tool, or somebody, has deleted its files."""
+
+    time: datetime  # if it was not `witnessed`, when the file of its ticks was last written
+    witnessed: bool  # a watcher saw them go. Otherwise the run may have gone on after their last versions
+
+
 class RunFiles(Struct, frozen=True):
     location: Location
     values: Mapping[str, Any] = {}  # by role, as are the sets
@@ -82,6 +90,8 @@ class RunFiles(Struct, frozen=True):
     # In replay: the files of which nothing is known for that moment, and the others as they stood, by path.
     not_recorded: frozenset[str] = frozenset()
     past_contents: dict[str, bytes] | None = None
+    gone: Gone | None = None  # so all of this is as it last stood, and `past_contents` holds the files
+    replayed: bool = False
 
     @property
     def folder(self) -> Path:

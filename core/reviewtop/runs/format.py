@@ -74,6 +74,12 @@ class Format(ABC, Generic[AnyCase]):
 
     # Evidence.
 
+    # Whether its tool deletes a run's files when the run ends. A run that a watcher has seen then stays
+    # listed, across restarts too, though `find` no longer gives it: with its last `Location`, and a plain
+    # `Placement`. `facts` gets the files as they last stood, with `files.gone` set, and says what that means.
+    # A run that it leaves unfinished is "vanished", unless a question of its own ranks above that.
+    deletes_its_files: ClassVar[bool] = False
+
     clues: ClassVar[Clues] = Clues()
 
     def sources(self, history: FileHistory) -> Sequence[Source]:

@@ -47,7 +47,7 @@ class Reading:
         self, format: Format[Any], location: Location, project: Path, shared: Shared, waits: bool
     ) -> None:
         self._format, self._location, self._settings = format, location, shared.settings
-        self.reader = RunReader(location, project, format.parsers)
+        self.reader = RunReader(location, project, format.parsers, format.deletes_its_files)
         self._history = history = FileHistory(
             location, project, format.parsers, shared.journal.journal, shared.git
         )

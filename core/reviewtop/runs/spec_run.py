@@ -96,7 +96,7 @@ class SpecRun(Detail):
     def audit(self, progress: OnProgress) -> Audit:
         files = self.case.files
         if not self._auditor or not files.tasks_known:
-            why = files.absence(files.location.ticks) if files.past_contents is None else "this is a replay"
+            why = "this is a replay" if files.replayed else files.absence(files.location.ticks)
             raise UsageError(f"{self.name} cannot be audited: {why or 'it cannot be read'}.")
         return self._auditor.examiner.audit(self.case, progress)
 

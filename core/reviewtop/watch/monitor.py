@@ -102,6 +102,8 @@ class Monitor:
         revisions = workspace.specs.take_revisions()
         if not is_pretend(self.clock):
             self.recorder.note(snapshot, revisions)
+            if changed or sweep:
+                workspace.keep()
             if changed:
                 drop_lapsed(workspace.marks, snapshot)
         if (sweep or hints) and workspace.specs.unsettled:

@@ -62,6 +62,7 @@ class SpecRuns:
         self._runs: dict[str, TrackedRun] = {}
         self._families: list[list[TrackedRun]] = []  # each of one format and project
         self._by_folder: dict[Path, list[TrackedRun]] = {}
+        self._perishable_folders: frozenset[Path] = frozenset()
         self._awake: list[TrackedRun] = []
         self._touched: set[TrackedRun] = set()  # they may have revisions to give
         self._shown: list[TrackedRun] = []
@@ -80,6 +81,11 @@ class SpecRuns:
     def ids(self) -> Collection[str]:
         """With those of the copies that are not shown."""
         return self._runs.keys()
+
+    @property
+    def perishable(self) -> Iterable[TrackedRun]:
+        """Those whose tools will delete their files."""
+        return (run for run in self._shown if run.format.deletes_its_files)
 
     @property
     def unsettled(self) -> bool:
@@ -121,6 +127,9 @@ class SpecRuns:
             for folder in {run.location.folder, *(Path(path).parent for path in elsewhere)}:
                 self._by_folder[folder].append(run)
         self._runs, self._valid_until = runs, EARLIEST
+        self._perishable_folders = frozenset(
+            r.location.folder for r in runs.values() if r.format.deletes_its_files
+        )
 
     def _tracked(
         self, format: Format[Any], location: Location, home: Placement, shared: Shared
@@ -150,7 +159,7 @@ class SpecRuns:
         for project, roots in self._roots.items():
             shared = self._shared[project]
             if changed := shared.agents.update(
-                self._roster.agents[project], self._roster.problems[project], roots
+                self._roster.agents[project], self._roster.problems[project], roots, self._perishable_folders
             ):
                 own = (run for run in self._runs.values() if run.shared is shared)
                 self._outdate(

@@ -132,6 +132,7 @@ class TrackedRun:
         if not self._reading:
             self._reading, self._rest, self.outdated = self._new_reading(manner.waits_for_git), None, True
             self._reading.refresh()
+            self.revisions += self._reading.reader.papers(self._reading.reader.stamps)
             if self.outline:
                 self._note_every_file(watched=True)
         behind = manner.git_is_behind and self.outdated

@@ -18,6 +18,7 @@ from reviewtop.model.verdict import Directions, Finding
 from reviewtop.runs.detail import Detail
 from reviewtop.watch.acknowledgements import acceptances, acknowledged
 from reviewtop.watch.discovery import Project, default_point, discover, narrowed, path_to, starting_points
+from reviewtop.watch.kept import KeptRuns
 from reviewtop.watch.lost import LostRuns
 from reviewtop.watch.snapshot import Snapshot, by_urgency
 from reviewtop.watch.spec_runs import SpecRuns
@@ -61,6 +62,7 @@ class Workspace:
         self.specs = SpecRuns(journal, settings, self._directions_to)
         self._chains: dict[Path, Provider] = {}  # by project
         self._lost = LostRuns(self.marks, journal, settings, self._directions_to)
+        self._kept = KeptRuns(self.marks)
         self._usual = UsualPaths(settings.paths) if settings.paths and not paths else None
         self._points = self._usual.look() if self._usual else starting_points(paths)
         self._only: Collection[str] | None = None
@@ -139,6 +141,10 @@ class Workspace:
             acknowledged=self._acknowledged,
         )
 
+    def keep(self) -> None:
+        """For a watcher that journals the files: the runs that will lose theirs are to stay listed."""
+        self._kept.note(self.specs.perishable, self._projects)
+
     def open(self, run_id: str, moment: datetime | None = None) -> Detail:
         if run := next(filter(None, (provider.open(run_id, moment) for provider in self._providers)), None):
             return run
@@ -185,7 +191,8 @@ class Workspace:
     def _discover(self) -> None:
         if self._usual:
             self._points = self._usual.look()
-        projects, self.specs.named = discover(self._points), set(map(str, self._points))
+        projects = self._kept.added_to(discover(self._points), self._points)
+        self.specs.named = set(map(str, self._points))
         if self._only is not None:
             projects = [narrowed(project, self._only) for project in projects]
         if projects != self._projects:

@@ -136,7 +136,8 @@ class Examiner:
             return found.tasks if found else ()
 
         with suppress(Unreadable):
-            today = read_within(files.location.path(role), history.project) or b""
+            path = files.location.path(role)
+            today = (files.past_contents or {}).get(path) or read_within(path, history.project) or b""
         cursor, committed = Cursor(parse), history.committed(role)
         read_versions(memory, history, versions, cursor, progress)
         ledger, boxes = dict(memory.ledger), list(memory.boxes)

@@ -25,7 +25,7 @@ def is_accepted(case: Case, issue: TaskReviews) -> bool:
     given = case.evidence.place.acceptance
     if not (given and case.life.finished and token_of(case, issue) in given.tokens):
         return False
-    return case.files.past_contents is None or given.time <= case.now
+    return not case.files.replayed or given.time <= case.now
 
 
 def token_of(case: Case, issue: TaskReviews) -> str:

@@ -69,8 +69,9 @@ def are_its_tasks_checked(
             Rank.LONG_OVER if life.dormant else Rank.LIKELY_OVER if life.at_rest else Rank.UNRECORDED,
             _NOT_RECORDED,
         )
-    if files.lost_tasks:
+    if files.lost_tasks or (files.gone and not life.finished):
         headline = f"Its {files.tasks_name} has gone"
+        headline += f", at {tasks.done}/{tasks.total} tasks" if files.gone and tasks.total else ""
         yield Rank.VANISHED, Conclusion(UNKNOWN, "vanished", headline, vanished_advice(case.how))
     if life.silence is not None and is_finishing(case):
         headline = f"All {tasks.total} tasks checked, and finishing; active {rough_span(life.silence)} ago"

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,22 +31,26 @@ class AgentSource:
         self._problems: tuple[Finding, ...] = ()
 
     def update(
-        self, agents: Sequence[Agent], problems: tuple[Finding, ...], roots: Sequence[Path]
+        self,
+        agents: Sequence[Agent],
+        problems: tuple[Finding, ...],
+        roots: Sequence[Path],
+        known: Collection[Path] = (),
     ) -> set[Path | None]:
-        """Returns the runs for which anything changed."""
-        if (agents, problems, roots) == self._given:
+        """Returns the runs for which anything changed. The `known` folders are runs, even once gone."""
+        if (given := (agents, problems, roots, known)) == self._given:
             return set()
         tied: dict[Path | None, tuple[Agent, ...]] = defaultdict(tuple)
         for agent in agents:
             if agent.role or agent.alive or not agent.recorded:
-                folder, clue = _run_of(agent, roots)
+                folder, clue = _run_of(agent, roots, known)
                 tie = clue.kind.value if clue else _POINTER_GUESS
                 guessed = not clue or not clue.kind.is_strong
                 index = clue.task_index if clue else None
                 tied[folder] += (replace(agent, tie=tie, tie_guessed=guessed, task_index=index, clues=()),)
         changed = {run for run in {*tied, *self._tied} if tied.get(run) != self._tied.get(run)}
         changed |= {None} if problems != self._problems else set()
-        self._given, self._tied, self._problems = (agents, problems, roots), dict(tied), problems
+        self._given, self._tied, self._problems = given, dict(tied), problems
         return changed
 
     def of(self, folder: Path, in_hand: bool) -> tuple[tuple[Agent, ...], tuple[Finding, ...]]:
@@ -87,14 +91,16 @@ def _worth_showing(agents: Sequence[Agent]) -> Iterator[Agent]:
         yield from (agent for agent in alike if agent is alike[0] or agent.alive)
 
 
-def _run_of(agent: Agent, roots: Sequence[Path]) -> tuple[Path | None, Clue | None]:
+def _run_of(agent: Agent, roots: Sequence[Path], known: Collection[Path]) -> tuple[Path | None, Clue | None]:
     """The newest evidence wins, since a session can move on. What it only read counts last."""
     read: tuple[Path | None, Clue | None] = None, None
     for clue in agent.clues:
-        folder = _folder_named(clue, agent.cwd, roots)
+        folder = _folder_named(clue, agent.cwd, roots, known)
         if folder and clue.kind is not ClueKind.READ:
             stronger = (
-                c for c in agent.clues if c.kind.is_strong and _folder_named(c, agent.cwd, roots) == folder
+                c
+                for c in agent.clues
+                if c.kind.is_strong and _folder_named(c, agent.cwd, roots, known) == folder
             )
             return folder, next(stronger, clue)
         if folder and not read[0]:
@@ -104,7 +110,7 @@ def _run_of(agent: Agent, roots: Sequence[Path]) -> tuple[Path | None, Clue | No
     return read
 
 
-def _folder_named(clue: Clue, cwd: str, roots: Sequence[Path]) -> Path | None:
+def _folder_named(clue: Clue, cwd: str, roots: Sequence[Path], known: Collection[Path]) -> Path | None:
     if not is_path(clue.subject) or not roots:
         return None
     if clue.kind.is_strong and "/" not in clue.subject:
@@ -116,7 +122,7 @@ def _folder_named(clue: Clue, cwd: str, roots: Sequence[Path]) -> Path | None:
         parts = path.relative_to(composed(root)).parts if path.is_relative_to(composed(root)) else ()
         if parts and not parts[0].startswith("."):
             folder = root.joinpath(*parts[: 2 if parts[0].startswith("_") else 1])
-            return _as_on_disk(folder) or (folder if clue.kind.is_strong else None)
+            return _as_on_disk(folder) or (folder if clue.kind.is_strong or folder in known else None)
     return None
 
 

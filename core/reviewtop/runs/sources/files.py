@@ -3,8 +3,9 @@
 import fnmatch
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -27,6 +28,7 @@ from reviewtop.runs.files import (
     parse_file,
 )
 from reviewtop.runs.sources.past import with_past_files
+from reviewtop.runs.sources.remains import Copy, papers, remains
 from reviewtop.runs.sources.versions import FileHistory
 
 _COARSEST_SECONDS = 3
@@ -44,8 +46,10 @@ class Revision(Struct, frozen=True):
 
 
 class RunReader:
-    def __init__(self, location: Location, project: Path, parsers: Parsers) -> None:
+    def __init__(self, location: Location, project: Path, parsers: Parsers, keeps: bool = False) -> None:
         self.files = RunFiles(location)
+        self.keeps = keeps  # the last copy of each file, for when its tool has deleted them
+        self.copies: dict[str, Copy] = {}
         self.stamps: dict[str, Stamp] = {}
         self.digests: dict[str, Digest] = {}
         self._location, self._project, self._parsers = location, project, parsers
@@ -86,8 +90,12 @@ class RunReader:
             self._had_tasks |= has_tasks
             files = assemble(self._location, self._parsed)
             self.files = replace(files, lost_tasks=self._had_tasks and not has_tasks)
-        self._note_others()
-        return revisions
+        return revisions + self._note_others()
+
+    def papers(self, names: Iterable[str]) -> list[Revision]:
+        location = self._location
+        names = fnmatch.filter((name for name in names if name not in self._paths), location.papers)
+        return [Revision(location.id, location.path(name), self._project, True) for name in names]
 
     def _list_if_changed(self) -> bool:
         """An unchanged folder has gained no file. Its time is coarse, so a recent one is no proof."""
@@ -101,18 +109,20 @@ class RunReader:
             self._listed = os.listdir(self._location.folder)
         return True
 
-    def _note_others(self) -> None:
-        names = {name for name in self.stamps if name not in self._paths}
+    def _note_others(self) -> list[Revision]:
+        names, changed = {name for name in self.stamps if name not in self._paths}, []
         for name in names.union(fnmatch.filter(self._listed, self._location.others)):
             if found := stamp(self._location.path(name)):
+                changed += [name] if found != self.stamps.get(name) else []
                 self.stamps[name] = found
             else:
                 self.stamps.pop(name, None)
+        return self.papers(changed)
 
     def _may_be_half_written(self, role: str, before: Stamp | None, now: Stamp | None, settle: bool) -> bool:
         shrank = before and now and now.inode == before.inode and now.size < before.size
         gives_itself_away = role in self._parsers and self._parsers[role].fails_if_cut
-        if (gives_itself_away or not shrank) and (now or role != self._location.ticks):
+        if (gives_itself_away or not shrank) and (now or not (self.keeps or role == self._location.ticks)):
             return False
         if settle and role in self._shrunk and self._shrunk[role] == now:
             return False
@@ -134,6 +144,8 @@ class RunReader:
             self._parsed[role] = failed(error, None if role == self._location.ticks else before.value)
             return []
         if data is not None:
+            if self.keeps and now:
+                self.copies[role] = Copy(data, now.modified)
             self.digests[role] = digest(data) if growth is None else known.extended(growth)
             resumed = parse_appended(parser, path, growth, before) if growth and known.size else None
             self._parsed[role] = resumed or parse_file(parser, path, data, before.value)
@@ -150,12 +162,15 @@ class FileSource:
         self._reader, self._history, self._make_facts = reader, history, make_facts
         self._made_from: tuple[RunFiles, Sequence[RoundAction]] | None = None
         self._facts = Facts(files=reader.files)
+        self._remains: tuple[RunFiles, Evidence] | None = None  # with the files on disk that they stand for
 
     def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
         if moment.past:
-            evidence = with_past_files(evidence, self._history, moment.time)
+            return self._as_of(evidence, moment.time)
+        if left := self._left(evidence, moment.time):
+            facts = self._make_facts(left.files, evidence.actions, evidence.settings)
             return replace(
-                evidence, facts=self._make_facts(evidence.files, evidence.actions, evidence.settings)
+                evidence, facts=facts, modified=left.modified, written=left.written, digests=left.digests
             )
         if (inputs := (self._reader.files, evidence.actions)) != self._made_from:
             files = self._reader.files
@@ -174,6 +189,23 @@ class FileSource:
             written=modified,
             digests=dict(self._reader.digests),
         )
+
+    def _as_of(self, evidence: Evidence, moment: datetime) -> Evidence:
+        then, history = with_past_files(evidence, self._history, moment), self._history
+        contents = papers(history, moment) | (then.files.past_contents or {})
+        if self._reader.keeps and history.location.ticks not in then.files.present:
+            then = remains(evidence, history, moment, {}) or then
+        files = replace(then.files, replayed=True, past_contents=contents | (then.files.past_contents or {}))
+        return replace(then, facts=self._make_facts(files, evidence.actions, evidence.settings))
+
+    def _left(self, evidence: Evidence, now: datetime) -> Evidence | None:
+        reader, files = self._reader, self._reader.files
+        if not reader.keeps or files.location.ticks in files.present:
+            self._remains = None
+        elif not self._remains or self._remains[0] is not files:
+            left = remains(evidence, self._history, now, reader.copies)
+            self._remains = (files, left) if left else None
+        return self._remains[1] if self._remains else None
 
     @property
     def _was_complete(self) -> bool:
