@@ -100,6 +100,20 @@ def test_a_run_that_finished_over_a_fail_is_sent_back_as_its_advice_says(scenari
     assert (handed_out(scenario), scenario.status(121)["cause"]) == (["1.2.1"], "stopped")
 
 
+@pytest.mark.parametrize("order", [("reopen", "release"), ("release", "reopen")])
+def test_releasing_the_loop_to_mend_it_does_not_accept_the_fail(scenario, order):
+    scenario.fail(1)
+    scenario.signal(2, "DEADLOCK")
+    scenario.finish(3)
+    for minute, command in enumerate(order, 4):
+        assert scenario.cli(command, minute, "--task", "1.1", "--reason", "Mend it.", "--yes").status == 0
+    scenario.write("tasks.md", scenario.read("tasks.md").replace("- [ ]", "- [x]"), 10)
+    scenario.drop_state()
+    assert scenario.status(11)["cause"] == "finished_over_objection"
+    scenario.cli("release", 12, "--yes")
+    assert scenario.status(13)["attention"] == "done"
+
+
 @pytest.mark.parametrize("box", ["- [ ] 1.2", "- [~] 1.2"])
 @pytest.mark.parametrize(
     ("mark", "state", "expected"),

@@ -42,11 +42,8 @@ def test_scripts_do_not_merge_it_until_it_is_accepted(objected):
     assert "Accepted as it is" in cli("ack", objected.folder).out
     assert statuses() == (0, 0)
     status = objected.status(600)
-    assert (status["attention"], status["acknowledged"], status["next_step"]) == (
-        "done",
-        True,
-        "Nothing to do.",
-    )
+    assert (status["attention"], status["acknowledged"]) == ("done", True)
+    assert "reviewtop audit" in status["next_step"]
     assert "accepted over the FAIL on 1.2" in status["headline"]
     assert objected.cli("why", 600, "--task", "1.2", "--json").json["task"]["move"] == "nobody"
     cli("ack", objected.folder, "--undo")

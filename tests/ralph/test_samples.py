@@ -37,13 +37,7 @@ def cases(name):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
-def small_run(case):
-    is_a_doubt = "tasks.in_doubt" in case["expect"] or case["expect"].get("finding") == "task_waived"
-    marks = [pytest.mark.xfail(reason="doubts are not raised yet")] if is_a_doubt else []
-    return pytest.param(case, id=case["about"], marks=marks)
-
-
-SMALL_RUNS = [small_run(case) for name in ("verdict", "misread") for case in cases(f"{name}-cases.jsonl")]
+SMALL_RUNS = cases("verdict-cases.jsonl") + cases("misread-cases.jsonl")
 
 
 def plant(root, name, text):
@@ -60,7 +54,7 @@ def test_the_loop_continues_exactly_when_the_real_hook_did(tmp_path, case):
     assert why["will_the_loop_continue"]["continues"] is case["continues"]
 
 
-@pytest.mark.parametrize("case", SMALL_RUNS)
+@pytest.mark.parametrize("case", SMALL_RUNS, ids=lambda case: case["about"])
 def test_a_small_run_gets_its_verdict(tmp_path, case):
     now = at(180)
     for name, file in case["files"].items():

@@ -170,6 +170,24 @@ def test_only_a_pass_or_a_resolution_lifts_a_fail(scenario, later, stands):
     assert (scenario.status(7)["convergence"]["task"] == "1.1") is stands
 
 
+@pytest.mark.parametrize(
+    ("failed", "passed"),
+    [("1.2 — unchecked again", "1.2 is mended"), ("Schema tasks 1.1-1.2, first look", "1.1-1.2, first look")],
+)
+def test_a_remark_beside_the_id_makes_no_other_task_of_it(scenario, failed, passed):
+    scenario.write("task_review.md", f"### [{failed}]\n- status: FAIL\n")
+    assert "1.2" in scenario.run(1).case.facts.convergence.histories
+    scenario.append("task_review.md", f"### [{passed}]\n- status: PASS\n")
+    assert scenario.status(1)["convergence"]["task"] is None
+
+
+@pytest.mark.parametrize(
+    "tail", ["- status:\n" + "\n" * 30_000 + "- status:\n" * 30_000, "```\n" * 30_001], ids=len
+)
+def test_a_great_many_empty_fields_or_fences_hide_no_later_review(tail):
+    assert read(f"{HEAD}{tail}\n### [task-1.2] Store\n- status: FAIL") == [("1.2", "FAIL")]
+
+
 def twins(scenario, titles, *reviews):
     tasks = [f"V1 {titles[0]}", "2.1 Store", "2.2 Serve", f"V1 {titles[1]}"]
     scenario.write("tasks.md", "".join(f"- [x] {task}\n" for task in tasks) + "- [ ] 3.1 Ship\n")

@@ -27,16 +27,17 @@ class Decision(Struct, frozen=True):
 
 
 class RoundAction(Struct, frozen=True):
-    """An applied gate or a person's release, from the journal. It follows the task's first `after`
-    review entries, the last of which was dated `anchor`: agents' clocks cannot be trusted to place it."""
+    """An applied gate, or a person's release or reopening, from the journal. It follows the task's first
+    `after` review entries, the last of which was dated `anchor`: agents' clocks cannot place it."""
 
-    kind: Literal["gate", "release"]
+    kind: Literal["gate", "release", "reopen"]
     task: str
     time: datetime
     after: int = 0
     anchor: str = ""
     deferred: bool = False
     reason: str = ""
+    accepts: bool = False  # a release of a run that had finished
 
 
 class Acceptance(Struct, frozen=True):

@@ -49,7 +49,7 @@ class TaskReviews(Struct, frozen=True, kw_only=True):
     task: Task | None
     reviews: tuple[Review, ...]
     standing: Review | None = None  # the objection that nothing has lifted
-    objections: tuple[Review, ...] = ()  # all of them since a person last released it, lifted or not
+    objections: tuple[Review, ...] = ()  # all of them since a person last acted on it, lifted or not
     rounds: int = 0
     deferrals: int = 0
 

@@ -25,6 +25,10 @@ _PREFIX = re.compile(r"^(?:tasks?[-_ ]*)?", re.IGNORECASE)
 _T_PREFIX = re.compile(r"^T(?=\d|V)", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[,+/&;]| and | y ")
 _RANGE = re.compile(r"(.+?) ?(?:-|–|\.\.| to ) ?(.+)")
+# An id with a remark beside it, such as "V5 — unchecked" or "Schema tasks 1.1-1.4".
+_AMONG_WORDS = re.compile(
+    rf"(?:^|\b[Tt]asks?[- ])(({TASK_ID})(?:[-–](?:{TASK_ID}))?)(?=$|:| [—(]| (?!{TASK_ID})[^\W\d])"
+)
 _ROLES = {
     "executor": ("executor", "ejecutor"),
     "reviewer": ("reviewer", "revisor"),
@@ -135,6 +139,9 @@ class TaskNames:
                 # With no task at the far end, the dash began a suffix such as -UPDATE.
                 stop = last if last is not None and last > first else first
                 return [task_id for task_id in self._ids[first : stop + 1] if task_id]
+        named = _AMONG_WORDS.search(part)
+        if named and named[1] != part and self._find(named[2]) is not None:
+            return self._resolve_part(named[1])
         bare = _T_PREFIX.sub("", _PREFIX.sub("", part))
         return [ALL_TASKS if bare.casefold() == ALL_TASKS else bare or part]
 

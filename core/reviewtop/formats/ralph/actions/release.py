@@ -222,7 +222,7 @@ class _Scope:
             is_named = issue.task_id in self.wanted and (issue.objections or issue.rounds)
             is_due = issue.rounds >= ROUND_LIMIT or (issue.task_id in waiting and issue.objections)
             if self._covers(issue.task_id) and (is_named or is_due or held & {issue.task_id, ALL_TASKS, ""}):
-                yield RoundAction("release", issue.task_id, now, *issue.anchor())
+                yield RoundAction("release", issue.task_id, now, *issue.anchor(), accepts=case.life.finished)
 
     def _covers(self, task: str) -> bool:
         return ALL_TASKS in self.wanted or task in self.wanted

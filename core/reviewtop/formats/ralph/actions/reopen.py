@@ -20,7 +20,7 @@ from reviewtop.formats.ralph.rules.loop import outlook
 from reviewtop.io.files import decode, stamp
 from reviewtop.io.jsonl import Record
 from reviewtop.model.agents import AgentState, Role
-from reviewtop.model.decisions import Decision
+from reviewtop.model.decisions import Decision, RoundAction
 from reviewtop.model.errors import UsageError, WriteError
 from reviewtop.model.text import clean, nearest, one_line, some
 from reviewtop.runs.tasks import Task
@@ -60,10 +60,13 @@ def plan_reopen(facts: RalphFacts, now: datetime, case: RalphCase, task: str | N
     edits = (f"{what} {given.ref.line}:", *(f"  {line}" for line in queued.added.split("\n")), changes)
     summary = f"Sent {chosen.name} back{f' as task {queued.id}' if chosen.done else ''}: {one_line(reason)}"
     then = replace(files, tasks=tasks, state=parse_state(decode(state.data), str(state.path)))
+    issues = [issue for issue in facts.convergence.issues if issue.task_id == chosen.id]
     return Plan(
         Decision("reopen", now, "reopened", summary, chosen.name, detail=clean(reason)),
         tuple(writes),
         edits,
+        tuple(RoundAction("reopen", issue.task_id, now, *issue.anchor()) for issue in issues),
+        needs_journal=bool(issues),
         warnings=tuple(_warnings(replace(facts, files=then), queued, case)),
         effect=_effect(queued, case),
     )

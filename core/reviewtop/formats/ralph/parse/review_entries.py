@@ -60,7 +60,8 @@ class Entry(Struct):
 
     def line(self, key: str) -> str:
         """A field's first words, which may be on the line below its label."""
-        return next((line[:HEAD_WIDTH] for line in self.fields.get(key, ()) if line.strip(" |>-*\t")), "")
+        opening = (line[:HEAD_WIDTH] for line in self.fields.get(key, ())[:4])
+        return next((line for line in opening if line.strip(" |>-*\t")), "")
 
 
 def entries_in(lines: list[str]) -> list[Entry]:

@@ -61,7 +61,7 @@ _OVER = re.compile(
 _CONDITION = re.compile(r"\b(?:if|once|when|until|unless)\b", re.I)
 _PART = re.compile(r"\s*(?:(?:for|on)\b([^;()]*)|\(([^()]*)\))", re.I)
 _CHOICES = re.compile(r"\W*(?:status|verdict|\w+(?: ?(?:[|/]|\bor\b) ?[A-Z_]+)+)\W*", re.I)
-_DASH = re.compile(r"[—–:|] |\s- ")
+_OPENS_PART = re.compile(r"(?:^|[—–:|] |\s- )\W*(?=[A-Z]{2})")
 _ENDS_TITLE = re.compile(r"\W*$|\s*(?:[(\[→]|[-=]>)")
 
 
@@ -142,15 +142,11 @@ def _ends(after: str) -> bool:
 def verdict_in_title(title: str) -> str:
     """The part of a heading that is its verdict. It opens or ends the title, in capitals."""
     plain = _WITHDRAWN.sub(" ", title).translate(_EMPHASIS)
-    for start in (0, *(dash.end() for dash in _DASH.finditer(plain))):
-        rest = plain[start:]
-        word = _WORD.search(rest)
-        if (
-            word
-            and word[0].isupper()
-            and word.lastgroup in ("PASS", *OBJECTIONS)
-            and not any(map(str.isalnum, rest[: word.start()]))
-            and (not start or _ENDS_TITLE.match(rest, word.end()))
-        ):
-            return rest if _ENDS_TITLE.match(rest, word.end()) else word[0]
+    for opening in _OPENS_PART.finditer(plain):
+        word = _WORD.match(plain, opening.end())
+        if word and word[0].isupper() and word.lastgroup in ("PASS", *OBJECTIONS):
+            if _ENDS_TITLE.match(plain, word.end()):
+                return plain[word.start() :]
+            if not opening.start():
+                return word[0]
     return ""

@@ -145,6 +145,7 @@ class _Thread(Struct):
     standing: Review | None = None
     open_cycles: list[Cycle] = []
     objections: list[Review] = []
+    sent_back: bool = False
     newest: Review | None = None  # by its date, of those that lift or could stand
     misordered: tuple[Review, Review] | None = None
 
@@ -210,7 +211,12 @@ class _Fold:
     def _action(self, action: RoundAction, last: Review, neighbours: list[datetime | None]) -> None:
         if action.kind == "release":
             for thread in self._threads.values():
-                thread.open_cycles, thread.objections = [], []
+                # Whoever sent it back, and then lets the loop go on to mend it, has not waived the objection.
+                is_waived = action.accepts or not thread.sent_back
+                thread.open_cycles, thread.objections = [], [] if is_waived else thread.objections[-1:]
+        elif action.kind == "reopen":
+            if (thread := self._worst()).standing:
+                thread.sent_back, thread.objections = True, [thread.standing]
         elif (thread := self._worst()).standing or (last.is_cycle and not last.resolved):
             previous = thread.open_cycles[-1].time if thread.open_cycles else None
             if not _any_near(action.time, [previous, *neighbours]):
