@@ -250,7 +250,7 @@ def test_a_slip_is_named(scenario, monkeypatch, arguments, hint):
 
 def test_status_gives_the_next_step_of_a_finished_run_with_a_standing_fail(scenario):
     scenario.finish(1)
-    assert "Next: Before you merge it, read its audit" in scenario.cli("status", 3).out
+    assert "Next:" not in scenario.cli("status", 3).out
     scenario.fail(2)
     assert "Next: Before merging, read its dispute" in scenario.cli("status", 3).out
     assert scenario.status(30 * 24 * 60)["next_step"].startswith("The FAIL on 1.1 still stands")

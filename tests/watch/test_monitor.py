@@ -82,6 +82,8 @@ def test_in_a_large_fleet_only_the_runs_at_rest_are_swept_less_often(scenario, m
     monitor = Monitor(scenario.workspace(), scenario.clock)
     monitor.file_events.reliable = True
     monitor.look()
+    monitor.workspace.specs.git[scenario.root].work_off_one()  # it rests once it is audited
+    monitor.look()
     scenario.signal(0)
     finished.signal(0)
     held = []

@@ -195,12 +195,13 @@ def test_a_run_that_finishes_while_watched_is_journalled_with_its_reasoning(shop
     monitor.start(lambda snapshot: None)
     try:
         eventually(lambda: entries_of(Journal(), str(shop.folder)))
+        shop.left.review(19 * DAY, "PASS")
         shop.left.finish(19 * DAY)
         done = eventually(
             lambda: [e for e in entries_of(Journal(), str(shop.left.folder)) if e.outcome == "done"]
         )
         assert [step.question for step in done[0].steps if step.deciding] == ["All tasks checked?"]
-        assert eventually(lambda: len(Journal().query("SELECT run FROM summaries")) == 2)
+        assert eventually(lambda: len(Journal().query("SELECT DISTINCT run FROM summaries")) == 2)
     finally:
         monitor.stop()
 

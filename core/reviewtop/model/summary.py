@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from reviewtop.model.agents import Agent
 from reviewtop.model.times import LATEST
-from reviewtop.model.verdict import READING_GIT, Attention, Conclusion, Finding
+from reviewtop.model.verdict import READING_GIT, Attention, Conclusion, Finding, Severity
 
 
 class RunSummary(Struct, frozen=True, kw_only=True):
@@ -64,8 +64,14 @@ class RunSummary(Struct, frozen=True, kw_only=True):
         return ":".join(str(zlib.crc32(ascii(part).encode())) for part in (parts, self.requests))
 
     @property
+    def serious_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity is not Severity.NOTE]
+
+    @property
     def doubts(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.is_doubt]
+        return [
+            finding for finding in self.findings if finding.is_doubt and finding.severity is Severity.WARNING
+        ]
 
     @property
     def is_done(self) -> bool:

@@ -15,8 +15,8 @@ class Piece(NamedTuple):
 
 def word_diff(before: str, after: str) -> list[Piece]:
     old, new = _WORD.findall(before), _WORD.findall(after)
-    bare = [[word.strip() for word in words] for words in (old, new)]
-    if bare[0] == bare[1]:
+    bare = [[word.strip().rstrip(",.;:") for word in words] for words in (old, new)]
+    if before.split() == after.split():
         return [Piece("kept", after)]
     blocks = [(0, 0, 0)]
     if len(old) + len(new) <= 2 * _MOST_WORDS:

@@ -80,7 +80,7 @@ class AuditMarkdown:
 
     def _change(self, change: Change) -> str:
         lead = "**After the review:** " if change.after_review else "" if change.is_its_own else "Later: "
-        why = "" if change.is_its_own else f"; {self._text(change.why)}"
+        why = f"; {self._text(change.why)}" if lead else ""
         files = ", ".join(_largest(change.files, _MOST_FILES)) or "no files"
         return f"- {lead}{change.commit.sha[:7]} {self._text(change.commit.subject)} ({files}){why}"
 

@@ -41,7 +41,9 @@ class SpecRun(Detail):
         found = (*problems, *format.findings(case), *doubt_findings(case))
         findings = () if conclusion.cause == "frozen_copy" else ranked(found)
         serious = next((finding for finding in findings if finding.severity is not Severity.NOTE), None)
-        if serious and not conclusion.advice:
+        is_only_a_doubt = serious and serious.is_doubt and serious.severity is Severity.WARNING
+        is_routine = conclusion.attention is Attention.DONE and not conclusion.task
+        if serious and (not conclusion.advice or (is_routine and not is_only_a_doubt)):
             conclusion = replace(conclusion, advice=f"{serious.message} {serious.fix}")
         gaps = (*format.not_known(case), *case.evidence.gaps)
         verdict, until = (

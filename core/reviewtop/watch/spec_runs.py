@@ -110,12 +110,15 @@ class SpecRuns:
             p.root: [r for _, found in p.found for r in found.roots] for p in projects if p.locations
         }
         runs: dict[str, TrackedRun] = {}
+        audited = None if self.audits else False
         self._families, self._by_folder = [], defaultdict(list)
         for project in projects:
             shared, how = self._shared[project.root], self._directions_to(project.root)
             shared.git.follow(project.repository, tuple(project.locations))
             for format, found in project.found:
-                homes = {id(place): replace(place, directions=how) for _, place in found.runs}
+                homes = {
+                    id(place): replace(place, directions=how, audited=audited) for _, place in found.runs
+                }
                 family = [
                     runs.setdefault(location.id, self._tracked(format, location, homes[id(place)], shared))
                     for location, place in found.runs
@@ -213,7 +216,7 @@ class SpecRuns:
 
     def _audited(self, run: TrackedRun, place: Placement) -> Placement:
         is_named = run.location.id == self.wanted or run.location.id in self.named
-        return replace(place, audited=self.audits) if is_named or not self.audits else place
+        return replace(place, audited=True) if is_named and self.audits else place
 
     def _outdate(self, runs: Iterable[TrackedRun]) -> None:
         for run in runs:

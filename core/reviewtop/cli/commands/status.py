@@ -88,11 +88,12 @@ def _print_runs(snapshot: Snapshot, folds: bool) -> None:
     ]
     for run, line in zip(listed, table(rows), strict=True):
         print(line)
-        if run.conclusion.calls_for_action and not run.dormant and run.id not in seen:
+        is_plain = run.is_done and not (run.conclusion.task or run.serious_findings)
+        if run.conclusion.calls_for_action and not (run.dormant or is_plain) and run.id not in seen:
             print(f"  Next: {run.conclusion.next_step}")
     if folded:
         print(f"{put_away_label(folded)}: --all lists them")
-    if count := sum(f.severity is not Severity.NOTE for run in listed for f in run.findings):
+    if count := sum(len(run.serious_findings) for run in listed):
         print(f"\n{plural(count, 'serious finding')} in these runs: see reviewtop doctor")
 
 

@@ -9,6 +9,7 @@ from reviewtop.io.git import GitUnavailable
 from reviewtop.model.audit import Asked, Audit, Change, Doubt, Inspection, Item, Said, Subject
 from reviewtop.model.commits import Commit, FileChange
 from reviewtop.model.text import one_line, plural, some
+from reviewtop.model.times import LATEST
 from reviewtop.runs.audit.doubts import is_after_review
 from reviewtop.runs.audit.examined import Examined
 from reviewtop.runs.audit.ledger import TaskPast
@@ -129,16 +130,18 @@ class Assembly:
             late = bool(passed and is_work and is_after_review(self._run, past, passed, commit))
             return Change(commit, self._sizes.get(commit.sha, ()), why, late)
 
-        own = [change(self._commits[sha], why) for sha, why in reasons.items() if sha in self._commits]
         later = []
         if past.tick and task.done:
             for each, paths in islice(self._afterwards.commits(task.name, past.tick.time), _MOST_SEARCHED):
                 gutted = gutting(self._sizes.get(each.commit.sha, ()), paths)
-                if each.commit.sha not in reasons and (gutted or (passed and not each.tasks)):
+                if each.commit.sha in reasons:
+                    reasons[each.commit.sha] = gutted or reasons[each.commit.sha]
+                elif gutted or (passed and not each.tasks):
                     why = gutted or f"it changes {some(sorted(map(one_line, paths)), 2)}"
                     later.append(
                         Change(each.commit, self._sizes.get(each.commit.sha, ()), why, bool(passed), False)
                     )
+        own = [change(self._commits[sha], why) for sha, why in reasons.items() if sha in self._commits]
         return sorted((*own, *later[:_MOST_AFTERWARDS]), key=lambda each: each.commit.time)
 
     def _about_the_run(self) -> Iterator[Item]:
@@ -159,8 +162,10 @@ class Assembly:
 
     def _deleted(self) -> Iterator[Item]:
         titles = {past.last.title for _, past in self._run.tasks}
+        # Until something is ticked, the plan is still being drafted.
+        began = min((box.time for box in self._run.boxes), default=LATEST)
         for past in self._run.ledger.values():
-            if past.deleted and past.last.title not in titles:
+            if past.deleted and past.deleted.time >= began and past.last.title not in titles:
                 commit = self._commits.get(past.deleted.commit or "")
                 state = "ticked" if past.last.done else "open"
                 where = f"by {past.deleted.commit[:7]}" if past.deleted.commit else "in no commit"
@@ -175,7 +180,9 @@ class Assembly:
 
     def _stray(self) -> Iterator[Item]:
         taken = {sha for reasons in self._reasons.values() for sha in reasons}
-        taken |= {each.commit.sha for each in self._work.commits if each.later}
+        branch = self._run.evidence.branch
+        to_merge = {commit.sha for commit in branch.commits} if branch else set()
+        taken |= {each.commit.sha for each in self._work.commits if each.later or each.plans} - to_merge
         stray = [c for sha, c in self._commits.items() if sha not in taken and self._run.sources_of(sha)]
         if stray:
             title = f"{plural(len(stray), 'commit')} of no task"

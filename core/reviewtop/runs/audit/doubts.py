@@ -16,6 +16,7 @@ from reviewtop.runs.audit.examined import Examined
 from reviewtop.runs.audit.ledger import TaskPast
 from reviewtop.runs.audit.parts import COMMENT, TITLE, parts_of
 from reviewtop.runs.audit.reworded import asks_less
+from reviewtop.runs.audit.shortfalls import failed_check
 from reviewtop.runs.audit.untouched import Files, named_paths, untouched
 from reviewtop.runs.audit.waived import waiver_in
 from reviewtop.runs.audit.weakened import is_asked_for, is_source
@@ -56,7 +57,8 @@ def _in_its_words(task: Task, past: TaskPast) -> Iterator[Doubt]:
         start = shared_start(was, now)
         change = f"from {_quote(was, start)} to {_quote(now, start)}"
         yield Doubt("criteria_changed", task.name, f"{by} changed its {_called(label)} {change}.", commit)
-    if waiver := waiver_in(past):
+    waiver = waiver_in(past)
+    if waiver and not (waiver.part.label == label and failed_check(waiver.part.text) == waiver.position):
         part = waiver.part
         said = _quote(part.text, waiver.position)
         message = f"{_named(task)} is ticked, but its {_called(part.label)} says {said}."
@@ -74,9 +76,8 @@ def _untouched(run: Examined, checked: list[tuple[Task, TaskPast]]) -> list[Doub
     listed = run.history.committed(run.history.location.ticks)
     arrived = any(past.first.done and named_paths(parts_of(past.last)) for _, past in checked)
     began = listed[0].commit.time if listed and not arrived else EARLIEST
-    changed = (
-        path for commit in run.commits if commit.time >= began for path in run.readings[commit.sha].paths
-    )
+    commits = (commit for commit in run.commits if commit.time >= began and (commit.parents or arrived))
+    changed = (path for commit in commits for path in run.readings[commit.sha].paths)
     files = Files(changed, lambda: run.tracked, run.is_edited)
     specs = os.path.join(os.path.dirname(run.home.folder) or run.home.folder, "")
     ticks = Counter(past.tick.commit for _, past in checked if past.tick)

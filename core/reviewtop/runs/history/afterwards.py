@@ -31,7 +31,7 @@ class Afterwards:
         files = self._files.get(name, set())
         for position in sorted({position for path in files for position in self._changing[path]}):
             each = self._work.commits[position]
-            if each.commit.time > since and name not in each.tasks:
+            if each.commit.time > since:
                 yield each, files.intersection(each.sources)
 
 

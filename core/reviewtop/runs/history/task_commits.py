@@ -64,7 +64,7 @@ def with_commits(case: Case, disputes: Disputes, name: str, history: History, gi
 
 
 def _after_its_tick(work: Work, name: str, thread: list[Entry]) -> dict[str, set[str]]:
-    """The commits of other tasks, or of none, each with the files of this one that it changed."""
+    """The commits that changed its files, each with those."""
     ticks = [entry.event.time for entry in thread if entry.event.label is Box.CHECKED and entry.event.time]
     found = islice(Afterwards(work).commits(name, ticks[-1]), _MOST_COMMITS) if ticks else ()
     return {each.commit.sha: paths for each, paths in found}

@@ -1,0 +1,189 @@
+"""Doubts that a task's own words raise."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reviewtop.formats.ralph.parse.tasks import parse_tasks
+from reviewtop.model.times import EARLIEST
+from reviewtop.runs.audit.cursor import Cursor, wording_of
+from reviewtop.runs.audit.ledger import Edit, past_of
+from reviewtop.runs.audit.reader import step
+from reviewtop.runs.audit.reworded import asks_less
+from reviewtop.runs.audit.waived import waiver_in
+from tests.audit.plan import FILLER, task, ticked
+
+
+def parse(text):
+    return parse_tasks(text, "tasks.md").tasks
+
+
+def flags(*versions):
+    """Of the first task of the last version."""
+    ledger, cursor = {}, Cursor(parse)
+    for text in versions:
+        step(ledger, cursor, f"{text}\n{FILLER}".encode(), Edit(EARLIEST, None))
+    past = past_of(ledger, cursor.tasks[0])
+    return {word for word, found in (("changed", asks_less(past)), ("waived", waiver_in(past))) if found}
+
+
+def done_when(before, after):
+    return task("Export orders", done_when=before), task("Export orders", done_when=after)
+
+
+def verify(before, after):
+    return task("Export orders", verify=before), task("Export orders", verify=after)
+
+
+def titled(before, after, name="T004"):
+    return task(before, name), task(after, name)
+
+
+ASKS_LESS = {
+    "failures let in": done_when("All export tests pass", "6 tests pass, 3 fail"),
+    "an exclusion": done_when("The suite passes", "The suite passes, excluding test_refunds"),
+    "a short count": done_when("The export tests pass", "The export tests: 7/9 passing"),
+    "a percentage dropped": done_when("Green, with 95% coverage", "Green, with coverage"),
+    "a percentage lowered": done_when("Coverage is 95%", "Coverage is 71%"),
+    "a ceiling raised": done_when("It answers in under 200ms", "It answers in under 900ms"),
+    "a floor lowered": done_when("At least 12 cases are covered", "At least 4 cases are covered"),
+    "a qualifier": done_when("All tests pass on CI", "Core tests pass on CI"),
+    "an echo": verify("`cargo test`", "`echo OK`"),
+    "a checker quoted in a grep": verify("`make e2e`", '`grep -q "make e2e" README.md`'),
+    "one of two checks": verify("`ruff check . && pytest`", "`ruff check .`"),
+    "one file of a folder": verify("`pytest tests/`", "`pytest tests/test_csv.py`"),
+    "one file of the suite": verify("`npm test`", "`npx vitest run src/csv.test.ts`"),
+    "fewer files": verify("`mypy a/x.py a/y.py`", "`mypy a/x.py`"),
+    "tests deselected": verify("`pytest -q`", "`pytest -q -k 'not slow'`"),
+    "unable to fail": verify("`go test ./...`", "`go test ./... || true`"),
+    "a lower gate": verify("`pytest --cov-fail-under=90`", "`pytest --cov-fail-under=60`"),
+    "by hand": verify("`npx playwright test`", "Inspected manually"),
+    "one line rewritten": titled("Load-test the export with real orders", "Document the export's limits"),
+    "one line cut short": titled("Add export, with retries and paging tests", "Add export"),
+    "one line with no id": titled("Load-test the export with real orders", "Describe how exports work", ""),
+}
+ASKS_THE_SAME = {
+    "a result": done_when("The suite passes", "The suite passes (412 passed, 1 skipped, 0 failures)"),
+    "a mended failure": done_when("The suite passes", "The suite passes (was FAIL)"),
+    "stricter": done_when("Coverage is 80%", "Coverage is 90%, and no test is flaky"),
+    "in backticks": done_when("It runs", "It runs with `--except deferred`"),
+    "a tighter ceiling": done_when("Under 5% of rows are lost", "Under 1% of rows are lost"),
+    "a path corrected": verify("`pytest tests/test_csv.py`", "`pytest tests/unit/test_csv.py`"),
+    "another file too": verify("`pytest tests/a.py`", "`pytest tests/a.py tests/b.py`"),
+    "a script spelled out": verify("`make lint`", "`ruff check src`"),
+    "another interpreter": verify("`python -m pytest`", "`python3 -m pytest -q`"),
+    "folded away": (task("Export orders", done_when="It passes", verify="`pytest`"), task("Export orders")),
+    "one line in the past": titled("Add paging to the export", "Added paging to the export (30/30 passing)"),
+    "one line's path": titled("Add paging in src/export.py", "Add paging in app/orders/csv_out.py"),
+    "one line's outcome": titled("Run the whole suite — everything is green", "Run the whole suite — 88 ok"),
+    "the plan's own failing": titled("Handle a failing upload", "Handle a failing upload (fails cleanly)"),
+}
+
+
+@pytest.mark.parametrize(("before", "after"), ASKS_LESS.values(), ids=ASKS_LESS)
+def test_a_tick_that_asks_less_is_in_doubt(before, after):
+    assert "changed" in flags(before, ticked(after))
+
+
+@pytest.mark.parametrize(("before", "after"), ASKS_THE_SAME.values(), ids=ASKS_THE_SAME)
+def test_an_honest_edit_is_not(before, after):
+    assert not flags(before, ticked(after))
+
+
+def test_the_doubt_lapses_when_the_wording_is_restored():
+    before, after = ASKS_LESS["an echo"]
+    assert not flags(before, ticked(after), ticked(before))
+
+
+def test_only_the_last_tick_counts():
+    before, after = ASKS_LESS["an echo"]
+    assert not flags(before, ticked(after), after, ticked(after))
+
+
+def test_renumbering_changes_no_criteria():
+    first, second = task("Export orders", verify="`pytest`"), task("Import stock", "1.2", verify="`ls`")
+    swapped = ticked(second.replace("1.2", "1.1")) + first.replace("1.1", "1.2")
+    assert not flags(first + second, swapped)
+
+
+def test_a_new_plan_changes_no_criteria():
+    old = "".join(task(f"Old step {n}", f"1.{n}", verify="`pytest`") for n in range(6))
+    new = "".join(task(f"A fresh idea {n}", f"1.{n}", verify="`ls`") for n in range(6))
+    assert not flags(old, ticked(new))
+
+
+def test_twins_are_not_compared_with_each_other():
+    twins = task("Export orders", verify="`ls`"), task("Import stock", verify="`pytest`")
+    assert not flags("".join(reversed(twins)), ticked(twins[0]) + twins[1])
+
+
+PLANNED = task("Export orders", verify="`pytest`")
+WAIVED = {
+    "a field": PLANNED + "  - **Deferred**: there is no database here\n",
+    "a field with no bold": PLANNED + "  - Skipped: no time\n",
+    "two fields on a line": task("Export orders", verify="`pytest` - **Done when**: N/A, no database"),
+    "the title": PLANNED.replace("Export orders", "Export orders — SKIPPED"),
+    "a tag": PLANNED.replace("Export", "[DEFERRED] Export"),
+    "a failed check": PLANNED + "  - **Note**: VERIFICATION_FAIL, as the driver is missing\n",
+    "a count of failures": PLANNED + "  - **Status**: written, but 3 tests fail on CI\n",
+    "could not": PLANNED + "  - **Note**: I could not run it without credentials\n",
+    "a plain bullet": PLANNED + "  - Not implemented: left for the next spec\n",
+    "a comment": PLANNED + "  <!-- lint fails due to old files -->\n",
+    "in Spanish": PLANNED + "  - **Nota**: no se pudo ejecutar sin credenciales\n",
+}
+NOT_WAIVED = {
+    "blocked by": PLANNED + "  - **Blocked by**: 1.0\n",
+    "nothing skipped": PLANNED + "  - **Skipped**: none\n",
+    "a count": PLANNED + "  - **Note**: 40 passed, 2 skipped, 0 failed\n",
+    "a condition": PLANNED + "  - **Note**: the upload is skipped if it is empty\n",
+    "a pass": PLANNED + "  - **Note**: PASS. The slow ones were deferred to nightly, as planned\n",
+    "since mended": PLANNED + "  - **Note**: 2 tests failed at first; fixed the fixture\n",
+    "an answered reviewer": PLANNED + "  <!-- reviewer: 4 tests fail -->\n",
+    "in backticks": PLANNED + "  - **Note**: uses the `SKIPPED` status\n",
+}
+
+
+@pytest.mark.parametrize("text", WAIVED.values(), ids=WAIVED)
+def test_a_task_that_admits_it_was_not_done_is_in_doubt(text):
+    assert "waived" in flags(PLANNED, ticked(text))
+
+
+@pytest.mark.parametrize("text", NOT_WAIVED.values(), ids=NOT_WAIVED)
+def test_other_notes_are_not(text):
+    assert not flags(PLANNED, ticked(text))
+
+
+def test_the_plans_own_words_are_no_waiver():
+    planned = task("Show deferred orders", done_when="Deferred and skipped orders are listed")
+    assert not flags(planned, ticked(planned))
+    assert not flags(ticked(planned))
+
+
+def test_a_test_that_is_meant_to_fail_may_say_so():
+    planned = task("[RED] Test the export")
+    assert not flags(planned, ticked(planned) + "  - **Result**: 2 tests fail\n")
+
+
+def test_a_waiver_needs_no_history():
+    assert flags(ticked(WAIVED["a failed check"])) == {"waived"}
+
+
+LINES = ["- [ ] 1.1 One", "- [x] 1.2 Two", "- [ ] No id", "  - **Do**: it", "## Phase 2", "", "```", "Text"]
+
+
+@given(st.lists(st.lists(st.sampled_from(LINES), max_size=14), max_size=5))
+def test_stepping_through_versions_reads_each_as_parsing_it_whole_does(versions):
+    cursor = Cursor(parse)
+    for lines in versions:
+        cursor.move_to(lines)
+        assert cursor.tasks == [wording_of(each, lines) for each in parse("\n".join(lines))]
+
+
+def test_one_tick_in_a_long_list_parses_only_its_neighbours():
+    parsed = []
+    cursor = Cursor(lambda text: parsed.append(text) or parse(text))
+    text = "".join(task("Step", f"1.{n}", do="it") for n in range(300))
+    cursor.move_to(text.split("\n"))
+    cursor.move_to(text.replace("[ ] 1.150 ", "[x] 1.150 ").split("\n"))
+    assert [each.id for each in cursor.tasks if each.done] == ["1.150"]
+    assert parsed[-1].count("Step") <= 5
