@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import agents
+import audit
 import commands
 import dashboard
 import environments
@@ -34,6 +35,7 @@ MEASURES: dict[str, Callable[[Trial], list[report.Row]]] = {
     "status-json": commands.status_json,
     "status-line": commands.status_line,
     "why": commands.why_in_a_crowd,
+    "audit": audit.audit,
     "scaling": commands.scaling,
     "soak": soak.soak,
 }
