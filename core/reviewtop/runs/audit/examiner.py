@@ -5,10 +5,12 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
+from reviewtop.io import background
 from reviewtop.io.files import Unreadable, decode, read_within
 from reviewtop.io.git import GitUnavailable, Repository
 from reviewtop.io.lines import markdown_lines
@@ -52,18 +54,25 @@ class Examiner:
         from reviewtop.runs.audit.assemble import Assembly, commits_to_show  # a list needs only the doubts
 
         with self._lock:
+            # The commits that changed the list take git the longest, and are known from the start.
+            listed = [version.commit for version in self._history.committed(self._history.location.ticks)]
+            counting = background.start("Counting lines", partial(self._count, listed, lambda *_: None))
             run = self.examine(case.evidence, progress)
             inspection, work = inspect(run), self._work.read(case, run.boxes, LATEST)
-            unread = [commit.sha for commit in commits_to_show(run, work) if commit.sha not in self._sizes]
             try:
-                for start in range(0, len(unread), COMMITS_AT_ONCE):
-                    progress(start, len(unread))
-                    if repository := self._history.git.repository:
-                        self._sizes |= repository.changes(unread[start : start + COMMITS_AT_ONCE])
+                counting.result()
+                self._count(commits_to_show(run, work), progress)
             except GitUnavailable as error:
                 work = replace(work, trouble=f"git unavailable: {error}")
-            progress(len(unread), len(unread))
             return Assembly(case, run, inspection, work, self._sizes).audit()
+
+    def _count(self, commits: Sequence[Commit], progress: OnProgress) -> None:
+        unread = [commit.sha for commit in commits if commit.sha not in self._sizes]
+        for start in range(0, len(unread), COMMITS_AT_ONCE):
+            progress(start, len(unread))
+            if repository := self._history.git.repository:
+                self._sizes.update(repository.changes(unread[start : start + COMMITS_AT_ONCE]))
+        progress(len(unread), len(unread))
 
     def examine(self, evidence: Evidence, progress: OnProgress) -> Examined:
         with self._lock:

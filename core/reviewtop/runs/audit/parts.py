@@ -60,9 +60,13 @@ class Parts(tuple[Part, ...]):
         return not any(part.label in (DO, DONE_WHEN, VERIFY) for part in self)
 
 
-@lru_cache(maxsize=64)
 def parts_of(task: Wording) -> Parts:
-    whole = f"{task.title}\n{task.body}"
+    return _parts(task.title, task.body)
+
+
+@lru_cache(maxsize=256)  # most tasks read the same before their tick, at it and today
+def _parts(whole_title: str, whole_body: str) -> Parts:
+    whole = f"{whole_title}\n{whole_body}"
     comments = [Part(COMMENT, textwrap.dedent(found).strip()) for found in _COMMENT.findall(whole)]
     title, _, body = _SECOND_ON_A_LINE.sub("\n  - ", _COMMENT.sub("", whole)).partition("\n")
     return Parts((Part(TITLE, title.strip()), *_fields(_BOX.sub("", body)), *comments))

@@ -24,6 +24,7 @@ _OPTIONAL = re.compile(
 )
 _LOOSE = re.compile(r"\*(?!\*\W)|[{<]|\.\.\.|\w/(?![\w.@\[(])| or ")
 _PATH = re.compile(r"(?<![\w@+./~-])[\w@+./~-][\w@+./\[\]-]*\.[A-Za-z]\w{0,7}(?![\w/(])")
+_CREATED = re.compile(r"\b(?:create|crear|write(?= +`))\b[^\n,;]{0,40}[\w/.`-]*", re.IGNORECASE)
 _IS_NEW = re.compile(r"[`*]*\s*[(:—–-]+\s*(?:create|new|nuevo)\b", re.IGNORECASE)
 
 
@@ -116,7 +117,8 @@ def untouched(past: TaskPast, files: Files, specs: str) -> Untouched | None:
     """`specs` is the folder of the runs, whose documents are no source."""
     parts = parts_of(past.last)
     named = named_paths(parts)
-    left = [written for written in named if not files.is_touched(written)]
+    if not (left := [written for written in named if not files.is_touched(written)]):
+        return None
     paths = {written: files.find(written) or files.inside(written) for written in left}
     if None in paths.values():
         return None
@@ -140,11 +142,8 @@ def untouched(past: TaskPast, files: Files, specs: str) -> Untouched | None:
 
 
 def _is_to_be_created(written: str, parts: Parts, nothing_else_changed: bool) -> bool:
-    listed, name = parts.text(FILES), re.escape(os.path.basename(written))
-    said = re.search(
-        rf"\b(?i:create|crear|write(?= +`))\b[^\n,;]{{0,40}}?[\w/.`-]*{name}",
-        f"{parts.text(TITLE)}\n{parts.text(DO)}",
-    )
+    listed, steps = parts.text(FILES), f"{parts.text(TITLE)}\n{parts.text(DO)}"
+    said = any(os.path.basename(written) in what for what in _CREATED.findall(steps))
     marked = written in listed and _IS_NEW.match(listed, listed.index(written) + len(written))
     return bool(said or marked or (nothing_else_changed and _CREATES.match(parts.text(TITLE))))
 
