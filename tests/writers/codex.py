@@ -56,8 +56,8 @@ class CodexSession:
         """Some models wrap their commands in one."""
         return self._call(minute, "custom_tool_call", "exec", input=text)
 
-    def patch(self, minute, path, verb="Update"):
-        patch = f"*** Begin Patch\n*** {verb} File: {path}\n+a line\n*** End Patch\n"
+    def patch(self, minute, path, verb="Update", lines="+a line"):
+        patch = f"*** Begin Patch\n*** {verb} File: {path}\n{lines}\n*** End Patch\n"
         return self._call(minute, "custom_tool_call", "apply_patch", input=patch)
 
     def output(self, minute, text="ok"):

@@ -49,7 +49,7 @@ class ClaudeProject:
         for lineage in lineages([s for s in self._sessions.values() if s.file or not s.main.problem]):
             file, session = pid_file_of(lineage), lineage[0]
             may_run = file and not self._pid_files.has_died(file)
-            if not (may_run or part_of(lineage).role):
+            if not (may_run or part_of(lineage).role or any(each.notes.jobs.by_format for each in lineage)):
                 continue
             if not any(is_inside(folder, self._project) for folder in folders_of(lineage)):
                 continue
@@ -61,7 +61,7 @@ class ClaudeProject:
             lost += [session.main.path] * is_lost
             if agent.recorded or is_lost or (session.main.problem and agent.state is AgentState.WAITING):
                 agents.append(agent)
-        self._with_a_role = [agent.session for agent in agents if agent.role]
+        self._with_a_role = [agent.session for agent in agents if agent.role or agent.jobs]
         self.problems = [unreadable_records(*fault) for fault in self._faults(lost)][:1]
         return self._without_a_futile_restart(agents)
 
@@ -75,7 +75,7 @@ class ClaudeProject:
     def _without_a_futile_restart(self, agents: list[Agent]) -> list[Agent]:
         """A shell loop restarts a failing executor for ever. Only a reply shows that it is working again."""
         tries = sorted(
-            (agent for agent in agents if agent.headless and agent.role is Role.EXECUTOR),
+            (agent for agent in agents if agent.headless and (agent.role is Role.EXECUTOR or agent.jobs)),
             key=lambda agent: agent.last_event or EARLIEST,
         )
         if len(tries) < 2 or tries[-1].state is AgentState.GONE or tries[-2].reason is not Reason.ERROR:

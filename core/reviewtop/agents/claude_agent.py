@@ -5,6 +5,7 @@ from reviewtop.agents.claude_notes import Last
 from reviewtop.agents.claude_pids import PidFile
 from reviewtop.agents.claude_state import FAILURES, State, last_record, state_of, went_to_work
 from reviewtop.agents.folders import real_folder
+from reviewtop.agents.jobs import standing_jobs
 from reviewtop.agents.look import Look
 from reviewtop.agents.notes import Part, inherited_part
 from reviewtop.agents.processes import Life
@@ -81,6 +82,9 @@ def claude_agent(lineage: Lineage, look: Look) -> Agent:
         role_evidence=part.evidence,
         role_guessed=part.guessed,
         plugin=next((notes.plugin for notes in everyone if notes.plugin), ""),
+        jobs=standing_jobs(
+            [*((each.id, each.notes.jobs) for each in lineage), *((session.id, s.jobs) for s in subagents)]
+        ),
         clues=tuple(
             clue for notes in (main, *subagents[:1], *everyone[1 : len(lineage)]) for clue in notes.clues
         ),

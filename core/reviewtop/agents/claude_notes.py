@@ -7,12 +7,13 @@ from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from zoneinfo import ZoneInfo
 
+from reviewtop.agents.jobs import checks_a_box
 from reviewtop.agents.notes import Notes, epoch_time, mapping, words
 from reviewtop.agents.wake_ups import WakeUps
 from reviewtop.io.jsonl import Record
 from reviewtop.model.agents import ClueKind, Clues, HookEnding
 
-_COMMAND = re.compile(r"<command-name>/([\w-]+):([\w-]+)</command-name>(?:\s*<command-args>([^<]*))?")
+_COMMAND = re.compile(r"<command-name>/([\w.-]+)(?::([\w-]+))?</command-name>(?:\s*<command-args>([^<]*))?")
 _RESETS = re.compile(r"resets (?:(\w{3}) )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)")
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # A built-in command, a command typed after "!", and their output.
@@ -59,7 +60,7 @@ class ClaudeNotes(Notes):
 
     @property
     def landmarks(self) -> tuple[bytes, ...]:
-        role = () if self.part.role else (b'"Skill"', b'"subagent_type"')
+        role = () if self.part.role else (b'"Skill"', b'"subagent_type"', *self.jobs.landmarks)
         return (b"<command-name>/", *role, *((b'"Cron',) if self.last is Last.END_TURN else ()))
 
     @property
@@ -132,6 +133,8 @@ class ClaudeNotes(Notes):
             self.last, self.last_at = Last.END_TURN, time  # a tool can end a turn, with no last reply
 
     def _attachment(self, attached: Record, time: datetime | None) -> None:
+        if attached.get("hookEvent") == "Stop":
+            self.jobs.hook_said(words(attached.get("content")) or words(attached.get("stdout")))
         if attached.get("hookEvent") == "Stop" and (said := words(attached.get("stderr"))):
             endings = (ending for clues in self._known for ending in clues.hook_endings)
             self._hook_said = next((ending for ending in endings if ending.sign in said), self._hook_said)
@@ -146,8 +149,9 @@ class ClaudeNotes(Notes):
         blocks = _blocks(record)
         text = next((words(block.get("text")) for block in blocks if block.get("type") == "text"), "")
         command = _COMMAND.search(text) if text.startswith("<command-") else None
-        if command:
-            self._ran_command(command[1], command[2], command[3] or "")
+        # With no plugin's name before it, it may be a built-in one.
+        if command and (command[2] or text.startswith("<command-message>") or self.jobs.knows(command[1])):
+            self._ran_command(command[1], command[2] or "", command[3] or "")
         elif record.get("isCompactSummary") or text.startswith(_NO_TURN):
             if text.startswith("<command-name>/clear<"):
                 self._cleared(time)
@@ -206,8 +210,17 @@ class ClaudeNotes(Notes):
         elif tool == "Skill":
             plugin, _, command = words(given.get("skill")).lstrip("/").partition(":")
             self._ran_command(plugin, command, words(given.get("args")))
-        self._touched(words(given.get("file_path")), tool in _WRITING_TOOLS)
+        writes = tool in _WRITING_TOOLS
+        self._touched(words(given.get("file_path")), writes, writes and _ticks(given))
         self._ran_shell(words(given.get("command")))
+
+
+def _ticks(given: Record) -> bool:
+    edits = map(mapping, listed) if isinstance(listed := given.get("edits"), list) else [given]
+    return any(
+        checks_a_box(str(edit.get("old_string")), str(edit.get("new_string") or edit.get("content")))
+        for edit in edits
+    )
 
 
 def _blocks(record: Record) -> list[Record]:

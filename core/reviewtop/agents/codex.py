@@ -11,6 +11,7 @@ from reviewtop.agents import processes
 from reviewtop.agents.codex_notes import CodexNotes
 from reviewtop.agents.codex_rollouts import Rollout, Rollouts
 from reviewtop.agents.folders import have_enough, is_inside, unreadable_records
+from reviewtop.agents.jobs import standing_jobs
 from reviewtop.agents.look import Look, Unseen
 from reviewtop.agents.notes import Call, inherited_part
 from reviewtop.agents.processes import Life
@@ -126,8 +127,9 @@ def _descendants(thread: str, children: dict[str, list[Rollout]]) -> list[Rollou
 def _agent(thread: _Thread, look: Look) -> Agent:
     main, part = thread.lineage[0], inherited_part([session.notes for session in thread.lineage])
     everyone = sorted((main, *thread.subagents), key=lambda s: s.notes.last_event or EARLIEST, reverse=True)
+    jobs = standing_jobs((main.tail.path.stem, s.notes.jobs) for s in (*thread.lineage, *thread.subagents))
     for session in everyone:
-        if session.in_turn or (session is main and (part.role or session.pid)):
+        if session.in_turn or (session is main and (part.role or jobs or session.pid)):
             session.check_process(look)
     in_turn = [s for s in everyone if s.in_turn and s.life is not Life.DEAD]
     if main.in_turn and main.life is Life.DEAD:  # its subagents died with it, unless one is seen alive
@@ -160,6 +162,7 @@ def _agent(thread: _Thread, look: Look) -> Agent:
         role=part.role,
         role_evidence=part.evidence,
         role_guessed=part.guessed,
+        jobs=jobs,
         clues=tuple(clue for session in thread.lineage for clue in session.notes.clues),
     )
 

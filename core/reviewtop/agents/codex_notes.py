@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from reviewtop.agents.jobs import checks_a_box
 from reviewtop.agents.notes import Call, Notes, epoch_time, mapping, words
 from reviewtop.io.jsonl import BadJson, Record, decode_object
 from reviewtop.model.agents import AgentState, Clues, Reason
 
 _PATCHED = re.compile(r"^\*\*\* (?:Update|Add) File: (.+)$", re.MULTILINE)
+# A skill, as typed or as picked from the list, or a custom prompt; and its argument.
+_INVOKED = re.compile(r"(?:\$|^/(?:prompts:)?)([\w.:-]{0,80}\w)(?:\]\([^)]{0,400}\))?[ \t]*(\S*)")
 
 
 class CodexNotes(Notes):
@@ -65,15 +68,20 @@ class CodexNotes(Notes):
             return  # put there by Codex, not typed
         for skill in filter(None, (clues.skill.search(text) for clues in self._known if clues.skill)):
             self._ran_command(skill[1], skill[2], skill[3])
+        for name, argument in _INVOKED.findall(text):
+            self.jobs.ran(name, argument)
         self._prompted(text)
 
     def _used(self, payload: Record) -> None:
-        for path in _PATCHED.findall(words(payload.get("input"))):
-            self._touched(path, writes=True)
+        _, *parts = _PATCHED.split(patch if isinstance(patch := payload.get("input"), str) else "")
+        for path, hunks in zip(parts[::2], parts[1::2], strict=True):
+            lines = hunks.split("\n")
+            removed, added = ("\n".join(line for line in lines if line[:1] == sign) for sign in "-+")
+            self._touched(words(path), writes=True, ticks=checks_a_box(removed, added))
         try:
             given = decode_object(words(payload.get("arguments")))
         except BadJson:
-            given = {"cmd": payload.get("input")}
+            given = {"cmd": None if parts else payload.get("input")}
         self._ran_shell(words(given.get("cmd")))
         if given.get("sandbox_permissions") == "require_escalated" and self._asks_approval:
             self.escalated = self.open_call

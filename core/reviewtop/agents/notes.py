@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from reviewtop.agents.jobs import Jobs
 from reviewtop.io.jsonl import Record
 from reviewtop.model.agents import Clue, ClueKind, Clues, Role
 from reviewtop.model.times import from_epoch, parse_time
@@ -58,6 +59,7 @@ class Notes:
         # Why it is taken for each; a set-up that names its role outranks what it was seen to do.
         self.set_up_as_reviewer = self.drives = self.reviews = ""
         self.ticks_in = ""
+        self.jobs = Jobs(known)
         self._clues: dict[tuple[ClueKind, str], Clue] = {}
 
     @property
@@ -97,6 +99,7 @@ class Notes:
     def _dated(self, record: Record) -> datetime | None:
         if time := parse_time(record.get("timestamp")):
             self.first_event, self.last_event = self.first_event or time, max(time, self.last_event or time)
+            self.jobs.time = time
         return time
 
     def _call(self, call_id: object, name: object, time: datetime | None) -> None:
@@ -111,6 +114,7 @@ class Notes:
             del self._clues[alike[0]]
 
     def _ran_command(self, plugin: str, command: str, arguments: str | None) -> None:
+        self.jobs.ran(f"{plugin}:{command}" if command else plugin, arguments)
         if not any(plugin.startswith(clues.plugin) and command in clues.commands for clues in self._known):
             return
         self.plugin, self.drives = tool_name(plugin), f"it ran the {command} command"
@@ -141,7 +145,8 @@ class Notes:
                 index = _found(clues.task_index, text)
                 self._clue(kind, _found(clues.path, text) or name, int(index) if index else None)
 
-    def _touched(self, path: str, writes: bool) -> None:
+    def _touched(self, path: str, writes: bool, ticks: bool = False) -> None:
+        self.jobs.touched(path, writes, ticks)
         if path:
             self._clue(ClueKind.WRITE if writes else ClueKind.READ, path)
         for clues in self._known if writes else ():
@@ -151,6 +156,7 @@ class Notes:
                 self.ticks_in = clues.tasks_file
 
     def _ran_shell(self, command: str) -> None:
+        self.jobs.ran_shell(command)
         for word in command.split()[:200]:
             if "/" in word and (path := _PATH.search(word[:300])):
                 self._clue(ClueKind.READ, path[0])

@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reviewtop.model.jobs import Hiring, Job
+
 Program = Literal["claude", "codex"]
 PROGRAM_TITLES: dict[Program, str] = {"claude": "Claude Code", "codex": "Codex"}
 STOPPED_GRACE = timedelta(minutes=2)  # for an executor whose turn has ended to begin another
@@ -51,6 +53,8 @@ class ClueKind(StrEnum):
     HOOK = "the stop hook's feedback"
     DELEGATION = "a task that it handed to a subagent"
     COMMAND = "the command that started it"
+    NAMED = "the run's own file, which names its session"
+    TICK = "a box that it checked"
     WRITE = "a file that it wrote"
     READ = "a file that it read"
 
@@ -90,6 +94,9 @@ class Clues(Struct, frozen=True, kw_only=True):
     reviewer: str = ""  # the name of the agent that checks them
     tasks_file: str = ""
     reviews_file: str = ""
+    # In the place of all those, for a format whose runs any session may take up:
+    format: str = ""
+    hiring: Hiring | None = None
 
 
 class Agent(Struct, frozen=True, kw_only=True):
@@ -117,6 +124,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     role_guessed: bool = False
     plugin: str = ""  # whose command it ran
     clues: tuple[Clue, ...] = ()  # newest first
+    jobs: tuple[Job, ...] = ()  # one for each format at most; once it is tied, only that run's
     tie: str = ""  # what ties it to the run that it is shown with
     tie_guessed: bool = False
     task_index: int | None = None

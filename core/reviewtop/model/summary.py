@@ -22,6 +22,7 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     conclusion: Conclusion
     valid_until: datetime = LATEST  # the first moment at which time alone could change any of this
     harness: str | None = None
+    shown_as: str = ""  # on screen, where the harness's name would mislead
     long_name: str = ""  # tells it from a run of the same name in its project
     aliases: tuple[str, ...] = ()  # what else --run may call it
     group: str | None = None  # the heading that it is listed under
@@ -45,7 +46,7 @@ class RunSummary(Struct, frozen=True, kw_only=True):
 
     @property
     def flavour(self) -> str:
-        return self.harness or {"chain": "CCB chain"}.get(self.kind, self.kind)
+        return self.shown_as or self.harness or {"chain": "CCB chain"}.get(self.kind, self.kind)
 
     @property
     def signature(self) -> str:

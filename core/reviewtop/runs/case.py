@@ -120,6 +120,11 @@ class Case(Struct, frozen=True):
         return "finished" if self.life.finished else "execution" if self.facts.tasks.done else "tasks", True
 
     @property
+    def shown_as(self) -> str:
+        """Its harness's name on screen, if that is another."""
+        return ""
+
+    @property
     def caution(self) -> str:
         """Advice for a run that is otherwise calm."""
         return ""

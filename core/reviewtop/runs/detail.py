@@ -130,6 +130,10 @@ class Detail(ABC):
     def refusal(self, command: str) -> ReviewtopError:
         """Why it takes no such command."""
 
+    def may_vanish(self) -> bool:
+        """Whether its going, unfinished, is no loss."""
+        return False
+
     def offers(self) -> Sequence["Offer"]:
         return ()
 

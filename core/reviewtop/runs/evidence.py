@@ -27,6 +27,7 @@ class Placement(Struct, frozen=True):
     has_pointer: bool = False  # the project names the run that it is on
     is_current: bool = False  # and that is this one
     in_hand: bool = False  # the checkout is working on it, so a commit there is a sign of life
+    session: str = ""  # the only one that can work on it, if its files name one
     epic: str | None = None
     is_epic: bool = False  # it consists of the runs that it needs
     needs: tuple[tuple[str, bool], ...] = ()  # each run's name, and whether it is done if it has no folder

@@ -54,6 +54,8 @@ class Format(ABC, Generic[AnyCase]):
 
     # Finding runs from any PATH.
 
+    title: ClassVar[str] = ""  # what people call the tool, if not by `name`
+    where: ClassVar[str] = ""  # its runs' usual place in a project, to say what was looked for
     harnesses: ClassVar[tuple[str, ...]] = ()  # what --harness may name
     settings_files: ClassVar[tuple[str, ...]] = ()  # they mark the top of a project
 
@@ -66,6 +68,10 @@ class Format(ABC, Generic[AnyCase]):
 
     def is_part(self, folder: Path) -> bool:
         """Whether it is a run or a folder of them, and so stands for less than its project."""
+        return False
+
+    def encloses(self, folder: Path) -> bool:
+        """Whether it is, or lies in, the tool's own folder. No project is there, nor another format's run."""
         return False
 
     def may_be_running(self, location: Location) -> bool:
@@ -139,6 +145,16 @@ class Format(ABC, Generic[AnyCase]):
     def offers(self, case: AnyCase) -> Sequence["Offer"]:
         """What its loop can obey, the likeliest first."""
         return ()
+
+    def instead(self, case: AnyCase, command: str) -> str:
+        """What a person can do in the place of a command that it does not offer."""
+        if command == "gate":
+            return "It has no review cycle to run; to judge its work, read its audit."
+        return "Tell its agent in its session, or press Esc there to stop it."
+
+    def may_vanish(self, case: AnyCase) -> bool:
+        """Asked of an unfinished run, as it was last seen, once it has gone: whether that is no loss."""
+        return False
 
     def beat(self, case: AnyCase, now: datetime) -> "Action | None":
         """The heartbeat that --beat should send now."""

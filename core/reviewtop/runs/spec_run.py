@@ -75,8 +75,11 @@ class SpecRun(Detail):
     def refusal(self, command: str) -> ReviewtopError:
         return WriteError(
             f"Nothing was written: {self.name} has no loop that would obey {command}. "
-            "Tell its agent in its session, or press Esc there to stop it."
+            + self.format.instead(self.case, command)
         )
+
+    def may_vanish(self) -> bool:
+        return self.format.may_vanish(self.case)
 
     def history(self, query: HistoryQuery, earlier: History | None = None) -> History:
         from reviewtop.runs.history.timeline import Timeline
@@ -154,6 +157,7 @@ def _summary(
         if conclusion.attention is Attention.DONE and case.is_settled
         else until,
         harness=case.standing.harness,
+        shown_as=case.shown_as,
         long_name=os.path.relpath(location.folder, place.project),
         group=f"epic {place.epic}" if place.epic else None,
         extent=f"{tasks.done}/{tasks.total} tasks" if tasks.total else "",

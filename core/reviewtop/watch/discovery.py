@@ -124,10 +124,23 @@ def _is_called(location: Location, names: Collection[str]) -> bool:
 
 
 def _project(root: Path, parts: Sequence[Path]) -> Project:
-    found = tuple((format, _found(format, root, parts)) for format in FORMATS)
+    found = tuple(_each_once((format, _found(format, root, parts)) for format in FORMATS))
     searched = parts or [*(path for _, each in found for path in each.roots), root / ".ccb"]
     has_ccb = not parts and os.path.isdir(root / ".ccb")
     return Project(root, find_repository(root), found, has_ccb, tuple(dict.fromkeys(searched)))
+
+
+def _each_once(finds: Iterable[tuple[Format[Any], Found]]) -> Iterator[tuple[Format[Any], Found]]:
+    """A folder that several formats find belongs to the first."""
+    taken: set[Path] = set()
+    earlier: Sequence[tuple[Location, Placement]] = ()
+    for format, found in finds:
+        if found.runs:
+            taken.update(location.folder for location, _ in earlier)
+            if taken:
+                found = replace(found, runs=tuple(run for run in found.runs if run[0].folder not in taken))
+            earlier = found.runs
+        yield format, found
 
 
 def _found(format: Format[Any], root: Path, parts: Sequence[Path]) -> Found:
@@ -138,6 +151,7 @@ def _found(format: Format[Any], root: Path, parts: Sequence[Path]) -> Found:
         return Found(problems=(internal_error(what, error, Ref(str(root))),))
     if not parts:
         return found
+    parts = [part for part in parts if not any(f.encloses(part) for f in FORMATS if f is not format)]
     named = [run for run in found.runs if any(map(run[0].folder.is_relative_to, parts))]
     return replace(found, runs=(*named, *_rivals(format, root, named)))
 
@@ -154,7 +168,8 @@ def _rivals(
 
 
 def _is_project(folder: Path) -> bool:
-    return os.path.lexists(folder / ".ccb") or any(_claims(format, folder) for format in FORMATS)
+    is_claimed = os.path.lexists(folder / ".ccb") or any(_claims(format, folder) for format in FORMATS)
+    return is_claimed and not any(format.encloses(folder) for format in FORMATS)
 
 
 def _claims(format: Format[Any], folder: Path) -> bool:

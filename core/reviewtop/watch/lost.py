@@ -62,7 +62,7 @@ class LostRuns:
 
     def note(self, before: Iterable[Detail], present: Collection[str]) -> None:
         for run in before:
-            if run.id not in present and not _goes_quietly(run.summary):
+            if run.id not in present and not (_goes_quietly(run.summary) or run.may_vanish()):
                 self._last_seen[run.id] = run
                 loss = _Loss(
                     run.id, run.name, str(run.path), str(run.project), run.summary.extent, system_clock()

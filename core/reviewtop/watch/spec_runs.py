@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from reviewtop.runs.sources.files import Revision
 from reviewtop.runs.sources.git import GitSource
 from reviewtop.runs.sources.git_log import GitLog
 from reviewtop.runs.sources.journal import JournalSource
+from reviewtop.runs.sources.posts import Post
 from reviewtop.watch.discovery import Project
 from reviewtop.watch.placing import lesser_copies, placements
 from reviewtop.watch.tracked import Manner, TrackedRun
@@ -59,6 +60,7 @@ class SpecRuns:
         self._roster = Roster(settings, [format.clues for format in FORMATS])
         self._shared: dict[Path, Shared] = {}
         self._roots: dict[Path, list[Path]] = {}
+        self._posts: dict[Path, list[Post]] = {}
         self._runs: dict[str, TrackedRun] = {}
         self._families: list[list[TrackedRun]] = []  # each of one format and project
         self._by_folder: dict[Path, list[TrackedRun]] = {}
@@ -109,6 +111,7 @@ class SpecRuns:
         self._roots = {
             p.root: [r for _, found in p.found for r in found.roots] for p in projects if p.locations
         }
+        self._posts = {project.root: list(_posts(project)) for project in projects}
         runs: dict[str, TrackedRun] = {}
         audited = None if self.audits else False
         self._families, self._by_folder = [], defaultdict(list)
@@ -162,7 +165,11 @@ class SpecRuns:
         for project, roots in self._roots.items():
             shared = self._shared[project]
             if changed := shared.agents.update(
-                self._roster.agents[project], self._roster.problems[project], roots, self._perishable_folders
+                self._roster.agents[project],
+                self._roster.problems[project],
+                roots,
+                self._perishable_folders,
+                self._posts[project],
             ):
                 own = (run for run in self._runs.values() if run.shared is shared)
                 self._outdate(
@@ -279,6 +286,14 @@ class SpecRuns:
         settled = not self.unread and not any(run.outdated for run in self._awake)
         ends = (*(summary.valid_until for summary in summaries), *(run.valid_until for run in awake))
         self._valid_until = min(ends, default=LATEST) if settled else EARLIEST
+
+
+def _posts(project: Project) -> Iterator[Post]:
+    for format, found in project.found:
+        for location, place in found.runs if (hiring := format.clues.hiring) else ():
+            yield Post(
+                format.name, location.folder, bool(hiring and hiring.run), place.in_hand, place.session
+            )
 
 
 def _promise(run: TrackedRun) -> tuple[bool, int]:

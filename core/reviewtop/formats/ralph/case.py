@@ -5,6 +5,7 @@ from datetime import datetime
 
 from reviewtop.formats.ralph.facts import RalphFacts, facts_of
 from reviewtop.formats.ralph.parse.files import SIGNALS, SpecFiles
+from reviewtop.formats.ralph.parse.harnesses import SPECKIT
 from reviewtop.formats.ralph.plugins import hooks_of
 from reviewtop.formats.ralph.rules.blockers import SpecBlocker
 from reviewtop.formats.ralph.rules.convergence import ROUND_LIMIT
@@ -54,6 +55,11 @@ class RalphCase(Case, frozen=True):
     @property
     def stage(self) -> tuple[str, bool]:
         return stage_of(self.evidence, self.standing, self.life.finished)
+
+    @property
+    def shown_as(self) -> str:
+        """So that it is not taken for spec-kit."""
+        return SPECKIT.title if self.harness.known is SPECKIT else ""
 
     @property
     def caution(self) -> str:

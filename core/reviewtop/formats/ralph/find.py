@@ -8,8 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from reviewtop.formats.ralph.parse.files import (
+    CHAT,
     PARSERS,
+    PROGRESS,
+    REVIEWS,
     RUN_FILES,
+    SIGNALS,
     SPECKIT_PLANNING_FILES,
     SPECKIT_STATE,
     STATE,
@@ -147,6 +151,12 @@ def is_project(folder: Path) -> bool:
     is_spec = folder.parent.name == "specs" and has_any(folder, PARSERS)
     has_specs = os.path.isdir(folder / "specs") and folder.name != ".specify" and not is_spec
     return has_specs or has_any(folder, (SPECKIT.specs_folder, *SETTINGS_FILES))
+
+
+def has_a_loop(folder: Path) -> bool:
+    """Whether one of these plugins has run it, or is pointed at it. Other tools have a tasks.md too."""
+    pointed = os.path.basename(read_optional(folder.parent / _POINTER).strip().rstrip("/"))
+    return pointed == folder.name or has_any(folder, (STATE, SPECKIT_STATE, PROGRESS, SIGNALS, CHAT, REVIEWS))
 
 
 def is_spec(folder: Path) -> bool:

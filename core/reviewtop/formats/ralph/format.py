@@ -85,7 +85,7 @@ _QUESTIONS: Sequence[Question[RalphCase]] = (
 
 
 class Ralph(Format[RalphCase]):
-    name = "ralph"
+    name, title, where = "ralph", "RalphHarness and smart-ralph", "specs/NAME/"
     parsers = PARSERS
     harnesses = tuple(HARNESSES)
     settings_files = SETTINGS_FILES
@@ -159,6 +159,11 @@ class Ralph(Format[RalphCase]):
         from reviewtop.formats.ralph.actions.offers import offers
 
         return offers(case)
+
+    def instead(self, case: RalphCase, command: str) -> str:
+        if not (why := case.why_no_loop.partition(", since ")[2]):
+            return super().instead(case, command)
+        return f"{super().instead(case, command)} If a ralph plugin is to run it: {why}."
 
     def beat(self, case: RalphCase, now: datetime) -> "Action | None":
         from reviewtop.formats.ralph.actions.offers import beat

@@ -16,6 +16,7 @@ from reviewtop.model.agents import Agent, AgentState, Clue, ClueKind, Role
 from reviewtop.model.times import EARLIEST, Moment
 from reviewtop.model.verdict import Finding
 from reviewtop.runs.evidence import Evidence
+from reviewtop.runs.sources.posts import Post, staffing
 
 _MOST_SHOWN = 6
 _POINTER_GUESS = "the project's pointer alone"
@@ -28,6 +29,7 @@ class AgentSource:
         self._journal = journal
         self._given: object = None
         self._tied: dict[Path | None, tuple[Agent, ...]] = {}  # None: to whichever run is in hand
+        self._posts: Collection[Path] = ()
         self._problems: tuple[Finding, ...] = ()
 
     def update(
@@ -36,18 +38,27 @@ class AgentSource:
         problems: tuple[Finding, ...],
         roots: Sequence[Path],
         known: Collection[Path] = (),
+        posts: Sequence[Post] = (),
     ) -> set[Path | None]:
         """Returns the runs for which anything changed. The `known` folders are runs, even once gone."""
-        if (given := (agents, problems, roots, known)) == self._given:
+        if (given := (agents, problems, roots, known, posts)) == self._given:
             return set()
         tied: dict[Path | None, tuple[Agent, ...]] = defaultdict(tuple)
+        self._posts, hired = {post.folder for post in posts}, set()
+        for post, agent in staffing(agents, posts):
+            tied[post] += (agent,)
+            hired.add(agent.session)
         for agent in agents:
-            if agent.role or agent.alive or not agent.recorded:
+            if agent.role or ((agent.alive or not agent.recorded) and agent.session not in hired):
                 folder, clue = _run_of(agent, roots, known)
+                if folder in self._posts:
+                    folder, clue = None, None
                 tie = clue.kind.value if clue else _POINTER_GUESS
                 guessed = not clue or not clue.kind.is_strong
                 index = clue.task_index if clue else None
-                tied[folder] += (replace(agent, tie=tie, tie_guessed=guessed, task_index=index, clues=()),)
+                tied[folder] += (
+                    replace(agent, tie=tie, tie_guessed=guessed, task_index=index, clues=(), jobs=()),
+                )
         changed = {run for run in {*tied, *self._tied} if tied.get(run) != self._tied.get(run)}
         changed |= {None} if problems != self._problems else set()
         self._given, self._tied, self._problems = given, dict(tied), problems
@@ -55,7 +66,9 @@ class AgentSource:
 
     def of(self, folder: Path, in_hand: bool) -> tuple[tuple[Agent, ...], tuple[Finding, ...]]:
         """A run's agents now, and any trouble in reading them."""
-        agents = self._tied.get(folder, ()) + (self._tied.get(None, ()) if in_hand else ())
+        agents = self._tied.get(folder, ()) + (
+            self._tied.get(None, ()) if in_hand and folder not in self._posts else ()
+        )
         return tuple(_worth_showing(agents))[
             :_MOST_SHOWN
         ] if agents else (), self._problems if in_hand else ()

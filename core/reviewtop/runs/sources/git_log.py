@@ -1,7 +1,7 @@
 """One reading of a repository's history for a project's runs, and what it could not see."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -16,6 +16,7 @@ from reviewtop.model.verdict import Finding, Severity
 from reviewtop.runs.files import Location
 
 _LATEST_COMMITS = 40
+_MOST_NAMED = 50  # runs of one parent folder
 
 
 class GitLog(Struct, frozen=True):
@@ -65,7 +66,7 @@ def read_log(repository: Repository, runs: tuple[Location, ...], with_history: b
             role for role, name in run.files.items() if name != role or name.startswith(("/", "../"))
         ):
             roles[run.path(role)].append((run.id, role))
-    folders = [runs[0].folder] if len(runs) == 1 else sorted({run.folder.parent for run in runs})
+    folders = _covering([run.folder for run in runs])
     paths, partial = [*folders, *map(Path, roles)], repository.is_partial()
     found, ends = list(repository.versions(paths)), repository.shallow_ends()
     latest = repository.changed_paths("HEAD", _LATEST_COMMITS)
@@ -85,6 +86,12 @@ def read_log(repository: Repository, runs: tuple[Location, ...], with_history: b
             versions[run_id].setdefault(role, []).append(version)
     branch = repository.branch() if with_history else None
     return GitLog(tuple(commits), tuple(latest), versions, branch, partial=partial, ends=ends)
+
+
+def _covering(folders: Sequence[Path]) -> list[Path]:
+    """Git is slow with very many paths, but a parent may also hold a large archive, or the whole project."""
+    sizes = Counter(folder.parent for folder in folders)
+    return sorted({folder.parent if sizes[folder.parent] > _MOST_NAMED else folder for folder in folders})
 
 
 def _beyond_sight(

@@ -14,7 +14,16 @@ from reviewtop.formats.ralph.actions.release import plan_release, what_still_blo
 from reviewtop.formats.ralph.actions.reopen import plan_reopen
 from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.facts import RalphFacts
-from reviewtop.formats.ralph.parse.files import CHAT, CHAT_LOCK, SIGNALS, SIGNALS_LOCK, STATE_LOCK, TASKS_LOCK
+from reviewtop.formats.ralph.parse.files import (
+    CHAT,
+    CHAT_LOCK,
+    PROGRESS,
+    REVIEWS,
+    SIGNALS,
+    SIGNALS_LOCK,
+    STATE_LOCK,
+    TASKS_LOCK,
+)
 from reviewtop.formats.ralph.parse.signals import BLOCKING
 from reviewtop.model.text import some
 
@@ -69,6 +78,11 @@ def offers(case: RalphCase) -> list[Offer]:
         Offer("hold", "Hold", "stop the loop at its next pause", hold),
         Offer("say", "Say", "write to the agents, where they will read it", say),
     ]
+    if not case.standing.driven:
+        # A loop that once ran it will read its notes if it is resumed.
+        if case.files.present.isdisjoint((PROGRESS, REVIEWS)):
+            return []
+        del others[0]
     is_held = gate.closed or any(blocker.signal in BLOCKING for blocker in case.blockers)
     reopening = Offer("reopen", "Reopen", "send a task back, with your reason", reopen)
     return [lifting, *others, reopening] if is_held else [*others, lifting, reopening]

@@ -61,7 +61,7 @@ CODEX = Harness(
 )
 SPECKIT = Harness(
     name="speckit",
-    title="speckit",
+    title="ralph-speckit",
     plugins=("ralph-speckit", "ralphharness-speckit"),
     resume="/ralph-speckit:implement",
     specs_folder=".specify/specs",

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from reviewtop.formats.ralph.facts import facts_of
 from reviewtop.formats.ralph.parse.files import (
+    CHAT,
     PLANNING_FILES,
     SIGNALS,
     SPECKIT_PLANNING_FILES,
@@ -21,7 +22,7 @@ from reviewtop.formats.ralph.rules.loop import LoopGate, outlook
 from reviewtop.formats.ralph.rules.outrun import standing_gate, without_past_stalls
 from reviewtop.model.agents import Role
 from reviewtop.model.times import EARLIEST, LATEST
-from reviewtop.runs.case import Outlook, Standing
+from reviewtop.runs.case import Standing
 from reviewtop.runs.evidence import Evidence
 from reviewtop.runs.rules.hook import with_the_last_word
 from reviewtop.runs.rules.pace import quiet_limit, tick_gaps
@@ -35,7 +36,7 @@ _STATE_FOLLOWS_TICK = timedelta(minutes=2)
 
 class RalphStanding(Standing, frozen=True, kw_only=True):
     guess: HarnessGuess
-    outlook: Outlook
+    driven: bool  # a loop is, or may be, at work on it
     blockers: tuple[SpecBlocker, ...]
     ignored: tuple[SpecBlocker, ...]
     heartbeat: Heartbeat
@@ -56,6 +57,7 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
     ignored = [b for b in blockers if b.since and b.source != "progress" and _went_past(b, evidence)]
     # Whoever resumed the run has answered, in the session if not in the files.
     answered = [blocker for blocker in ignored if blocker.signal == DEFICIENCY]
+    driven = _is_driven(evidence)
     return RalphStanding(
         harness=harness.name,
         resume=harness.resume,
@@ -64,9 +66,12 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
         signs=tuple(signs_in_the_files(evidence)),
         ignored=tuple(blocker for blocker in ignored if blocker not in answered),
         contradicted=counts_disagree(facts.files) or _awaits_prototype(facts.files),
+        driven=driven,
         outlook=with_the_last_word(
             outlook(facts.files, facts.loop_gate, evidence.place, harness.candidates), evidence
-        ),
+        )
+        if driven or evidence.settings.harness
+        else None,
         named=_task_named(evidence, heartbeat),
         stepped_at=facts.same_step_since.time if facts.same_step_since else None,
         stirrings=tuple(filter(None, _stirrings(evidence))),
@@ -77,6 +82,13 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
         hidden_blocker=next(_hidden_blockers(evidence), None),
         gate=standing_gate(blockers, evidence),
     )
+
+
+def _is_driven(evidence: Evidence) -> bool:
+    """The state and the pointer are seldom committed, so the files that its agents talk through count too."""
+    files = facts_of(evidence).files
+    has_files = not {files.state_name, SIGNALS, CHAT}.isdisjoint(files.present | files.not_recorded)
+    return has_files or evidence.place.is_current or evidence.agent(Role.EXECUTOR) is not None
 
 
 def counts_disagree(files: SpecFiles) -> bool:

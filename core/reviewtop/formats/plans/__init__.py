@@ -1,0 +1,1 @@
+"""Plain plans: lists of boxes that an agent works down, with no loop to keep it going."""
