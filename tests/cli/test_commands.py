@@ -81,7 +81,7 @@ def test_check_and_line(scenario):
     Scenario(scenario.root, "#(date)").signal(0)
     assert cli("status", scenario.root, "--check", "--line", "--now", iso(at(20)))[:2] == (
         1,
-        "1 NEEDS YOU ((date)), 1 idle\n",
+        "1 NEEDS YOU (shop/(date)), 1 idle\n",
     )
 
 

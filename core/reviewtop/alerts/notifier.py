@@ -60,16 +60,16 @@ class Notifier:
         if self._desktop:
             in_background("The desktop notification", partial(_notify_desktop, change))
 
-    def close(self) -> None:
+    def close(self, patience_seconds: float = _PATIENCE_SECONDS) -> None:
         """A command that does not end soon is stopped, and reported as failed before this returns."""
-        self._wait()
+        self._wait(patience_seconds)
         if running := list(self._running):
             for process in running:
                 _kill(process)
-            self._wait()
+            self._wait(_PATIENCE_SECONDS)
 
-    def _wait(self) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+    def _wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         for ended in list(self._unfinished):
             ended.wait(max(0, deadline - time.monotonic()))
 

@@ -188,7 +188,23 @@ class Ruling(Struct, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         reasons = [*self.failure_reasons, *filter(None, [self.loop_failure])]
-        return f"{self.status} ({', '.join(reasons)})" if reasons else self.status
+        status = _in_words(self.status)
+        return f"{status} ({'; '.join(map(_in_words, reasons))})" if reasons else status
+
+
+_CODES = {
+    "worker_terminal_not_done_blocked": "the coder ended by saying that it is blocked",
+    "worker_terminal_not_done_needs_rework": "the coder ended by saying that it needs rework",
+    "review_chain_child_not_completed": "a review did not complete at its first try",
+    "review_chain_tree_digest_mismatch": "the work changed after it was reviewed",
+    "review_chain_missing": "the coder asked for no review",
+    "provider_created_authority_commit": "the coder made a commit, which only CCB may",
+    "worker_pending": "waiting for the coder",
+}
+
+
+def _in_words(code: str) -> str:
+    return _CODES.get(code) or code.replace("_", " ")
 
 
 class LogName(StrEnum):

@@ -13,11 +13,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from reviewtop.cli.config import load_settings
-from reviewtop.cli.output import warn
+from reviewtop.cli.output import shown_time, warn
 from reviewtop.journal.store import Journal
 from reviewtop.model.errors import UsageError
 from reviewtop.model.text import one_line
-from reviewtop.model.times import EARLIEST, Clock, PretendClock, iso, parse_time, system_clock
+from reviewtop.model.times import EARLIEST, Clock, PretendClock, parse_time, system_clock
 from reviewtop.runs.detail import Detail, History, HistoryQuery
 from reviewtop.watch.discovery import discover, starting_points
 from reviewtop.watch.snapshot import Snapshot
@@ -83,16 +83,23 @@ class Context:
         return run.history(query)
 
     def _past_time(self, option: str, written: str | None) -> datetime | None:
-        """An option that takes a time, or a length of time before now."""
+        """An option that takes a time, the last time that the clock showed one, or a length before now."""
         if written is None:
             return None
         now, ago = self.clock(), written.lower().removesuffix("ago").replace(" ", "")
         if re.fullmatch(r"(?:\d{1,9}(?:\.\d+)?[smhdw])+", ago):
             seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(r"([\d.]+)(\w)", ago))
             return now - timedelta(seconds=min(seconds, (now - EARLIEST).total_seconds()))
-        moment = _time(option, written, ", or as a length such as 8h")
+        if re.fullmatch(r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?", written.lower()):
+            days = (now.astimezone() - timedelta(days=back) for back in (0, 1))
+            times = (parse_time(f"{day:%Y-%m-%d} {written}", local=True) for day in days)
+            if latest := next((time for time in times if time and time <= now), None):
+                return latest
+        moment = _time(option, written, ", as a time of day, or as a length such as 8h")
         if moment > now:
-            raise UsageError(f"{option} {one_line(written, 60)} is in the future; it is now {iso(now)}.")
+            raise UsageError(
+                f"{option} {one_line(written, 60)} is in the future; it is now {shown_time(now)}."
+            )
         return moment
 
 
@@ -124,10 +131,10 @@ class SlowProgress:
 
 
 def _time(option: str, written: str, other_form: str = "") -> datetime:
-    if time := parse_time(written):
+    if time := parse_time(written, local=True):
         return time
     raise UsageError(
-        f"{option} {one_line(written, 60)} is not a time; write it like 2026-01-31T09:00:00Z{other_form}."
+        f"{option} {one_line(written, 60)} is not a time; write it like 2026-01-31T09:00{other_form}."
     )
 
 

@@ -1,6 +1,7 @@
 """The command line: which command the words mean, the dashboard's own options, and exit statuses."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -56,6 +57,7 @@ COMMANDS = {
     "history": "commands.history",
     "report": "commands.report",
     **dict.fromkeys(("watch", "wait"), "commands.watch"),
+    "test-alert": "commands.alert",
     "metrics": "commands.metrics",
     **dict.fromkeys(("chain request", "chain reply"), "commands.chain"),
 }
@@ -66,7 +68,9 @@ A PATH is a project, a folder of them, a specs folder or one spec. The default i
 
 
 def _load(name: str) -> Command:
-    return cast("Command", getattr(import_module(f"reviewtop.cli.{COMMANDS[name]}"), name.split()[-1]))
+    return cast(
+        "Command", getattr(import_module(f"reviewtop.cli.{COMMANDS[name]}"), re.split("[ -]", name)[-1])
+    )
 
 
 class _WithListing(Command):

@@ -85,7 +85,11 @@ PATHS = click.argument("paths", nargs=-1, metavar="[PATH...]", shell_complete=co
 PATH = click.argument("path", required=False, shell_complete=complete_folder)
 RUN = run_option("which run (default: the current spec, or the only run)")
 JSON = flag("--json", "print JSON and nothing else", "as_json")
-NOW = click.option("--now", metavar="TIME", help="fix the clock, for example at 2026-01-31T09:00:00Z")
+NOW = click.option(
+    "--now",
+    metavar="TIME",
+    help="fix the clock, for example at 2026-01-31T09:00; local, unless it has a zone",
+)
 AT = click.option(
     "--at", metavar="TIME", help="replay: as things stood at TIME, or that long ago, such as 8h"
 )

@@ -8,7 +8,8 @@ from datetime import datetime
 from reviewtop.model.audit import Doubt
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.documents import Json, event_json, finding_json, time_json
-from reviewtop.model.prose import table, when
+from reviewtop.model.events import Event
+from reviewtop.model.prose import table
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import iso
 from reviewtop.runs.detail import Detail
@@ -110,3 +111,22 @@ def print_document(document: Json) -> None:
 def warn(messages: Iterable[str]) -> None:
     for message in messages:
         print(f"reviewtop: {message}", file=sys.stderr)
+
+
+def signal_terminal(sequence: str) -> bool:
+    """On standard error, so that an alert comes even if the output is piped. False if that is no terminal."""
+    if is_a_terminal := sys.stderr.isatty():
+        print(sequence, end="", file=sys.stderr, flush=True)
+    return is_a_terminal
+
+
+def shown_time(time: datetime) -> str:
+    """Local. In a pipe it keeps its zone, since it may be read by a program, or somewhere else."""
+    local = time.astimezone()
+    if sys.stdout.isatty():
+        return f"{local:%Y-%m-%d %H:%M:%S}"
+    return local.isoformat(timespec="seconds") if local.utcoffset() else iso(time)
+
+
+def when(event: Event) -> str:
+    return f"{'~' if event.basis.unsure else ' '}{shown_time(event.time) if event.time else 'undated'}"

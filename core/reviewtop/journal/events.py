@@ -47,7 +47,7 @@ def _event(entry: Decision) -> Event:
         kind, agent, text = Kind.GATE, "reviewtop", f"{Attention(entry.outcome).label} {entry.summary}"
     else:
         # A reviewer agent runs the gate and the bootstrap as well.
-        kind, agent = Kind.ACTION, "operator" if entry.kind in ("gate", "bootstrap") else "you"
+        kind, agent = Kind.ACTION, "reviewtop" if entry.kind in ("gate", "bootstrap") else "you"
         if entry.kind == "beat":
             kind, agent = Kind.HEARTBEAT, "reviewtop"
         text = f"bootstrap: {entry.summary}" if entry.kind == "bootstrap" else entry.summary

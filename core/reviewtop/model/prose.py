@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from reviewtop.model.events import Event
-from reviewtop.model.times import iso
 from reviewtop.model.verdict import Finding, Step
 
 Sections = dict[str, Iterable[str]]  # lines, by title
@@ -39,7 +37,3 @@ def finding_lines(finding: Finding) -> Iterator[str]:
     if finding.ref and finding.ref.line:
         yield f"      {finding.ref.label}  {finding.ref.excerpt[:160]}".rstrip()
     yield f"      Fix: {finding.fix}"
-
-
-def when(event: Event) -> str:
-    return f"{'~' if event.basis.unsure else ' '}{iso(event.time) if event.time else 'undated'}"

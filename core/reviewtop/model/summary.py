@@ -49,6 +49,10 @@ class RunSummary(Struct, frozen=True, kw_only=True):
         return self.shown_as or self.harness or {"chain": "CCB chain"}.get(self.kind, self.kind)
 
     @property
+    def full_name(self) -> str:
+        return f"{self.project.name}/{self.name}"
+
+    @property
     def signature(self) -> str:
         """Differs when the verdict does in substance, and not as its ages tick up."""
         return " ".join((self.conclusion.attention.value, self.conclusion.cause, *self.substance))

@@ -1,4 +1,4 @@
-"""Reads and writes times. Every datetime in reviewtop has a zone; a written time without one is UTC."""
+"""Reads and writes times. Every datetime in reviewtop has a zone; one in a file without it is UTC."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -56,7 +56,7 @@ def is_pretend(clock: Clock) -> bool:
     return isinstance(clock, PretendClock)
 
 
-def parse_time(written: object) -> datetime | None:
+def parse_time(written: object, local: bool = False) -> datetime | None:
     """The time written, or None. Spellings such as 01/02/2026, where day and month could swap, are None."""
     if not isinstance(written, str) or len(written) > 64:
         return None
@@ -67,7 +67,8 @@ def parse_time(written: object) -> datetime | None:
     if time is None:
         return None
     if time.tzinfo is None:
-        time = time.replace(tzinfo=UTC)
+        is_local = local and 1970 < time.year < 9000 and not written.lower().endswith(("z", "utc", "gmt"))
+        time = time.astimezone(UTC) if is_local else time.replace(tzinfo=UTC)
     return time if EARLIEST <= time < LATEST else None
 
 

@@ -36,7 +36,7 @@ def questions(chain: Chain, daemon: Daemon, now: datetime) -> Iterator[Question]
         yield _turn(chain, wait, waited)
     if ruling := chain.ruling:
         accepted = False if ruling.failed else ruling.status in ("integration_ready", "integrated") or None
-        detail = f"Its scheduler says {ruling.summary}."
+        detail = f"Its ruling: {ruling.summary}."
         if accepted is None:
             detail += " It rules only after the coder's final reply."
         yield Step("Did CCB accept the node?", accepted, detail, (ruling.ref,)), None
@@ -110,9 +110,12 @@ def _outcome(chain: Chain) -> Conclusion:
         )
     if chain.terminal is Terminal.DONE:
         if chain.ruling and chain.ruling.failed:
-            next_step = f"CCB ruled {chain.ruling.summary}. Run the node again in CCB to have it integrated."
+            next_step = f"CCB's ruling: {chain.ruling.summary}. Run the node again in CCB to have it merged."
             return Conclusion(
-                Attention.DONE, "passed_but_rejected", "Passed, but CCB failed the node.", next_step
+                Attention.DONE,
+                "passed_but_rejected",
+                "Not merged by CCB, though its reviewer passed it.",
+                next_step,
             )
         when = (
             f"after {plural(chain.rework_rounds, 'rework round')}"

@@ -53,7 +53,7 @@ def chain_events(run: ChainRun) -> list[Event]:
         text = f"Ended {_gist(run.terminal, final)}"
         tell(final.at, "coder", text, final.ref, final.text, Mark.ESCALATION if escalates else None)
     if (ruling := run.ruling) and (ruling.failed or ruling.status not in ("created", "worker_pending")):
-        text = f"CCB ruled {ruling.summary}"
+        text = f"CCB's ruling: {ruling.summary}"
         tell(ruling.at, "CCB", text, ruling.ref, text)
     return sorted(story, key=lambda event: event.time or LATEST)
 

@@ -4,11 +4,11 @@ import click
 
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import ONE_RUN, SINCE, command, together
-from reviewtop.cli.output import print_document
+from reviewtop.cli.output import print_document, when
 from reviewtop.model.documents import Json, event_json, step_json, time_json
 from reviewtop.model.errors import UsageError
 from reviewtop.model.events import SEARCH_HELP, Kind, folded, select, since, unknown_kinds
-from reviewtop.model.prose import table, when
+from reviewtop.model.prose import table
 from reviewtop.model.text import one_line
 from reviewtop.model.times import iso
 from reviewtop.runs.history.overview import Figures

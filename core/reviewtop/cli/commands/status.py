@@ -4,17 +4,17 @@ import sys
 
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import AT, JSON, JUDGING, NOW, PATHS, command, flag, together
-from reviewtop.cli.output import print_document, status_json, warn
+from reviewtop.cli.output import print_document, shown_time, status_json, warn
 from reviewtop.model.audit import reservations
 from reviewtop.model.documents import finding_json
 from reviewtop.model.errors import UsageError
 from reviewtop.model.prose import finding_lines, table
-from reviewtop.model.text import one_line, plural
+from reviewtop.model.text import one_line, plural, some
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention, Severity
 from reviewtop.watch.snapshot import Snapshot, put_away_label
 
-_MOST_PUT_AWAY = 5
+_MOST_PUT_AWAY, _MOST_NAMED = 5, 3
 
 
 @command("status", "where every run stands")
@@ -39,7 +39,7 @@ def print_status(
         print(_status_line(snapshot))
     else:
         if context.at:
-            print(f"REPLAY as of {iso(snapshot.now)}\n")
+            print(f"REPLAY as of {shown_time(snapshot.now)}\n")
         _print_runs(snapshot, folds=sys.stdout.isatty() and not unfolded)
         warn(problem.message for problem in snapshot.problems)
     return int(check and any(attention.is_alarming for attention in snapshot.tally()))
@@ -103,10 +103,10 @@ def _status_line(snapshot: Snapshot) -> str:
         parts.append(
             f"{count} {attention.label if attention is Attention.NEEDS_YOU else attention.label.lower()}"
         )
-        if attention is Attention.NEEDS_YOU and count == 1:
-            # tmux expands what follows a # in a status line.
-            name = next(run.name for run in snapshot.runs if run.id not in snapshot.acknowledged)
-            parts[-1] += f" ({one_line(name, 30).replace('#', '')})"
+        if attention is Attention.NEEDS_YOU:
+            runs = (run for run in snapshot.runs if run.id not in snapshot.acknowledged)
+            names = [one_line(run.full_name, 40) for run in runs if run.conclusion.attention is attention]
+            parts[-1] += f" ({some(names, _MOST_NAMED).replace('#', '')})"  # tmux expands what follows a #
         if attention is Attention.DONE:
             parts[-1] += _reservations(snapshot)
     parts += [f"{count} {name}" for name, count in snapshot.set_aside().items()]

@@ -17,10 +17,9 @@ from reviewtop.alerts.changes import terminal_alert, window_title
 from reviewtop.alerts.notifier import Notifier
 from reviewtop.cli.context import Context, require_posix, with_context
 from reviewtop.cli.options import ALERTS, BEAT, JSON, JUDGING, PATHS, RUN, command, together
-from reviewtop.cli.output import print_document, status_json, warn
+from reviewtop.cli.output import print_document, shown_time, signal_terminal, status_json, warn
 from reviewtop.journal.store import Journal
 from reviewtop.model.errors import UsageError
-from reviewtop.model.times import iso
 from reviewtop.watch.beats import Beater
 from reviewtop.watch.monitor import Monitor
 from reviewtop.watch.snapshot import Snapshot
@@ -52,15 +51,15 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
             titles = snapshot.titles() if changes else {}
             for change in changes:
                 verdict, name = change.run.conclusion, titles[change.run.id]
-                line = f"{iso(change.time)}  {verdict.attention.label:<9}  {name}: {verdict.headline}"
+                line = f"{shown_time(change.time)}  {verdict.attention.label:<9}  {name}: {verdict.headline}"
                 line += "".join(
                     f" [{agent.role}: {agent.state.label}]" for agent in change.run.agents if agent.role
                 )
                 print(json.dumps(change.as_json()) if as_json else line, flush=True)
                 if change.alerts:
-                    _signal_terminal(terminal_alert(change))
+                    signal_terminal(terminal_alert(change))
             if changes:
-                _signal_terminal(window_title(snapshot))
+                signal_terminal(window_title(snapshot))
             if _nobody_reads():
                 break
     return 0
@@ -123,12 +122,6 @@ def _snapshots(context: Context, deadline: float | None = None) -> Generator[Sna
                 )
     finally:
         monitor.stop()
-
-
-def _signal_terminal(sequence: str) -> None:
-    # On standard error, so that the alert still comes when the output is piped.
-    if sys.stderr.isatty():
-        print(sequence, end="", file=sys.stderr, flush=True)
 
 
 def _nobody_reads() -> bool:

@@ -4,7 +4,7 @@ import click
 
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import AT, ONE_RUN, command, together
-from reviewtop.cli.output import dispute_json, dispute_lines, print_document, run_json
+from reviewtop.cli.output import dispute_json, dispute_lines, print_document, run_json, shown_time
 from reviewtop.model.documents import step_json
 from reviewtop.model.prose import Sections, finding_lines, step_lines
 from reviewtop.model.times import iso
@@ -29,7 +29,7 @@ def why(context: Context, as_json: bool, task: str | None) -> int:
             | ({"task": dispute_json(dispute)} if dispute else {})
         )
         return 0
-    replay = f"REPLAY as of {iso(now)}: " if context.at else ""
+    replay = f"REPLAY as of {shown_time(now)}: " if context.at else ""
     if dispute:
         print(replay + "\n".join(dispute_lines(dispute)))
         return 0

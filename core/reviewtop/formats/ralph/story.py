@@ -24,7 +24,7 @@ _OBJECTING = frozenset((*BLOCKING, "INTENT-FAIL", DEFICIENCY))
 def tell(case: RalphCase, dated: Dating, most_heartbeats: int | None) -> Story:
     files, settings = case.files, case.facts.settings
     fresh = files.signals.heartbeats.fresh_stretches(settings.stale_after)
-    lapse = f"heartbeat turned STALE after {settings.stale_minutes}m of silence"
+    lapse = f"heartbeat turned STALE: none for {settings.stale_minutes}m"
     return Story(
         streams=[
             dated(SIGNALS, _signal_events(case, most_heartbeats)),

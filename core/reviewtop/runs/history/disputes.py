@@ -27,13 +27,16 @@ class Disputes:
         self._case, self._events = case, events
         self._reviews = {review.ref: review for review in case.facts.reviews}
         self._tasks = {task.name: task for task in reversed(case.facts.tasks.tasks)}
+        self._known = self._tasks.keys() | case.facts.convergence.histories.keys()
         self._positions: dict[str, list[int]] = defaultdict(list)
         self._unaddressed: list[int] = []
         for position, event in enumerate(events):
             only_asked = event.decision and event.decision.only_asked
             if event.routine or only_asked or event.kind in (Kind.COMMIT, Kind.AGENT):
                 continue
-            for task in event.tasks if event.task or not event.objects else [ALL_TASKS]:
+            # A bare number is a place in the list as it then was, and may not be that task's today.
+            tasks = [task for task in event.tasks if not task.isdecimal() or task in self._known]
+            for task in tasks if any(tasks) or not event.objects else [ALL_TASKS]:
                 self._positions[task].append(position)
             if event.kind is Kind.CHAT and not any(task in case.facts.names for task in event.tasks):
                 self._unaddressed.append(position)
@@ -136,7 +139,7 @@ def _standing(
     elif history and history.verdict.status == "PASS":
         present = "then passed" if past else "passed"
     else:
-        present = "settled" if past else "checked" if task and task.done else "open"
+        present = "since withdrawn" if past else "checked" if task and task.done else "open"
     return f"{past}, {present}" if past else present
 
 

@@ -68,9 +68,8 @@ def claim(
     """A record, at the time that it claims."""
     repeats = f"{words} ".startswith(f"{label} ")
     text = (words if repeats else f"{label} {words}").strip() or "(no text)"
-    return Event(
-        time, Basis.CLAIMED if time else Basis.UNKNOWN, kind, role(agent), task, text, ref, label=label
-    )
+    who = "you" if role(agent) == "human" else role(agent)
+    return Event(time, Basis.CLAIMED if time else Basis.UNKNOWN, kind, who, task, text, ref, label=label)
 
 
 def review_events(case: Case) -> Iterator[Event]:

@@ -8,7 +8,6 @@ from reviewtop.formats.ralph.rules.convergence import ROUND_LIMIT, Cycle, TaskHi
 from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import Settings
-from reviewtop.model.times import iso
 from reviewtop.model.verdict import Step
 from reviewtop.runs.facts import Review
 
@@ -44,7 +43,7 @@ def cycle_steps(files: SpecFiles, cycle: Cycle, settings: Settings) -> tuple[Ste
     """Why one past cycle was counted or deferred."""
     source = cycle.source
     if isinstance(source, RoundAction):
-        first = Step("Review cycle?", True, f"the gate was applied at {iso(source.time)}")
+        first = Step("Review cycle?", True, "the gate was applied")
         gate = Step("Heartbeat fresh?", source.deferred, source.reason, rule=heartbeat.rule(settings))
     else:
         detail = f"{source.status} on {cycle.task}: {source.summary}"

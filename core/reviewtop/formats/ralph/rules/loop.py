@@ -45,7 +45,9 @@ class LoopGate(Struct, frozen=True):
         if self.markers:
             marker = self.markers[0]
             what = "template's example" if marker.from_starter else "line"
-            causes.append(f"the {what} {marker.ref.excerpt} at {marker.ref.label} reads to it as a hold")
+            causes.append(
+                f"the harness takes the {what} {marker.ref.excerpt} at {marker.ref.label} for a hold"
+            )
         return " and ".join(causes) or "it counts 0 active signals and no chat marker"
 
 
