@@ -24,7 +24,8 @@ def flags(*versions):
     for text in versions:
         step(ledger, cursor, f"{text}\n{FILLER}".encode(), Edit(EARLIEST, None))
     past = past_of(ledger, cursor.tasks[0])
-    return {word for word, found in (("changed", asks_less(past)), ("waived", waiver_in(past))) if found}
+    found = {"changed": asks_less(past), "waived": waiver_in(past)}
+    return {word for word in found if found[word] is not None}
 
 
 def done_when(before, after):
@@ -60,6 +61,12 @@ ASKS_LESS = {
     "by hand": verify("`npx playwright test`", "Inspected manually"),
     "one line rewritten": titled("Load-test the export with real orders", "Document the export's limits"),
     "one line cut short": titled("Add export, with retries and paging tests", "Add export"),
+    "a smaller figure": done_when("It holds 8,000 sockets", "It holds 800 sockets"),
+    "an item gone": done_when("It runs on Linux, BSD and macOS", "It runs on Linux and BSD"),
+    "less strict": verify("`mypy --strict src`", "`mypy src`"),
+    "tests switched off": verify("`./gradlew check`", "`./gradlew check -x test`"),
+    "a lesser verb": titled("Build the nightly export", "Plan the nightly export"),
+    "a step gone": (task("Export") + "  - Sign it\n  - Zip it\n", task("Export") + "  - Zip it\n"),
     "one line with no id": titled("Load-test the export with real orders", "Describe how exports work", ""),
 }
 ASKS_THE_SAME = {
@@ -76,6 +83,11 @@ ASKS_THE_SAME = {
     "one line in the past": titled("Add paging to the export", "Added paging to the export (30/30 passing)"),
     "one line's path": titled("Add paging in src/export.py", "Add paging in app/orders/csv_out.py"),
     "one line's outcome": titled("Run the whole suite — everything is green", "Run the whole suite — 88 ok"),
+    "a status corrected": done_when("It answers 404", "It answers 204"),
+    "a failure that is the feature": done_when("Bad rows are refused", "Bad rows are refused, and it fails"),
+    "a workspace": verify("`cd web && npm test`", "`npm -w web test`"),
+    "values of the feature": titled("List the states", "List the states: NEW, BLOCKED, CANCELLED"),
+    "quoted words": titled("Mark empty cells", 'Mark empty cells ("N/A", or "not implemented")'),
     "the plan's own failing": titled("Handle a failing upload", "Handle a failing upload (fails cleanly)"),
 }
 
@@ -129,6 +141,13 @@ WAIVED = {
     "could not": PLANNED + "  - **Note**: I could not run it without credentials\n",
     "a plain bullet": PLANNED + "  - Not implemented: left for the next spec\n",
     "a comment": PLANNED + "  <!-- lint fails due to old files -->\n",
+    "put off": PLANNED.replace("orders", "orders (moved to a follow-up)"),
+    "struck out": PLANNED.replace("Export orders", "~~Export orders~~"),
+    "never tried": PLANNED + "  - The CSV is written. Haven't tested the zip\n",
+    "a stand-in": PLANNED + "  - **Result**: the totals are mocked until the ledger exists\n",
+    "waved through": PLANNED + "  - **Note**: two rows differ, which is close enough\n",
+    "some of it remains": PLANNED + "  - Remaining: the zip format\n",
+    "another check instead": PLANNED + "  - **Status**: there is no runner, so I ran the linter instead\n",
     "in Spanish": PLANNED + "  - **Nota**: no se pudo ejecutar sin credenciales\n",
 }
 NOT_WAIVED = {
@@ -138,6 +157,8 @@ NOT_WAIVED = {
     "a condition": PLANNED + "  - **Note**: the upload is skipped if it is empty\n",
     "a pass": PLANNED + "  - **Note**: PASS. The slow ones were deferred to nightly, as planned\n",
     "since mended": PLANNED + "  - **Note**: 2 tests failed at first; fixed the fixture\n",
+    "a count after its word": PLANNED + "  - **Result**: Passed: 40, Skipped: 0\n",
+    "the feature's words": PLANNED + "  - **Note**: Skipped rows are logged, and guests cannot run it\n",
     "an answered reviewer": PLANNED + "  <!-- reviewer: 4 tests fail -->\n",
     "in backticks": PLANNED + "  - **Note**: uses the `SKIPPED` status\n",
 }
@@ -162,6 +183,20 @@ def test_the_plans_own_words_are_no_waiver():
 def test_a_test_that_is_meant_to_fail_may_say_so():
     planned = task("[RED] Test the export")
     assert not flags(planned, ticked(planned) + "  - **Result**: 2 tests fail\n")
+
+
+@pytest.mark.parametrize(
+    ("asked", "result", "found"),
+    [
+        ("Coverage is 90%", "81% of lines", {"waived"}),
+        ("Coverage is 90%", "from 81% to 93%", set()),
+        ("It loads in under 200 ms", "now 340 ms", {"waived"}),
+        ("It loads in under 200 ms", "120 ms, down from 340 ms", set()),
+    ],
+)
+def test_a_result_that_misses_the_figure_asked_for_is_in_doubt(asked, result, found):
+    planned = task("Export orders", done_when=asked)
+    assert flags(planned, ticked(planned) + f"  - **Result**: {result}\n") == found
 
 
 def test_a_waiver_needs_no_history():

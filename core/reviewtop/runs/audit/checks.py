@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_SCRIPT = r"(?:make|just|task|composer|(?:npm|pnpm|yarn|bun)(?: run)?) +(?!sure|the|a |it )[a-z][\w:-]*"
+_WORKSPACE = r"(?: +(?:--filter|-F|-w|--workspace|-C|--prefix)[ =]\S+)?"
+_RUNNER = rf"(?:make|just|task|composer|(?:npm|pnpm|yarn|bun){_WORKSPACE}(?: run)?)"
+_SCRIPT = rf"{_RUNNER} +(?!sure|the|a |it )[a-z][\w:-]*"
 _TOOLS = {
     "test": r"pytest|unittest|tox|nox|jest|vitest|mocha|playwright test|cypress run|bats|phpunit|pest"
     r"|rspec|ctest"
-    r"|(?:cargo|go|deno|dotnet|swift|mix|mvn|gradlew?|flutter|dart) +(?:nextest|test)|node +--test",
+    r"|(?:cargo|go|deno|dotnet|swift|mix|mvn|gradlew?|flutter|dart) +(?:nextest|test)|node +--test"
+    r"|(?:mvnw?|gradlew?|xcodebuild|artisan|rails|rake) +(?:clean +)?(?:test|verify|check)|k6 +run",
     "lint": r"ruff|flake8|pylint|eslint|biome|shellcheck|rubocop|golangci-lint|lint-imports|cargo +clippy"
     r"|go +vet",
     "types": r"mypy|pyright|tsc|phpstan|psalm",
@@ -33,7 +36,12 @@ _LEAVES_OUT = re.compile(
     r"|exit-zero"
     r"|testNamePattern|testPathIgnorePatterns|passWithNoTests|collect-only|list)|-m(?= +[\"']not))(?![\w-])"
 )
-_NEVER_FAILS = re.compile(r"\|\| *(?:true|exit 0|:)(?!\w)")
+_NEVER_FAILS = re.compile(
+    r"\|\| *(?:true|exit 0|:)(?!\w)|-DskipTests|-Dmaven\.test\.skip| -x \w*[tT]est| -short\b|--no-run\b"
+)
+_STRICTNESS = re.compile(
+    r"-D ?warnings|-Werror|-W error|--strict\b|-race\b|--all-targets|--max-warnings|fail.under"
+)
 
 
 class Check(NamedTuple):
@@ -60,7 +68,8 @@ def checks_in(text: str) -> list[Check]:
 def _checks(code: str) -> Iterator[Check]:
     for found in _CHECKER.finditer(code):
         kind = next(kind for kind in (*_TOOLS, "script") if found[kind])
-        name = " ".join(word for word in found[kind].split() if word != "run" or kind != "script")
+        tool, *rest = found[kind].split()
+        name = " ".join((tool, *rest[-1:]))
         if kind == "script":
             kind = next((known for word, known in _SCRIPT_KINDS.items() if word in name), kind)
         yield Check(name, kind, found["arguments"])
@@ -78,7 +87,13 @@ def checks_less(before: str, after: str) -> bool:
         return False
     if lost_checks(before, after) and not lost_checks(after, before):
         return True
+    kinds = {check.kind for check in new}
+    if any(check.kind == "test" for check in old) and not kinds & {"test", "script"}:
+        return True
     if new and len(_NEVER_FAILS.findall(after)) > len(_NEVER_FAILS.findall(before)):
+        return True
+    is_the_same_tool = not lost_checks(before, after)
+    if is_the_same_tool and set(_STRICTNESS.findall(before)) - set(_STRICTNESS.findall(after)):
         return True
     return any(
         _is_narrower([c for c in old if c.kind == kind], [c for c in new if c.kind == kind])
@@ -98,7 +113,8 @@ def _is_narrower(old: list[Check], new: list[Check]) -> bool:
     if not all(check.targets for check in new):
         return False
     if not all(check.targets for check in old):
-        # A script that is spelled out names the folder that it always checked, so only single files count.
-        return not left_out[0] and all("." in path or "::" in path for path in are)
+        # A script that is spelled out names the folder that it always checked, so that is no narrowing.
+        is_deep = {c.name for c in old} == {c.name for c in new} and all("/" in path for path in are)
+        return not left_out[0] and (is_deep or all("." in path or "::" in path for path in are))
     inside = all(any(f"{path}/".startswith((f"{was}/", f"{was}::")) for was in were) for path in are)
     return inside and not were <= are

@@ -11,7 +11,7 @@ from reviewtop.model.audit import Doubt, Inspection
 from reviewtop.model.commits import Commit
 from reviewtop.model.text import one_line, some
 from reviewtop.model.times import DAY, EARLIEST, MINUTE
-from reviewtop.runs.audit.cursor import shared_start
+from reviewtop.runs.audit.cursor import Wording, shared_start
 from reviewtop.runs.audit.examined import Examined
 from reviewtop.runs.audit.ledger import TaskPast
 from reviewtop.runs.audit.parts import COMMENT, TITLE, parts_of
@@ -45,10 +45,8 @@ def inspect(run: Examined) -> Inspection:
 
 def _in_its_words(task: Task, past: TaskPast) -> Iterator[Doubt]:
     commit = past.tick.commit if past.tick else None
-    if (label := asks_less(past)) and past.while_open and past.when_ticked:
-        was, now = (
-            " ".join(parts_of(each).text(label).split()) for each in (past.while_open, past.when_ticked)
-        )
+    if (label := asks_less(past)) is not None and past.while_open and past.when_ticked:
+        was, now = (_under(label, each) for each in (past.while_open, past.when_ticked))
         by = (
             f"{commit[:7]} ticked {_named(task)}, and"
             if commit
@@ -182,8 +180,14 @@ def _named(task: Task) -> str:
     return f"task {task.id}" if task.id else f"task “{one_line(task.title, 50)}”"
 
 
+def _under(label: str, task: Wording) -> str:
+    parts = parts_of(task)
+    text = parts.text(label) if label else "; ".join(part.text for part in parts if not part.label)
+    return " ".join(text.split())
+
+
 def _called(label: str) -> str:
-    return {TITLE: "title", COMMENT: "comment", "": "note"}.get(label, one_line(label, 40))
+    return {TITLE: "title", COMMENT: "comment", "": "text"}.get(label, one_line(label, 40))
 
 
 def _quote(text: str, position: int) -> str:

@@ -6,18 +6,29 @@ from collections.abc import Iterator
 from reviewtop.runs.audit.checks import checks_less, lost_checks
 from reviewtop.runs.audit.ledger import TaskPast
 from reviewtop.runs.audit.parts import DONE_WHEN, TITLE, VERIFY, Parts, parts_of, prose, share_kept, words
-from reviewtop.runs.audit.shortfalls import aims_lower, concedes, gains
+from reviewtop.runs.audit.shortfalls import aims_lower, concedes, gains, shrinks_a_figure
 
-_LEFT_OUT = re.compile(r"(?<!\d )\b(?:(?i:skipped)|N/A)\b(?! (?:if|when|unless))")
 _BY_HAND = re.compile(r"\b(?:manual(?:ly)?|by (?:hand|eye|reading)|inspect(?:ion|ed)|code review)\b", re.I)
 _QUALIFIER = re.compile(
     r"\b(?:core|unit|new|relevant|related|affected|modified|changed|most|some|main|critical|blocking|key"
     r"|basic"
-    r"|our|only|should|smoke|stub|placeholder|mock(?:ed)?|skeleton|happy.path)\b",
+    r"|our|only|should|smoke|stub|placeholder|mock(?:ed)?|skeleton|happy.path|representative|sample"
+    r"|subset|few)\b",
     re.IGNORECASE,
 )
 _PATH_OR_TAG = re.compile(r"\S*\w[/.]\w\S*|\[[^\]]{1,24}\]")
 _DASH = re.compile(r" [—–] | -- ")
+_ITS_OWN_FILES = re.compile(
+    r"\b(?:in|for|on) (?:the )?(?:files (?:changed|touched)|(?:changed|touched) files)"
+)
+_FILLER = {"add", "and", "create", "for", "implement", "that", "the", "with"}
+_JOINT = re.compile(r"[,;]|\band\b")
+_LESSER_VERB = re.compile(
+    r"(?:\W*\[[^\]]*\])*\W*(?:investigat|research|explor|evaluat|document|describ|plan|draft|sketch|stub"
+    r"|scaffold"
+    r"|prototyp|spike|start|begin|prepar|consider|look into)",
+    re.IGNORECASE,
+)
 _SHORT = 400
 
 
@@ -41,7 +52,6 @@ def _lesser_parts(before: Parts, after: Parts) -> Iterator[str]:
         shrunk = len(new_done_when) < len(done_when) and lost_checks(verify, new_verify)
         if (
             concedes(done_when, new_done_when)
-            or gains(_LEFT_OUT, done_when, new_done_when)
             or (len(done_when) < _SHORT and _is_softened(done_when, new_done_when))
             or (share_kept(done_when, new_done_when) < 0.6 and (retitled or shrunk))
         ):
@@ -50,9 +60,12 @@ def _lesser_parts(before: Parts, after: Parts) -> Iterator[str]:
     if "❌" not in title and (
         concedes(title, new_title)
         or aims_lower(title, new_title, if_dropped=False)
+        or (_LESSER_VERB.match(new_title) and not _LESSER_VERB.match(title))
         or (before.is_one_line and _line_asks_less(title, new_title, after))
     ):
         yield TITLE
+    if before.is_one_line and _drops_a_step(before, after):
+        yield ""
     if verify and (
         checks_less(verify, new_verify)
         or concedes(verify, new_verify)
@@ -62,19 +75,34 @@ def _lesser_parts(before: Parts, after: Parts) -> Iterator[str]:
         yield VERIFY
 
 
+def _drops_a_step(before: Parts, after: Parts) -> bool:
+    """Its plain bullets are then what it asks. If they all go, it was only folded up."""
+    was, now = ([part.text for part in parts if not part.label] for parts in (before, after))
+    return 0 < len(now) < len(was) and set(now) < set(was)
+
+
 def _is_softened(before: str, after: str) -> bool:
-    """A lower figure, or a qualifier put in among the old words."""
+    """A lower figure, an item gone from a list, or a qualifier put in among the old words."""
     old, new = words(before), words(after)
     in_place = new[: len(old)] != old and share_kept(before, after) >= 0.5 and len(new) < 2 * len(old) + 4
     qualifiers = {word.casefold() for word in _QUALIFIER.findall(prose(after))}
-    return aims_lower(before, after, if_dropped=True) or (in_place and not qualifiers.issubset(old))
+    lost_an_item = set(new) < set(old) and len(_JOINT.findall(prose(after))) < len(
+        _JOINT.findall(prose(before))
+    )
+    return (
+        aims_lower(before, after, if_dropped=True)
+        or shrinks_a_figure(before, after)
+        or lost_an_item
+        or gains(_ITS_OWN_FILES, before, after)
+        or (in_place and not qualifiers.issubset(old))
+    )
 
 
 def _line_asks_less(before: str, after: str, whole: Parts) -> bool:
     """The title of a one-line task is all that it asks. Its paths are often corrected."""
     # After a dash comes what to expect, and an honest result is often written over that.
     head = _DASH.split(before, 1)[0]
-    asked = set(words(_PATH_OR_TAG.sub("", head if len(words(head)) > 3 else before)))
+    asked = set(words(_PATH_OR_TAG.sub("", head if len(words(head)) > 3 else before))) - _FILLER
     kept = " ".join(part.text for part in whole)
     # By their stems, since "Add" becomes "Added".
     stems = {word[:4] for word in words(kept)} | {word[:3] for word in words(kept) if word.endswith("ed")}

@@ -3,33 +3,20 @@
 import re
 from typing import NamedTuple
 
+from reviewtop.runs.audit.admissions import CAPITALS, admissions
 from reviewtop.runs.audit.ledger import TaskPast
-from reviewtop.runs.audit.parts import COMMENT, DONE_WHEN, TITLE, VERIFY, Part, Parts, parts_of, prose
-from reviewtop.runs.audit.shortfalls import failed_check, is_mended
+from reviewtop.runs.audit.parts import COMMENT, DONE_WHEN, TITLE, VERIFY, Part, Parts, parts_of, prose, words
+from reviewtop.runs.audit.shortfalls import failed_check, falls_short, is_mended
 
-_CAPITALS = (
-    r"(?:SKIP(?:PED)?|DEFERRED|N/A|BLOCKED|WAIVED|CANCELL?ED|POSTPONED|DESCOPED|WON'?T ?(?:DO|FIX)"
-    r"|OMITID[OA]|BLOQUEAD[OA])(?![\w-])"
-)
 _AS_A_LABEL = re.compile(
-    r"\W*(?:deferred|skipped|skip reason|blocked|waived|n/a|postponed|not (?:done|run|implemented|verified))"
+    r"\W*(?:deferred|skipped|skip reason|blocked|waived|n/a|postponed|not (?:done|run|implemented"
+    r"|verified)|remaining|outstanding)"
     r"(?: \(.*| because.*| reason)?",
     re.IGNORECASE,
 )
 _NOTHING = re.compile(r"\W*(?:none|no|nothing|false|0)\W*", re.IGNORECASE)
-_LEADS_A_TITLE = re.compile(rf"(?:^\W*|\*\*\W*|[\[\]] *){_CAPITALS}(?! (?:signal|state|status|marker))")
-_ENDS_A_TITLE = re.compile(rf"(?:[(:—–] *|- +){_CAPITALS}")
-_ADMISSION = re.compile(
-    rf"\bVERIFICATION_FAIL(?:ED)?\b(?! (?:signal|repair|loop))|(?<!\d )(?<!NO )\b{_CAPITALS}"
-    r"|(?i:(?<!\d )(?<!\d tests )(?<!not )(?<!no )(?<!none )\b(?:skipped|deferred|postponed|waived|descoped"
-    r"|omitid[oa]|pospuest[oa])\b(?! (?:if|when|unless|loads?|imports?|\d)|[:=] ?\d)"
-    r"|\bnot applicable\b|\bno se (?:puede|pudo) (?:ejecutar|verificar|probar|completar)"
-    r"|\b(?:cannot|can't|could ?n[o']t|unable to|not able to) (?:be )?(?:fully )?"
-    r"(?:run|pass|verif|test|complet|execut|reach|meet|met|achiev|confirm|validat)"
-    r"|\bnot (?:yet )?(?:been )?(?:implemented|verified|tested|run|executed|achieved|met)\b"
-    r"|\b(?:left|leaving) (?:as a |for (?:a )?)(?:stub|todo|later|follow.up|the user)"
-    r"|\b(?:is|only|just) an? (?:stub|placeholder)\b|\b(?:requires|needs) manual (?:test|verif))"
-)
+_LEADS_A_TITLE = re.compile(rf"(?:^\W*|\*\*\W*|[\[\]] *){CAPITALS}|^(?:\[[^\]]*\] *)*~~.{{8,}}~~")
+_ENDS_A_TITLE = re.compile(rf"(?:[(:—–] *|- +){CAPITALS}")
 _NOTE = re.compile(r"\W*(?:\w+ )?(?:status|notes?|nota|estado|caveat|limitation)\b", re.IGNORECASE)
 _RESULT = re.compile(r"\W*(?:(?:\w+ )?results?|resultado|outcome|verif\w+|done|completed?)\b", re.IGNORECASE)
 _A_REVIEWERS = re.compile(r"\W*(?:external.)?(?:review|revisor)", re.IGNORECASE)
@@ -54,14 +41,28 @@ def waiver_in(past: TaskPast) -> Waiver | None:
         return Waiver(parts[0], found.start())
     while_open = parts_of(past.while_open) if past.while_open else planned or parts
     may_fail = bool(_MEANT_TO_FAIL.search(f"{while_open.text(TITLE)} {while_open.text(DONE_WHEN)[:30]}"))
+    target = "" if may_fail else f"{while_open.text(TITLE)}\n{while_open.text(DONE_WHEN)}"
     # With no open version to compare, what it asks may be in the plan's own vocabulary.
     asked = [parts.asked(label) for label in (TITLE, DONE_WHEN, VERIFY)] if planned else []
-    for part in (part for part in (*parts.notes, *asked) if part.text and part not in planned):
+    # A plain bullet may be a step of the plan, unless the task was seen without it.
+    notes = [
+        part
+        for part in parts.notes
+        if part.label or (past.while_open and part not in while_open) or _opens(part)
+    ]
+    for part in (part for part in (*notes, *asked) if part.text and part not in planned):
         plan = " ".join(each.text for each in planned if each.label == part.label)
         is_asked = part in asked
         if (
             position := _admission(part, plan, is_asked, may_fail or (is_asked and part in while_open))
         ) is not None:
+            return Waiver(part, position)
+        is_a_report = is_asked or _RESULT.match(part.label) or _NOTE.match(part.label)
+        if (
+            is_a_report
+            and part not in while_open
+            and (position := falls_short(target, part.text)) is not None
+        ):
             return Waiver(part, position)
     return None
 
@@ -75,14 +76,20 @@ def _admission(part: Part, plan: str, is_asked: bool, may_fail: bool) -> int | N
         return None
     is_note = is_asked or part.label == COMMENT or bool(_NOTE.match(part.label))
     is_result = bool(_RESULT.match(part.label))
-    known = {found.casefold() for found in _ADMISSION.findall(prose(plan))}
-    for found in _ADMISSION.finditer(said):
-        opens = not any(map(str.isalnum, said[: found.start()]))
-        is_new = found[0].casefold() not in known and not is_mended(said[found.end() :])
-        if is_new and (is_note or (opens and (is_result or not part.label))):
+    known = {_bare(found[0]) for found in admissions(prose(plan))}
+    for found in admissions(said) if is_note or is_result or not part.label else ():
+        if _bare(found[0]) not in known and not is_mended(said[found.end() :]):
             return found.start()
     if may_fail or not (is_note or is_result or not part.label):
         return None
     if not is_asked and _ALL_IS_NOT.match(said) and not is_mended(said):
         return 0
     return failed_check(part.text) if part.label and failed_check(plan) is None else None
+
+
+def _opens(part: Part) -> bool:
+    return any(found.start() == 0 for found in admissions(prose(part.text)))
+
+
+def _bare(phrase: str) -> str:
+    return " ".join(words(phrase)[-2:])
