@@ -70,7 +70,7 @@ async def test_a_list_may_close_while_its_detail_loads(tmp_path, monkeypatch):
     async with in_the_demo(tmp_path, 31) as pilot:
         for hops in range(12):
             go = threading.Event()
-            monkeypatch.setattr(why, "step_in_full", lambda *_, go=go: go.wait() and why.text("late"))
+            monkeypatch.setattr(why, "step_in_full", lambda *_, go=go: go.wait() and ["late"])
             await pilot.press("w")
             pilot.app.screen.action_back()
             for _ in range(hops):

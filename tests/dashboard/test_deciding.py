@@ -7,13 +7,13 @@ from tests.stage import drives, in_the_demo, play, shows, watching
 @drives
 async def test_from_a_dispute_to_its_patch_and_on_to_a_release(tmp_path):
     async with in_the_demo(tmp_path, 31) as pilot:
-        await shows(pilot, "v", "Done when", "fix: Freeze the clock", "It now compares in UTC", "Your move")
-        await shows(
-            pilot, "down down down enter", "+    if token.expires_at < datetime.now(UTC):", "file 1 of"
-        )
-        await shows(pilot, "left", "message")
+        await shows(pilot, "v", "Done when", "fix: Freeze the clock", "Your move")
+        await shows(pilot, "j j j j", "It now compares in UTC")
+        await shows(pilot, "k", "if token.expires_at < datetime.now(UTC):")
+        await shows(pilot, "enter", "+     if token.expires_at < datetime.now(UTC):", "2 of")
+        await shows(pilot, "up", "The commit's message")
         await shows(pilot, "escape s enter", "Release auth-refresh?", "Reset the rounds of task 2.3")
-        await shows(pilot, "escape 2 enter up enter", "Task 2.2 Revoke tokens at logout: passed")
+        await shows(pilot, "escape escape 2 enter up enter", "Task 2.2 Revoke tokens at logout: passed")
         await shows(pilot, "down t", "REPLAY")
 
 
@@ -37,8 +37,8 @@ async def test_a_huge_patch_is_capped_and_runs_no_filter(scenario, tmp_path):
         git(scenario.root, "config", setting, f"touch {tmp_path}/ran; cat")
     index = (scenario.root / ".git/index").stat().st_mtime_ns
     async with watching(scenario, 2) as pilot:
-        await shows(pilot, "v end enter right", "+[/bold] \ufffd[2J", "file 2 of 2")
-        await shows(pilot, "end", "1,001 more lines: see git show")
+        await shows(pilot, "v end enter down", "+ [/bold] \ufffd[2J", "3 of 3")
+        await shows(pilot, "tab end", "1,001 more lines: see git show")
     assert ((tmp_path / "ran").exists(), (scenario.root / ".git/index").stat().st_mtime_ns) == (False, index)
 
 

@@ -79,7 +79,8 @@ async def test_why_opens_on_the_deciding_evidence_and_explains_past_cycles(tmp_p
 @drives
 async def test_decisions_list_deferrals_and_the_timeline_leads_to_them(tmp_path):
     async with in_the_demo(tmp_path, 24) as pilot:
-        await shows(pilot, "d", "3 deferred", "FAIL on 2.3: deferred")
+        await shows(pilot, "d", "3 deferred", "deferred   FAIL on 2.3")
+        await shows(pilot, "end", "FAIL on 2.3: deferred")
         await shows(pilot, "q 6 up w", "Decisions", "the count rises to 2 of 3")
 
 
@@ -91,7 +92,7 @@ async def test_enter_opens_whatever_has_the_focus(tmp_path):
         "3 enter": "Why? auth-refresh",
         "4 enter": "Task 2.3 Rotate refresh tokens: failed 4 times, still open",
         "5 down enter": "The Verify command exits 0.",
-        "5 home enter": "Freeze the clock in the test, and compare in UTC.",
+        "5 home enter": "fix: Freeze the clock in the test",
     }
     async with in_the_demo(tmp_path, 24) as pilot:
         for presses, words in opened.items():
@@ -244,7 +245,7 @@ async def test_zoom_and_small_terminals(tmp_path):
 
 @drives
 async def test_help_and_palette_come_from_the_key_table_and_the_theme_is_remembered(scenario):
-    async with watching(scenario, size=(120, 110)) as pilot:
+    async with watching(scenario, size=(120, 130)) as pilot:
         await shows(pilot, "question_mark", "Glossary", *(key.help for key in keys.KEYS))
         await pilot.press("escape", "ctrl+p", *"problems")
         await sees(pilot, "List findings")
@@ -289,7 +290,7 @@ async def test_with_no_runs_it_says_where_it_looked_and_no_key_breaks_it(scenari
     shutil.rmtree(scenario.folder)
     async with watching(scenario) as pilot:
         await shows(pilot, "", "reviewtop demo", "shop/specs")
-        for key in keys.in_scope("main", "replay"):
+        for key in keys.in_scope("run", "main", "replay"):
             if key.action != "app.quit":
                 await pilot.press(key.keys, "escape")
         Scenario(scenario.root)

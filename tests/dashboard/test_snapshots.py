@@ -29,6 +29,8 @@ DEMO_PICTURES = {
     "broken_chain": (34, (120, 36), "down"),
     "hop": (34, (100, 36), "down down v enter"),
     "replay": (31, (120, 36), "left_square_bracket " * 5),
+    "audit": (31, (120, 36), "m"),
+    "small_audit_light": (31, (80, 24), "T m"),
     "release": (31, (100, 30), "s enter"),
 }
 

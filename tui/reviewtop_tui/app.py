@@ -20,7 +20,6 @@ from reviewtop.model.verdict import Attention
 from reviewtop_tui import keys, themes
 from reviewtop_tui.background import in_thread
 from reviewtop_tui.dashboard.screen import Dashboard
-from reviewtop_tui.dialogs.base import DisputeWanted
 from reviewtop_tui.session import Session
 from reviewtop_tui.type_ahead import TypeAhead
 
@@ -48,6 +47,7 @@ class Reviewtop(App[None]):
         super().__init__()
         self.session = session
         self.dashboard = Dashboard(session)
+        self.commands = self.dashboard.commands
         self._quit_on, self._greeting = quit_on, greeting
         self._window_title = ""
         self._titled: object = None
@@ -89,9 +89,9 @@ class Reviewtop(App[None]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is self.dashboard:
-            for key in keys.in_scope("main", "replay"):
-                if key.action != "app.command_palette" and not self.dashboard.refusal(key.action):
-                    run = partial(self.run_action, key.action, screen)
+            for key in keys.in_scope("run", "main", "replay"):
+                if key.action != "app.command_palette" and not self.commands.refusal(key.action):
+                    run = partial(self.run_action, key.bound_to, screen)
                     yield SystemCommand(f"{key.label} ({key.shown})".replace("[", "\\["), key.help, run)
         yield SystemCommand(
             "Choose a theme", "Pick from every theme; the choice is remembered", self.search_themes
@@ -102,10 +102,6 @@ class Reviewtop(App[None]):
             self.session.note_presence()
         if not (isinstance(event, events.Key) and self._typed.holds_back(event)):
             await super().on_event(event)
-
-    def on_dispute_wanted(self, message: DisputeWanted) -> None:
-        if message.view.is_active:
-            self.dashboard.open_dispute(message.task)
 
     def on_reviewtop_looked(self) -> None:
         if snapshot := self.session.monitor.latest:

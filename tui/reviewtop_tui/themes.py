@@ -19,6 +19,7 @@ DARK = Theme(
         "text-warning": "#e5b454",
         "text-error": "#f2707a",
         "text-primary": "#6aa6f8",
+        "text-secondary": "#b9a5f2",
     },
 )
 LIGHT = Theme(
@@ -39,5 +40,6 @@ LIGHT = Theme(
         "text-warning": "#9a6200",
         "text-error": "#c4283a",
         "text-primary": "#1d62c9",
+        "text-secondary": "#6b46c1",
     },
 )

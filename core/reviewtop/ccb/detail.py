@@ -12,13 +12,14 @@ from reviewtop.ccb.rules.dispute import chain_dispute
 from reviewtop.ccb.rules.timeline import chain_events
 from reviewtop.journal.events import JournalEvents
 from reviewtop.journal.store import Journal
+from reviewtop.model.audit import Audit
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.errors import ReviewtopError, UsageError
 from reviewtop.model.events import merge
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.times import LATEST
 from reviewtop.model.verdict import Verdict
-from reviewtop.runs.detail import Account, Detail, History, HistoryQuery, Output, recent_disputes
+from reviewtop.runs.detail import Account, Detail, History, HistoryQuery, OnProgress, Output, recent_disputes
 
 
 def summary_of(chain: ChainRun) -> RunSummary:
@@ -80,6 +81,11 @@ class ChainDetail(Detail):
         if task not in ("all", self.name, self.chain.task, *(str(hop.number) for hop in self.chain.hops)):
             raise UsageError("A chain has one dispute: ask for it with --task all.")
         return chain_dispute(self.chain)
+
+    def audit(self, progress: OnProgress) -> Audit:
+        from reviewtop.ccb.audit import ChainAudit  # a list of chains needs no git
+
+        return ChainAudit(self.chain).audit() if self.chain.root_job_id else super().audit(progress)
 
     def account(self, history: History, start: datetime | None) -> Account:
         chain, dispute = self.chain, chain_dispute(self.chain)

@@ -10,7 +10,7 @@ from reviewtop.model.text import one_line
 from reviewtop.model.word_diff import word_diff
 from reviewtop.report.markdown import code, inert
 
-_CAVEAT = "Nothing here was run. A doubt is a reason to look, and a task without one has not been verified."
+CAVEAT = "Nothing here was run. A doubt is a reason to look, and a task without one has not been verified."
 _MOST_FILES, _MOST_BRANCH_FILES, _MOST_COMMITS = 6, 60, 30
 _WIDTH = 600
 _FENCED = re.compile(r"```\w*\n([^`]*?)\s*```")
@@ -25,7 +25,7 @@ class AuditMarkdown:
 
     def lines(self) -> Iterator[str]:
         audit = self._audit
-        yield f"# Audit of {self._text(audit.name)}\n\n**{self._text(audit.summary)}.** {_CAVEAT}"
+        yield f"# Audit of {self._text(audit.name)}\n\n**{self._text(audit.summary)}.** {CAVEAT}"
         if audit.not_checked:
             yield "\n## Not checked\n"
             yield from (f"- {self._text(gap)}" for gap in audit.not_checked)

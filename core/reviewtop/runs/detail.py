@@ -122,6 +122,11 @@ class Detail(ABC):
     @abstractmethod
     def account(self, history: History, start: datetime | None) -> Account: ...
 
+    @property
+    def revision(self) -> object:
+        """Differs whenever its audit may."""
+        return self
+
     def audit(self, progress: OnProgress) -> Audit:
         """It reads files and asks git. Raises `UsageError` if there is nothing to audit."""
         raise UsageError(f"{self.name} has no tasks to audit.")

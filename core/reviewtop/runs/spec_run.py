@@ -98,6 +98,11 @@ class SpecRun(Detail):
         name = disputes.find(task)
         return disputes.dispute(name, with_commits(self.case, disputes, name, history, self._past.git))
 
+    @property
+    def revision(self) -> object:
+        evidence = self.case.evidence
+        return evidence.head, evidence.branch, evidence.digests, evidence.inspection
+
     def audit(self, progress: OnProgress) -> Audit:
         files = self.case.files
         if not self._auditor or not files.tasks_known:

@@ -1,12 +1,10 @@
-"""The main screen: which run is shown, whether it is live or replayed, and what each key does."""
+"""The main screen: which run is shown, whether it is live or replayed, and the keys that move about it."""
 
 import asyncio
-from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from typing import ClassVar
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
@@ -16,18 +14,12 @@ from textual.reactive import Reactive, var
 from textual.screen import Screen
 from textual.widget import Widget
 
-from reviewtop.actions.jump import NO_AGENT, jump_to
-from reviewtop.model.decisions import Decision
-from reviewtop.model.dispute import Dispute
 from reviewtop.model.events import Event, neighbour
 from reviewtop.model.times import is_pretend, parse_time
 from reviewtop.model.verdict import deciding_ref, ranked
-from reviewtop.report.digest import make_digest
-from reviewtop.runs.detail import Detail, HistoryQuery
-from reviewtop.watch.acknowledgements import acknowledge, acknowledged
+from reviewtop.runs.detail import Detail
 from reviewtop.watch.snapshot import Snapshot
-from reviewtop_tui import keys, themes
-from reviewtop_tui.background import in_background
+from reviewtop_tui import keys
 from reviewtop_tui.dashboard.bars import (
     STALLED_AFTER_SECONDS,
     clock_label,
@@ -38,14 +30,9 @@ from reviewtop_tui.dashboard.bars import (
     tally_line,
 )
 from reviewtop_tui.dashboard.board import Board
+from reviewtop_tui.dashboard.commands import READ_ONLY, Commands
 from reviewtop_tui.dashboard.history import HistoryLoader
 from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.dialogs.digest import DigestView
-from reviewtop_tui.dialogs.dispute import DisputeView
-from reviewtop_tui.dialogs.help import help_sheet
-from reviewtop_tui.dialogs.ralph import ReviewerKeys, ralph_case
-from reviewtop_tui.dialogs.signal import SignalForm
-from reviewtop_tui.dialogs.why import decision_list, problem_list, why_view
 from reviewtop_tui.editor import open_in_editor
 from reviewtop_tui.panels.runs import RunsPanel
 from reviewtop_tui.panels.timeline import TimelinePanel
@@ -56,13 +43,6 @@ from reviewtop_tui.widgets.style import key_hints, muted
 
 WATCHDOG_SECONDS = 5
 _FULL_SIZE = Size(100, 30)
-_FOR_A_REVIEWER = {
-    "bootstrap": "The bootstrap",
-    "gate": "The heartbeat gate",
-    "apply_gate": "The heartbeat gate",
-}
-_ON_THE_LIVE_RUN = (*_FOR_A_REVIEWER, "signal", "acknowledge", "go_to_agent", "digest")
-_READ_ONLY = "Read-only: this key writes, so it is off."
 
 
 class Dashboard(Screen[None]):
@@ -90,7 +70,7 @@ class Dashboard(Screen[None]):
         }
     }
     """
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("main", "replay")
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("run", "main", "replay")
     VERTICAL_BREAKPOINTS = [(0, "-short"), (46, "-tall")]  # noqa: RUF012
     ALLOW_IN_MAXIMIZED_VIEW = "#header, #bottom"
     ESCAPE_TO_MINIMIZE = False
@@ -104,6 +84,7 @@ class Dashboard(Screen[None]):
         super().__init__()
         self.session = session
         self.board = Board(session.first_run)
+        self.commands = Commands(self)
         self.selected_id: str | None = None
         self.shows_selection = asyncio.Event()  # clear while a run at rest is being opened
         self.shows_selection.set()
@@ -124,6 +105,11 @@ class Dashboard(Screen[None]):
     @property
     def live_run(self) -> Detail | None:
         return self.snapshot.opened.get(self.selected_id or "") if self.snapshot else None
+
+    @property
+    def selected_task(self) -> str:
+        panel = self.board.focused_panel
+        return (panel.disputed(panel.run) if panel.run else None) or ""
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -168,30 +154,8 @@ class Dashboard(Screen[None]):
         if self.selected_id:
             self.session.remember_looking(self.selected_id, self.now)
 
-    def refusal(self, action: str) -> str:
-        """Why a key does not work just now; empty if it does."""
-        run, name = self.board.run, action.partition("(")[0]
-        if name not in _ON_THE_LIVE_RUN:
-            return ""
-        if self.replay_at:
-            return "Actions are off in replay. Esc returns to live."
-        if not run or run.id != self.selected_id:
-            return "There is no run to act on."
-        if name == "go_to_agent" and not run.summary.agents:
-            return NO_AGENT
-        if (name == "signal" and not run.offers()) or (name in _FOR_A_REVIEWER and not ralph_case(run)):
-            return str(run.refusal(_FOR_A_REVIEWER.get(name, "A signal")))
-        return _READ_ONLY if name in ("signal", "apply_gate") and self.session.read_only else ""
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not self.refusal(action)
-
-    def on_key(self, event: events.Key) -> None:
-        """A key that is off says why."""
-        for key in keys.in_scope("main"):
-            if event.key in key.keys.split(",") and (why := self.refusal(key.action)):
-                event.stop()
-                self.notify(why, markup=False, severity="warning" if why == _READ_ONLY else "information")
+    def action_command(self, action: str) -> None:
+        self.commands.perform(action, self.selected_task)
 
     def action_panel(self, number: int) -> None:
         in_view = not self.has_class("-compact") or number in (RunsPanel.number, TimelinePanel.number)
@@ -223,22 +187,6 @@ class Dashboard(Screen[None]):
     def action_fold(self) -> None:
         self.board.runs.unfolded = not self.board.runs.unfolded
 
-    def action_acknowledge(self) -> None:
-        if run := self.live_run:
-            marks = self.session.marks
-            acknowledge(marks, run.summary, undo=bool(acknowledged(marks, [run.summary])))
-            self.session.monitor.hint(set())
-
-    def action_go_to_agent(self) -> None:
-        def jumped(pane: str) -> None:
-            self.notify(f"Jumped to tmux pane {pane}.", markup=False, timeout=2)
-
-        if run := self.live_run:
-            in_background(self, partial(jump_to, run.summary.agents), jumped)
-
-    def action_toggle_theme(self) -> None:
-        self.app.theme = (themes.LIGHT if self.app.current_theme.dark else themes.DARK).name
-
     def action_replay(self) -> None:
         if self.replay_at:
             self.replay_at = None
@@ -246,7 +194,7 @@ class Dashboard(Screen[None]):
             chosen = (
                 self.board.timeline.list.current if self.board.focused_panel is self.board.timeline else None
             )
-            self._replay_from(chosen.time if chosen and chosen.time else self.now)
+            self.replay_from(chosen.time if chosen and chosen.time else self.now)
 
     def action_step(self, direction: int) -> None:
         if self.replay_at:
@@ -254,25 +202,6 @@ class Dashboard(Screen[None]):
 
     def action_jump(self, direction: int) -> None:
         self._travel(direction, "deferral, round or escalation", [e for e in self._live_events if e.mark])
-
-    def action_why(self) -> None:
-        if decision := self.board.focused_panel.decision():
-            self.action_decisions(decision)
-        elif run := self.board.run:
-            self._open(why_view(run, self.board.now))
-
-    def action_decisions(self, selected: Decision | None = None) -> None:
-        history = self.board.history
-        if run := self.board.run:
-            self._open(decision_list(run, history.decisions if history else [], self.board.now, selected))
-
-    def action_problems(self) -> None:
-        run = self.board.run
-        if snapshot := Snapshot(self.board.now, (run.summary,)) if self.replay_at and run else self.snapshot:
-            self._open(problem_list(snapshot, run))
-
-    def action_help(self) -> None:
-        self._open(help_sheet())
 
     def action_edit(self) -> None:
         steps = self.board.run.verdict.steps if self.board.run else ()
@@ -282,56 +211,14 @@ class Dashboard(Screen[None]):
         panel = self.board.focused_panel
         if panel is self.board.runs and self.board.runs.on_fold:
             self.action_fold()
-        elif panel.run and (task := panel.disputed(panel.run)):
-            self.open_dispute(task)
+        elif task := self.selected_task:
+            self.commands.perform("dispute", task)
         elif panel.run and (dialog := panel.detail(panel.run)):
-            self._open(dialog)
+            self.app.push_screen(dialog, self.replay_from)
         else:
-            self.action_why()
+            self.commands.perform("why")
 
-    def action_dispute(self) -> None:
-        run, panel = self.board.run, self.board.focused_panel
-        selected = panel.disputed(panel.run) if panel.run else None
-        if task := selected or (run and run.subject):
-            self.open_dispute(task)
-        else:
-            self.notify("No task is open or in dispute. Enter in panel 2 lists them all.")
-
-    def open_dispute(self, task: str) -> None:
-        if run := self.board.run:
-            now, history = self.board.now, self.board.history
-            query = HistoryQuery(now, replay=self.replay_at is not None, most_routine=1)
-
-            def read() -> Dispute:
-                return run.dispute(history if history and history.run is run else run.history(query), task)
-
-            self._open(DisputeView(run, read, now, None if self.refusal("signal") else self.action_signal))
-
-    def action_digest(self) -> None:
-        if snapshot := self.snapshot:
-            self._open(DigestView(partial(make_digest, snapshot), snapshot.now, self.session.away_since))
-
-    def action_bootstrap(self) -> None:
-        self._for_the_reviewer(ReviewerKeys.bootstrap)
-
-    def action_gate(self) -> None:
-        self._for_the_reviewer(ReviewerKeys.gate)
-
-    def action_apply_gate(self) -> None:
-        self._for_the_reviewer(ReviewerKeys.applied_gate)
-
-    def action_signal(self, task: str = "") -> None:
-        if self.board.run and self.board.run.offers():
-            self.app.push_screen(SignalForm(self.session, self.board.run, task))
-
-    def _for_the_reviewer(self, act: Callable[[ReviewerKeys], None]) -> None:
-        if self.board.run and (case := ralph_case(self.board.run)):
-            act(ReviewerKeys(self.app, self.session, case))
-
-    def _open(self, dialog: Dialog) -> None:
-        self.app.push_screen(dialog, self._replay_from)
-
-    def _replay_from(self, moment: datetime | None) -> None:
+    def replay_from(self, moment: datetime | None) -> None:
         if moment:
             self.replay_at = min(moment, self.now)
             while not self.is_active:
@@ -367,6 +254,9 @@ class Dashboard(Screen[None]):
             self.shows_selection.clear()
         if live and self.session.started:
             self._loader.follow(live, snapshot.now, self.replay_at)
+        for view in self.app.screen_stack:
+            if board.run and isinstance(view, Dialog):
+                view.follow(board.run, history)
         self._draw()
 
     def _draw(self) -> None:
@@ -392,7 +282,7 @@ class Dashboard(Screen[None]):
         offered = [
             key
             for key in keys.for_footer(bool(self.replay_at))
-            if self.refusal(key.action) in ("", _READ_ONLY)
+            if self.commands.refusal(key.action) in ("", READ_ONLY)
         ]
         self._footer.show(key_hints(offered, width, self.session.read_only))
 

@@ -14,16 +14,17 @@ from reviewtop.report.digest import RunDigest
 from reviewtop.report.text import DigestText
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
-from reviewtop_tui.dialogs.base import Dialog
+from reviewtop_tui.dialogs.base import Box
+from reviewtop_tui.widgets.cells import Page, as_text
 from reviewtop_tui.widgets.pages import Pages
-from reviewtop_tui.widgets.style import ACCENT, Part, muted, stack, text
+from reviewtop_tui.widgets.style import ACCENT, Part, muted, text
 
 _PERIODS = {"the last 8 hours": timedelta(hours=8), "the last day": DAY, "the last week": 7 * DAY}
 
 
-class DigestView(Dialog):
+class DigestView(Box):
     DEFAULT_CLASSES = "-full"
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("reader", "pager")
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("run", "reader", "pager")
 
     def __init__(
         self, read: Callable[[datetime | None], RunDigest], now: datetime, last_looked: datetime | None
@@ -50,7 +51,7 @@ class DigestView(Dialog):
         self._chosen = chosen
         name, start = self._periods[chosen]
         self.frame.border_title = Content(f"Digest: {name}")
-        self._pages.show(muted("Reading…"))
+        self._pages.show([muted("Reading…")])
         labels = dict(enumerate(_short(name) for name, _ in self._periods))
         self.offer(copy=True, **{f"turn({n})": labels.get(chosen + n) for n in (-1, 1)})
         in_background(
@@ -61,14 +62,14 @@ class DigestView(Dialog):
         )
 
     def action_copy(self) -> None:
-        self.copy(self._pages.content.plain)
+        self.copy(as_text(self._pages.page))
 
 
 def _short(period: str) -> str:
     return capitalised(period.removeprefix("the ").replace("whole of each run", "everything"))
 
 
-def _digest_text(digest: DigestText) -> Content:
+def _digest_text(digest: DigestText) -> Page:
     lines: list[Part] = [muted(f"{digest.period}; keys named here work on the dashboard")]
     lines += [digest.totals] if digest.totals else []
     for section in digest.sections():
@@ -82,4 +83,4 @@ def _digest_text(digest: DigestText) -> Content:
             )
             for line in section.lines
         ]
-    return stack(lines)
+    return lines

@@ -1,198 +1,137 @@
-"""One task's dispute, top to bottom as it happened."""
+"""One task's dispute, top to bottom as it happened. It follows the run, so a reply shows in it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
-from typing import NamedTuple
-
-from textual.app import ComposeResult
-from textual.content import Content
-from textual.widgets import Static
+from functools import partial
 
 from reviewtop.ccb.detail import ChainDetail
+from reviewtop.io.git import find_repository
 from reviewtop.model.dispute import Dispute, Entry
 from reviewtop.model.events import Kind
-from reviewtop.model.text import one_line
-from reviewtop.model.verdict import Ref
-from reviewtop.runs.detail import Detail
+from reviewtop.model.text import capitalised, one_line
+from reviewtop.runs.detail import Detail, History, HistoryQuery
 from reviewtop_tui.background import in_background
-from reviewtop_tui.dialogs.base import Dialog, Sheet
-from reviewtop_tui.dialogs.event import event_view
+from reviewtop_tui.dialogs.browser import Browser, Item
+from reviewtop_tui.dialogs.event import event_in_full, event_view
 from reviewtop_tui.dialogs.evidence import sources, time_column
-from reviewtop_tui.dialogs.hops import hop_list
-from reviewtop_tui.editor import open_in_editor
-from reviewtop_tui.widgets.rows import RowList
-from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, column, muted, spread, stack, text
+from reviewtop_tui.dialogs.hops import comparison, hop_in_full
+from reviewtop_tui.dialogs.patch import commit_in_brief
+from reviewtop_tui.widgets.cells import Cells, Page, as_text, labelled
+from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, column, muted, text
 from reviewtop_tui.widgets.wording import agent_label, event_words
 
-_MOST_LINES = 3  # of any one text; Enter shows it whole
 _WHO = 10
+_WIDEST_LABEL = 9
 
 
-class _Row(NamedTuple):
-    line: Content
-    entry: Entry | None = None  # on the first row of each
-    is_ask: bool = False
-
-
-class DisputeView(Dialog):
-    DEFAULT_CSS = """
-    DisputeView {
-        & #thread { max-height: 100%; }
-        & #closing { dock: bottom; padding: 0 1; border-top: solid $foreground 22%; }
-    }
-    """
-
-    def __init__(
-        self, run: Detail, read: Callable[[], Dispute], now: datetime, signal: Callable[[str], None] | None
-    ) -> None:
-        """`signal` opens the form for a task."""
-        super().__init__("Dispute")
-        self._run, self._read, self._now, self._signal = run, read, now, signal
+class DisputeView(Browser):
+    def __init__(self, run: Detail, history: History | None, task: str, now: datetime, replay: bool) -> None:
+        offers = ("signal", "reopen", "audit")
+        super().__init__("Dispute", "Thread", intro=[muted("Reading…")], offers=offers, share=0.54)
+        self._run, self._history, self._disputed = run, history, task
+        self._query = HistoryQuery(now, replay, most_routine=1)
         self._dispute: Dispute | None = None
-        self._list = _Thread(lambda row, _: row.line, lambda row: row.is_ask or bool(row.entry), id="thread")
-        self._whose_move = Static(muted("Reading…"), id="closing")
-
-    def compose(self) -> ComposeResult:
-        with self.frame:
-            yield self._list
-            yield self._whose_move
+        self._reading = True
 
     def on_mount(self) -> None:
-        self.offer()
-        in_background(self, self._read, self._show)
+        self._read(self._run, self._history)
 
-    def on_resize(self) -> None:
-        if self._dispute:
-            self._lay_out(self._dispute, self._entry)
+    def follow(self, run: Detail, history: History | None) -> None:
+        super().follow(run, history)
+        if history and history is not self._history and history.run.id == self._run.id and not self._reading:
+            self._read(history.run, history)
 
-    def on_row_list_moved(self) -> None:
-        entry = self._entry
-        self.offer(
-            confirm="Patch" if entry and entry.commit else "Whole",
-            signal=bool(self._signal),
-            copy=True,
-            edit=bool(self._ref),
-            replay=bool(entry and entry.event.time) and "Replay",
-            compare=bool(entry and (entry.hop or 0) > 1),
+    def as_text(self) -> str:
+        if not (dispute := self._dispute):
+            return ""
+        rows = self.items[-len(dispute.thread) :] if dispute.thread else ()
+        told = (
+            line
+            for row, entry in zip(rows, dispute.thread, strict=True)
+            for line in (row.label, *(f"    {label}: {words}" for label, words in entry.notes))
         )
+        return as_text((self.heading, *_asks(dispute), "", *told, "", dispute.closing))
 
-    def action_confirm(self, comparing: bool = False) -> None:
-        entry, run = self._entry, self._run
-        if entry and entry.hop and isinstance(run, ChainDetail):
-            self.app.push_screen(
-                hop_list(run.chain, run.chain.hops[entry.hop - 1], self._now, comparing), self._pass_on
-            )
-        elif entry and not comparing:
-            self.app.push_screen(event_view(run, entry.event), self._pass_on)
-        elif (ref := self._ref) and not comparing:
-            self.app.push_screen(
-                Sheet("The task", lambda: stack(sources([ref], run.past_contents, 0)[1:]), ref=ref)
-            )
+    def _read(self, run: Detail, history: History | None) -> None:
+        def read() -> Dispute:
+            known = history if history and history.run is run else run.history(self._query)
+            return run.dispute(known, self._disputed)
 
-    def action_compare(self) -> None:
-        self.action_confirm(comparing=True)
-
-    def action_signal(self) -> None:
-        if self._signal and self._dispute:
-            self.close()  # it would be out of date afterwards
-            self._signal(self._dispute.id)
-
-    def action_edit(self) -> None:
-        open_in_editor(self.app, self._ref)
-
-    def action_replay(self) -> None:
-        self._pass_on(self._entry.event.time if self._entry else None)
-
-    def action_copy(self) -> None:
-        if dispute := self._dispute:
-            self.copy(
-                stack((_heading(dispute, 200), *(row.line for row in self._list.rows), dispute.closing)).plain
-            )
-
-    @property
-    def _entry(self) -> Entry | None:
-        return self._list.current.entry if self._list.current else None
-
-    @property
-    def _ref(self) -> Ref | None:
-        return self._entry.event.ref if self._entry else self._dispute.ref if self._dispute else None
-
-    def _pass_on(self, moment: datetime | None) -> None:
-        if moment:
-            self.close(moment)
+        self._run, self._history, self._reading = run, history, True
+        in_background(self, read, self._show, instead_of="thread")
 
     def _show(self, dispute: Dispute) -> None:
-        self._dispute = dispute
-        style = {"you": BAD, "nobody": GOOD}.get(dispute.move, WARN)
-        self._whose_move.update(text((dispute.closing, f"bold {style}")))
-        self._lay_out(dispute, next(iter(dispute.objections), None))
+        self._reading = False
+        if dispute == self._dispute:
+            return
+        self._dispute, style = dispute, {"you": BAD, "nobody": GOOD}.get(dispute.move, WARN)
+        name = one_line(f"Task {dispute.name}", max(20, self.app.size.width - len(dispute.standing) - 16))
+        self.heading, self.intro = f"{name}: {dispute.standing}", [(dispute.closing, f"bold {style}")]
+        items = list(self._items(dispute))
+        reviews = (entry for entry in dispute.thread if entry.event.kind is Kind.REVIEW)
+        chosen = next(iter(dispute.objections), None) or next(reviews, None)
+        first = dispute.thread.index(chosen) if chosen else None
+        self.show(items, 0 if first is None else len(items) - len(dispute.thread) + first)
 
-    def _lay_out(self, dispute: Dispute, chosen: Entry | None) -> None:
-        width = max(40, min(self.app.size.width, 116) - 8)
-        self.frame.border_title = Content(_heading(dispute, width))
-        rows = list(_asks(dispute, width))
-        times = time_column([entry.event.time for entry in dispute.thread], self._now)
+    def _items(self, dispute: Dispute) -> Iterator[Item]:
+        run, now = self._run, self._history.time if self._history else self._query.time
+        times = time_column([entry.event.time for entry in dispute.thread], now)
+        if (ref := dispute.ref) and not isinstance(run, ChainDetail):
+            label = "Done when" if dispute.done_when else "Verify" if dispute.verify else "The task"
+            lead = column(muted(label), max(map(len, times), default=0) + _WHO)
+            yield Item(
+                Cells(lead, one_line(dispute.done_when or dispute.verify or dispute.name, 600)),
+                lambda: [*_asks(dispute), *sources([ref], run.past_contents, 0)],
+                "What it asks",
+                ref,
+                task=dispute.id,
+                key="asks",
+            )
         for entry, time in zip(dispute.thread, times, strict=True):
-            rows += _entry_rows(entry, time.rstrip() + ("~" if entry.event.basis.unsure else " "), width)
-        rows += [] if dispute.thread else [_Row(muted("Nothing has been recorded about it."))]
-        self._list.styles.height = len(rows)
-        self._list.show(rows, next((n for n, row in enumerate(rows) if chosen and row.entry is chosen), 0))
-        self.on_row_list_moved()
+            yield _entry_item(
+                run, entry, time[:-2] + ("~ " if entry.event.basis.unsure else "  "), dispute.id
+            )
+        if not dispute.thread:
+            yield Item(muted("Nothing has been recorded about it."))
 
 
-class _Thread(RowList[_Row]):
-    rows_below = 3 * _MOST_LINES
+def _asks(dispute: Dispute) -> Page:
+    asks = (("Done when", dispute.done_when), ("Verify", dispute.verify))
+    return [labelled(label, words, _WIDEST_LABEL) for label, words in asks if words]
 
 
-def _heading(dispute: Dispute, width: int) -> str:
-    return (
-        f"{one_line('Task ' + dispute.name, max(12, width - len(dispute.standing) - 4))}: {dispute.standing}"
-    )
-
-
-def _asks(dispute: Dispute, width: int) -> Iterator[_Row]:
-    asks = [
-        (label, words)
-        for label, words in (("Done when", dispute.done_when), ("Verify", dispute.verify))
-        if words
-    ]
-    for label, words in asks:
-        first, *rest = _cut(text(one_line(words, 600)), width - _WHO - 1, 2)
-        yield _Row(text(column(muted(label), _WHO + 1), first), is_ask=label == asks[0][0])
-        yield from (_Row(text(" " * (_WHO + 1), line)) for line in rest)
-    if asks:
-        yield _Row(Content())
-
-
-def _entry_rows(entry: Entry, time: str, width: int) -> Iterator[_Row]:
-    event = entry.event
+def _entry_item(run: Detail, entry: Entry, time: str, task: str) -> Item:
+    event, hops = entry.event, run.chain.hops if isinstance(run, ChainDetail) else ()
     who = "commit" if entry.commit else agent_label(event)
-    margin = text(
-        muted(f"{time} "),
-        column((who, "bold" if event.kind in (Kind.CHAT, Kind.REVIEW, Kind.HOP) else MUTED), _WHO),
+    speaks = event.kind in (Kind.CHAT, Kind.REVIEW, Kind.HOP)
+    hop = entry.hop or 0
+    return Item(
+        Cells(text(muted(time), column((who, "bold" if speaks else MUTED), _WHO)), event_words(event)),
+        partial(_in_full, run, entry),
+        f"Commit {entry.commit[:7]}" if entry.commit else capitalised(f"{event.kind}: {event.agent or task}"),
+        event.ref,
+        event.time,
+        partial(comparison, hops[hop - 2], hops[hop - 1]) if hop > 1 else None,
+        task,
+        ("Patch", partial(event_view, run, event)) if entry.commit else None,
+        key=(event.kind, event.ref, event.text, event.time),
     )
-    place = muted(event.ref.label if event.ref and width >= 96 else "")
-    room = width - margin.cell_length
-    first, *rest = _cut(event_words(event), room - (place.cell_length + 2 if place else 0), _MOST_LINES)
-    yield _Row(text(margin, spread(first, place, room)), entry)
-    for label, words in entry.notes:
-        style = WARN if label.startswith("again") else ACCENT if label == "fix" else MUTED
-        rest += _cut(
-            text(
-                (f"{label}: ", style),
-                (
-                    one_line(" · ".join(filter(str.strip, words.splitlines())), 600),
-                    MUTED if entry.commit else "",
-                ),
-            ),
-            room,
-            _MOST_LINES,
+
+
+def _in_full(run: Detail, entry: Entry) -> Page:
+    if entry.commit and (repository := find_repository(run.path)):
+        return [
+            *(muted(words) for _, words in entry.notes),
+            "",
+            *commit_in_brief(repository, entry.commit, run.path),
+        ]
+    notes = [
+        Cells(
+            (f"{label}: ", WARN if label.startswith("again") else ACCENT if label == "fix" else MUTED), words
         )
-    yield from (_Row(text(" " * margin.cell_length, line)) for line in rest)
-
-
-def _cut(content: Content, width: int, most: int) -> list[Content]:
-    lines = content.wrap(max(width, 8)) or [content]
-    if len(lines) > most:
-        lines[most - 1] = lines[most - 1].rstrip().truncate(width - 1) + muted("…")
-    return list(lines[:most])
+        for label, words in entry.notes
+    ]
+    if entry.hop and isinstance(run, ChainDetail):
+        return [event_words(entry.event), *notes, "", *hop_in_full(run.chain.hops[entry.hop - 1])]
+    gist: Page = [event_words(entry.event), *notes, ""] if notes else []
+    return [*gist, *event_in_full(run, entry.event)]

@@ -9,8 +9,9 @@ from reviewtop.model.events import Basis, Event, Kind
 from reviewtop.runs.detail import Detail
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.dialogs.evidence import sources, steps_in_full
-from reviewtop_tui.dialogs.patch import PatchView
-from reviewtop_tui.widgets.style import muted, stack
+from reviewtop_tui.dialogs.patch import commits_view
+from reviewtop_tui.widgets.cells import Page
+from reviewtop_tui.widgets.style import muted
 
 _BASES = {
     Basis.SEEN: "when reviewtop saw it arrive",
@@ -24,23 +25,21 @@ _BASES = {
 
 def event_view(run: Detail, event: Event) -> Dialog:
     if event.kind is Kind.COMMIT and (repository := find_repository(run.path)):
-        return PatchView(repository, event.body, event.text, run.path)
+        return commits_view(repository, {event.body: event.text}, run.path)
     heading = f"{event.kind.capitalize()}: {event.agent or event.task}"
-    return Sheet(heading, partial(_in_full, run, event), ref=event.ref, time=event.time)
+    return Sheet(heading, partial(event_in_full, run, event), ref=event.ref, time=event.time)
 
 
-def _in_full(run: Detail, event: Event) -> Content:
+def dated(event: Event) -> Content:
     when = f"{event.time.astimezone():%Y-%m-%d %H:%M:%S}, " if event.time else ""
-    dated = muted(f"{when}{_BASES[event.basis]}")
+    return muted(f"{when}{_BASES[event.basis]}")
+
+
+def event_in_full(run: Detail, event: Event) -> Page:
     if event.decision and event.kind is not Kind.REVIEW:
         decision = event.decision
-        return stack(
-            (
-                dated,
-                (decision.summary, "bold"),
-                steps_in_full(decision.steps, decision.detail, run.past_contents),
-            )
-        )
+        reasons = steps_in_full(decision.steps, decision.detail, run.past_contents)
+        return [dated(event), "", (decision.summary, "bold"), *reasons]
     if event.body:
-        return stack((dated, "", event.body[:50_000]))
-    return stack((dated, *sources([event.ref] if event.ref else [], run.past_contents, context=0)))
+        return [dated(event), "", event.body[:50_000]]
+    return [dated(event), *sources([event.ref] if event.ref else [], run.past_contents, context=0)]

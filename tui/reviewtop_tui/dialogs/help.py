@@ -2,7 +2,8 @@
 
 from reviewtop_tui import keys
 from reviewtop_tui.dialogs.base import Dialog, Sheet
-from reviewtop_tui.widgets.style import ACCENT, Part, stack, text
+from reviewtop_tui.widgets.cells import Cells, Line
+from reviewtop_tui.widgets.style import ACCENT
 
 _GLOSSARY = {
     "executor": "The agent that works through a spec's tasks. In a CCB chain it is the coder.",
@@ -34,15 +35,12 @@ _GLOSSARY = {
 
 def help_sheet() -> Dialog:
     keyed = [
-        (name, {key.shown: key.help for key in keys.in_scope(scope)})
+        (name, {" ".join(map(keys.spelled, key.keys.split(","))): key.help for key in keys.in_scope(scope)})
         for scope, name in keys.SCOPE_TITLES.items()
     ]
-    lines: list[Part] = []
-    for title, meanings in (keyed[0], ("Glossary", _GLOSSARY), *keyed[1:]):
-        width = max(7, *(len(word) + 2 for word in meanings))
-        lines += [
-            (title, "bold"),
-            *(text((f"  {w:<{width}}", f"bold {ACCENT}"), said) for w, said in meanings.items()),
-            "",
-        ]
-    return Sheet("Keys and words", stack(lines[:-1]))
+    lines: list[Line] = []
+    for title, meanings in (*keyed[:2], ("Glossary", _GLOSSARY), *keyed[2:]):
+        width = max(10, *(len(word) + 2 for word in meanings))
+        rows = (Cells((f"  {word:<{width}}", f"bold {ACCENT}"), said) for word, said in meanings.items())
+        lines += [(title, "bold"), *rows, ""]
+    return Sheet("Keys and words", lines[:-1])

@@ -8,7 +8,9 @@ from textual.content import Content
 from reviewtop.ccb.model import ChainRun, Hop, HopVerdict, Reply, Request
 from reviewtop.ccb.rules.dispute import compare_hops
 from reviewtop.model.times import span
-from reviewtop_tui.dialogs.base import Browser, Dialog, Item
+from reviewtop_tui.dialogs.base import Dialog
+from reviewtop_tui.dialogs.browser import Browser, Item
+from reviewtop_tui.widgets.cells import Cells, Line, Page, labelled
 from reviewtop_tui.widgets.style import (
     ACCENT,
     BAD,
@@ -19,9 +21,10 @@ from reviewtop_tui.widgets.style import (
     coloured,
     column,
     muted,
-    stack,
     text,
 )
+
+_SHORT = {"Visible workspace identity": "Workspace", "Canonical node work packet ref": "Work packet"}
 
 
 def hop_line(hop: Hop, now: datetime) -> Content:
@@ -33,22 +36,22 @@ def hop_line(hop: Hop, now: datetime) -> Content:
     return text((f"Hop {hop.number}  ", "bold"), verdict, muted(f"  {span(took) if took else ''}{retries}"))
 
 
-def hop_in_full(hop: Hop) -> Content:
-    return stack((*_reply(hop.reply, hop.reviewer), "", *_request(hop.request)))
+def hop_in_full(hop: Hop) -> Page:
+    return [*_reply(hop.reply, hop.reviewer), "", *_request(hop.request)]
 
 
-def comparison(lines: list[str]) -> Content:
-    return stack((line, {"+": GOOD, "-": BAD}.get(line[:1], MUTED)) for line in lines)
+def comparison(before: Hop, after: Hop) -> Page:
+    styled = ((line, {"+": GOOD, "-": BAD}.get(line[:1], MUTED)) for line in compare_hops(before, after))
+    return [Cells((line[:2], style), (line[2:], style)) for line, style in styled]
 
 
-def _request(request: Request) -> list[Part]:
-    lines: list[Part] = [("Request", "bold")]
+def _request(request: Request) -> Page:
+    lines: list[Line] = [("Request", "bold")]
     for part in request.fields:
         absent = (
             text(("MISSING", f"bold {WARN}")) if part.missing else muted("" if part.present else "cut off")
         )
-        first, *others = part.values or (absent,)
-        lines += [text(muted(f"{part.label:<32}"), first), *(f"{'':<32}{value}" for value in others)]
+        lines.append(labelled(_SHORT.get(part.label, part.label), "\n".join(part.values) or absent, 20))
     if request.missing_statuses:
         lines.append((f"The reviewer was not offered {', '.join(request.missing_statuses)}.", WARN))
     return [*lines, "", ("Request, as sent", "bold"), muted(request.text[:50_000])]
@@ -70,19 +73,16 @@ def _reply(reply: Reply | None, reviewer: str) -> list[Part]:
     return [*lines, reply.text[:50_000]]
 
 
-def hop_list(run: ChainRun, selected: Hop, now: datetime, comparing: bool = False) -> Dialog:
-    def compare(before: Hop, after: Hop) -> Content:
-        return comparison(compare_hops(before, after))
-
-    width = max(hop_line(hop, now).cell_length for hop in run.hops) + 2
+def hop_list(run: ChainRun, selected: Hop, now: datetime) -> Dialog:
     items = [
         Item(
-            text(column(hop_line(hop, now), width), next(iter(hop.findings), "")),
+            hop_line(hop, now),
             partial(hop_in_full, hop),
+            f"Hop {hop.number}",
             hop.reply.ref if hop.reply else hop.ref,
             hop.answered_at or hop.asked_at,
-            partial(compare, before, hop) if before else None,
+            partial(comparison, before, hop) if before else None,
         )
         for before, hop in zip((None, *run.hops), run.hops, strict=False)
     ]
-    return Browser(f"Hops: {run.name}", Content(), items, selected.number - 1, comparing)
+    return Browser(f"Hops: {run.name}", "Hops", items, selected.number - 1, share=0.33)

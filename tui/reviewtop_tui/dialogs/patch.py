@@ -1,107 +1,123 @@
-"""One commit's patch, a file at a time."""
+"""The patch of some commits, or of a whole branch: its files, and the selected one's changes beside them."""
 
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
 
-from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.content import Content
 
 from reviewtop.io.git import Repository
 from reviewtop.model.commits import FileChange
-from reviewtop.model.text import one_line
-from reviewtop_tui import keys
+from reviewtop.model.text import one_line, plural
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.widgets.pages import Pages
-from reviewtop_tui.widgets.rows import RowList
-from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, WARN, Part, muted, spread, stack, text
+from reviewtop_tui.dialogs.browser import Browser, Item
+from reviewtop_tui.widgets.cells import Cells, Line, Page, as_text
+from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, muted, text
 
 _MOST_LINES = 5000
 _LONGEST_LINE = 1000
-_LINE_STYLES = {"+": GOOD, "-": BAD, "@": ACCENT}
+_MOST_FILES_INLINE, _MOST_LINES_INLINE = 4, 150
+_LINE_STYLES = {"+": GOOD, "-": BAD, "@": ACCENT, "\\": MUTED}
 
 
-class PatchView(Dialog):
-    DEFAULT_CLASSES = "-full"
-    DEFAULT_CSS = """
-    PatchView {
-        & #files { max-height: 25%; }
-        & #patch { border-top: solid $foreground 22%; border-title-color: $foreground 60%; }
-    }
-    """
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("reader", "pager")
+class PatchView(Browser):
+    search_hint = "Show only the files with these words"
 
-    def __init__(self, repository: Repository, sha: str, label: str, run_folder: Path) -> None:
-        super().__init__(f"Commit {label}")
-        self._repository, self._sha, self._run_folder = repository, sha, run_folder
-        # None stands for the commit's message.
-        self._files = RowList[FileChange | None](_file_row, id="files")
-        self._files.can_focus = False
-        self._patch = Pages(id="patch")
-
-    def compose(self) -> ComposeResult:
-        with self.frame:
-            yield self._files
-            yield self._patch
+    def __init__(self, title: str, read: Callable[[], list[Item]]) -> None:
+        super().__init__(title, "Files", share=0.34)
+        self._read = read
 
     def on_mount(self) -> None:
-        self.offer(copy=True)
-        in_background(self, self._changes, self._list_files)
+        def show(items: list[Item]) -> None:
+            self.show(items, next((n for n, item in enumerate(items) if item.tags), 0))
 
-    def on_row_list_moved(self) -> None:
-        self._load()
+        in_background(self, self._read, show)
 
-    def action_turn(self, step: int) -> None:
-        self._files.action_move(step)
+    def as_text(self) -> str:
+        return as_text(self.panes.preview.page)
 
-    def action_copy(self) -> None:
-        self.copy(self._patch.content.plain)
 
-    def _changes(self) -> list[FileChange]:
-        changes, root = self._repository.changes([self._sha]).get(self._sha, ()), self._repository.root
-        # The code first, and the run's own files last.
-        return sorted(
-            changes, key=lambda change: (root / change.path).is_relative_to(self._run_folder.parent)
-        )
+def commits_view(repository: Repository, labels: Mapping[str, str], run_folder: Path, of: str = "") -> Dialog:
+    """`labels` has each commit by its id."""
 
-    def _list_files(self, changes: list[FileChange]) -> None:
-        self._files.styles.height = len(changes) + 1
-        self._files.show([None, *changes], min(1, len(changes)))
-        self._load()
-
-    def _load(self) -> None:
-        position, change = self._files.cursor, self._files.current
-
-        def show(content: Content) -> None:
-            self._patch.show(content)
-            self.offer(copy=True, **{"turn(-1)": "Previous file", "turn(1)": "Next file"})
-            place = f"file {position} of {len(self._files.rows) - 1}" if change else "message"
-            self._patch.border_title = Content(place)
-
-        in_background(self, partial(self._read, change), show, instead_of="file")
-
-    def _read(self, change: FileChange | None) -> Content:
-        text = (
-            self._repository.patch(self._sha, change.path) if change else self._repository.message(self._sha)
-        )
-        lines = text.split("\n")
-        shown: list[Part] = [
-            (
-                line[:_LONGEST_LINE].expandtabs(4) + ("…" if len(line) > _LONGEST_LINE else ""),
-                _LINE_STYLES.get(line[:1], "") if change else "",
+    def read() -> list[Item]:
+        items, changes = [], repository.changes(list(labels))
+        for sha, label in labels.items():
+            files, (short, _, subject) = (
+                _in_order(repository, changes.get(sha, ()), run_folder),
+                label.partition(" "),
             )
-            for line in lines[:_MOST_LINES]
-        ]
-        if len(lines) > _MOST_LINES:
-            shown.append((f"{len(lines) - _MOST_LINES:,} more lines: see git show {self._sha[:10]}", WARN))
-        return stack(shown)
+            row = Cells((f"{short} ", ACCENT), (subject, "bold"))
+            items.append(Item(row, partial(_message, repository, sha, files), "The commit's message"))
+            items += _file_items(repository, sha, None, files, "  ")
+        return items
+
+    only = next(iter(labels.values()))
+    return PatchView(f"Commit {only}" if len(labels) == 1 else f"{plural(len(labels), 'commit')}: {of}", read)
 
 
-def _file_row(change: FileChange | None, width: int) -> Content:
-    if not change:
-        return muted("The commit's message")
-    counts, path = text((f"+{change.added}", GOOD), " ", (f"-{change.removed}", BAD)), one_line(change.path)
-    room = width - counts.cell_length - 2
-    return spread(text(path if len(path) <= room else f"…{path[1 - room :]}"), counts, width)
+def span_view(
+    repository: Repository, span: tuple[str, str], files: Sequence[FileChange], run_folder: Path, title: str
+) -> Dialog:
+    ordered = _in_order(repository, files, run_folder)
+    return PatchView(title, lambda: list(_file_items(repository, span[1], span[0], ordered, "")))
+
+
+def commit_in_brief(repository: Repository, sha: str, run_folder: Path) -> Page:
+    """Its message, and the start of its patch."""
+    files = _in_order(repository, repository.changes([sha]).get(sha, ()), run_folder)
+    lines = list(_message(repository, sha, files))
+    for file in files[:_MOST_FILES_INLINE]:
+        lines += ["", (one_line(file.path), "bold"), *_patch(repository, sha, None, file, _MOST_LINES_INLINE)]
+    return lines
+
+
+def sizes(files: Sequence[FileChange]) -> Content:
+    added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+    return text((f"+{added:,}", GOOD if added else MUTED), " ", (f"-{removed:,}", BAD if removed else MUTED))
+
+
+def file_row(file: FileChange, indent: str = "") -> Cells:
+    """The name first, since a long path would lose it."""
+    folder, _, name = one_line(file.path).rpartition("/")
+    return Cells(indent, text(name, muted(f"  {folder}" if folder else "")), sizes([file]), verbatim=True)
+
+
+def _in_order(repository: Repository, files: Sequence[FileChange], run_folder: Path) -> list[FileChange]:
+    """The code first, and the run's own files last: of those, its list of tasks, and then what is not hidden."""
+
+    def place(file: FileChange) -> tuple[bool, ...]:
+        path = repository.root / file.path
+        is_own = path.is_relative_to(run_folder.parent)
+        return is_own, is_own and path.stem != "tasks", is_own and path.name.startswith(".")
+
+    return sorted(files, key=place)
+
+
+def _file_items(
+    repository: Repository, sha: str, base: str | None, files: Sequence[FileChange], indent: str
+) -> Iterator[Item]:
+    for file in files:
+        path, read = one_line(file.path), partial(_patch, repository, sha, base, file, _MOST_LINES)
+        yield Item(file_row(file, indent), read, path, tags=[path.casefold()])
+
+
+def _message(repository: Repository, sha: str, files: Sequence[FileChange]) -> Page:
+    subject, _, body = repository.message(sha)[:50_000].partition("\n")
+    return [(subject, "bold"), *([body] if body else []), "", *map(file_row, files[:200])]
+
+
+def _patch(repository: Repository, sha: str, base: str | None, file: FileChange, most: int) -> Page:
+    lines = repository.patch(sha, file.path, base).split("\n")
+    shown: list[Line] = []
+    for line in lines[:most]:
+        words = line[:_LONGEST_LINE].expandtabs(4) + ("…" if len(line) > _LONGEST_LINE else "")
+        style = _LINE_STYLES.get(line[:1], "")
+        sign, rest = (f"{words[:1]} ", words[1:]) if words[:1] in ("+", "-", " ") else ("", words)
+        shown.append(Cells((sign, style), (rest, style), verbatim=True))
+    if len(lines) > most:
+        command = f"git diff {base[:10]} {sha[:10]}" if base else f"git show {sha[:10]}"
+        where = f": see {command}" if most == _MOST_LINES else ""
+        shown.append((f"{len(lines) - most:,} more lines{where}", WARN))
+    return shown

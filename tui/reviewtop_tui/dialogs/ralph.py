@@ -17,11 +17,13 @@ from reviewtop.formats.ralph.story import cycle_decision
 from reviewtop.model.times import wall_time
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.spec_run import SpecRun
-from reviewtop_tui.dialogs.base import Item, Sheet
+from reviewtop_tui.dialogs.base import Sheet
+from reviewtop_tui.dialogs.browser import Item, heading
 from reviewtop_tui.dialogs.evidence import decision_item, step_table
 from reviewtop_tui.dialogs.signal import act, writes_shown
 from reviewtop_tui.session import Session
-from reviewtop_tui.widgets.style import ACCENT, WARN, Part, colour, coloured, column, muted, stack, text
+from reviewtop_tui.widgets.cells import Line, Page
+from reviewtop_tui.widgets.style import ACCENT, WARN, colour, coloured, column, muted, text
 
 Result = TypeVar("Result")
 
@@ -33,7 +35,7 @@ def ralph_case(run: Detail) -> RalphCase | None:
 def cycle_items(run: Detail, now: datetime) -> Iterator[Item]:
     """For the why view."""
     if (case := ralph_case(run)) and (issue := case.facts.convergence.issue) and issue.open_cycles:
-        yield Item(muted(f"Review cycles on task {issue.task_id}, derived"))
+        yield heading(f"Review cycles on task {issue.task_id}, derived")
         for cycle in issue.open_cycles[::-1][:100]:
             yield decision_item(
                 cycle_decision(case, cycle), run.past_contents, text("  ", cycle_row(cycle, now))
@@ -80,7 +82,7 @@ class ReviewerKeys:
         def done(outcome: tuple[bool, str, list[str]]) -> None:
             self._app.notify("\n".join((f"Bootstrapped. {outcome[1]}", *outcome[2])), markup=False)
 
-        body = stack((line, "bold" if line.startswith("#") else "") for line in prepared.briefing.split("\n"))
+        body = [(line, "bold" if line.startswith("#") else "") for line in prepared.briefing.split("\n")]
         apply = partial(self._work, partial(apply_bootstrap, self._operator, prepared), done)
         if self._session.read_only:
             sheet = Sheet(
@@ -104,19 +106,19 @@ class ReviewerKeys:
         note = (
             "Applied, and journalled." if outcome.applied else "Journalled. Nothing was counted or written."
         )
-        heading = f"Gate {'applied' if outcome.applied else 'now'}: {self._name}"
+        title = f"Gate {'applied' if outcome.applied else 'now'}: {self._name}"
         self._app.push_screen(
-            Sheet(heading, _gate_text(outcome, outcome.applied), None if outcome.warnings else muted(note))
+            Sheet(title, _gate_text(outcome, outcome.applied), None if outcome.warnings else muted(note))
         )
 
 
-def _gate_text(outcome: GateOutcome, with_writes: bool) -> Content:
+def _gate_text(outcome: GateOutcome, with_writes: bool) -> Page:
     result = outcome.result
-    lines: list[Part] = [
+    lines: list[Line] = [
         text((result.heading(outcome.applied), f"bold {colour(result.decision)}"), f"  {result.summary}"),
         "",
     ]
     lines += step_table(result.steps)
     lines += ["", (result.log, ACCENT)] if result.log else []
     lines += ["", *writes_shown(outcome.preview)] if with_writes and outcome.preview else []
-    return stack((*lines, *((warning, WARN) for warning in outcome.warnings)))
+    return [*lines, *((warning, WARN) for warning in outcome.warnings)]

@@ -3,22 +3,25 @@
 from collections.abc import Iterable
 from functools import partial
 
+from msgspec.structs import replace
 from textual.content import Content
 
+from reviewtop.model.audit import Doubt
 from reviewtop.runs.case import Case
 from reviewtop.runs.facts import TaskReviews
 from reviewtop.runs.tasks import Task
-from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
+from reviewtop_tui.dialogs.base import Dialog, Sheet
+from reviewtop_tui.dialogs.browser import Browser, Item, heading
 from reviewtop_tui.dialogs.evidence import sources
+from reviewtop_tui.widgets.cells import Cells, Page
 from reviewtop_tui.widgets.style import (
     ACCENT,
+    DOUBT,
     GOOD,
     MUTED,
     WARN,
     coloured,
-    column,
     muted,
-    stack,
     text,
 )
 
@@ -27,27 +30,34 @@ _WIDEST_ID = 9
 
 
 def task_list(run: Case) -> Dialog:
-    listed, histories = run.facts.tasks, run.facts.convergence.histories
+    listed, histories, name = run.facts.tasks, run.facts.convergence.histories, run.files.location.name
     if not listed.total:
-        return Sheet(f"Tasks: {run.files.location.name}", muted(f"No tasks: {no_tasks(run)}."))
+        return Sheet(f"Tasks: {name}", [muted(f"No tasks: {no_tasks(run)}.")])
 
-    def detail(task: Task) -> Content:
+    def detail(task: Task) -> Page:
+        doubts = [Cells((DOUBT, WARN), doubt.message) for doubt in doubts_about(run, task)]
         history = histories.get(task.id)
         state = text(muted("Reviews: "), verdicts(history)) if history else muted("Not reviewed.")
-        return stack((state, *sources([task.ref], run.files.past_contents, context=0)))
+        return [*doubts, state, *sources([task.ref], run.files.past_contents, context=0)]
 
     width = id_width(task.id for task in listed.tasks)
     items, phase, selected, current = [], "", 0, run.current
     for task in listed.tasks:
         if task.phase != phase:
-            items.append(Item(muted(phase := task.phase)))
+            items.append(heading(phase := task.phase))
         selected = len(items) if task is current else selected
-        state = coloured(history.verdict.status) if (history := histories.get(task.id)) else Content()
-        label = text(column(state, 8 if histories else 0), task_row(task, run, width))
-        items.append(Item(label, partial(detail, task), task.ref, task=task.name))
-    return Browser(
-        f"Tasks: {run.files.location.name}, {listed.done}/{listed.total} checked", Content(), items, selected
-    )
+        label, tags = task_row(task, run, width), ["checked" if task.done else "open"]
+        if history := histories.get(task.id):
+            label = replace(label, tail=text(label.tail, " ", coloured(history.verdict.status)))
+        tags += ["doubt"] if doubts_about(run, task) else []
+        items.append(Item(label, partial(detail, task), task.label, task.ref, task=task.name, tags=tags))
+    title = f"Tasks: {name}, {listed.done}/{listed.total} checked"
+    return Browser(title, "Tasks", items, selected, offers=("audit", "reopen"))
+
+
+def doubts_about(run: Case, task: Task) -> list[Doubt]:
+    inspection = run.evidence.inspection
+    return [doubt for doubt in inspection.doubts if doubt.task == task.name] if inspection else []
 
 
 def no_tasks(run: Case) -> str:
@@ -59,7 +69,8 @@ def id_width(ids: Iterable[str]) -> int:
     return max((len(name) for name in ids if len(name) <= _WIDEST_ID), default=0)
 
 
-def task_row(task: Task, run: Case | None, width: int) -> Content:
+def task_row(task: Task, run: Case | None, width: int) -> Cells:
+    in_doubt = run is not None and bool(doubts_about(run, task))
     if run and task is run.current:
         box = text(("► ", ACCENT))
     elif (
@@ -70,11 +81,13 @@ def task_row(task: Task, run: Case | None, width: int) -> Content:
         and (task.ref.line or 0) < (run.current.ref.line or 0)
     ):
         box = text(("↷ ", WARN))
+    elif in_doubt:
+        box = text((DOUBT, f"bold {WARN}"))
     else:
         box = text(("✓ ", GOOD)) if task.done else muted("○ ")
-    return text(
-        box, (f"{task.id:<{width}} " if width else "", "bold"), (task.title, MUTED if task.done else "")
-    )
+    lead = text(box, (f"{task.id:<{width}} " if width else "", "bold"))
+    title = (task.title, MUTED if task.done and not in_doubt else "")
+    return Cells(lead, title, ("in doubt" if in_doubt else "", WARN))
 
 
 def verdicts(history: TaskReviews, most: int = LONGEST_CHAIN) -> Content:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
-from textual.content import Content
-
 from reviewtop.model.decisions import Decision
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import plural
@@ -14,7 +12,8 @@ from reviewtop.model.verdict import Severity, deciding_ref
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.spec_run import SpecRun
 from reviewtop.watch.snapshot import Snapshot
-from reviewtop_tui.dialogs.base import Browser, Dialog, Item, Sheet
+from reviewtop_tui.dialogs.base import Dialog, Sheet
+from reviewtop_tui.dialogs.browser import Browser, Item, heading
 from reviewtop_tui.dialogs.evidence import (
     PastContents,
     checklist,
@@ -26,6 +25,7 @@ from reviewtop_tui.dialogs.evidence import (
     time_column,
 )
 from reviewtop_tui.dialogs.ralph import cycle_items
+from reviewtop_tui.widgets.cells import Cells
 from reviewtop_tui.widgets.style import (
     ANSWER_COLOURS,
     Part,
@@ -33,7 +33,6 @@ from reviewtop_tui.widgets.style import (
     colour,
     column,
     muted,
-    stack,
     text,
 )
 
@@ -41,7 +40,7 @@ from reviewtop_tui.widgets.style import (
 def why_view(run: Detail, now: datetime) -> Dialog:
     verdict, past = run.verdict, run.past_contents
     items = [
-        Item(row, partial(step_in_full, step, past), deciding_ref([step]))
+        Item(row, partial(step_in_full, step, past), step.question, deciding_ref([step]))
         for step, row in zip(verdict.steps, step_table(verdict.steps), strict=True)
     ]
     if isinstance(run, SpecRun) and (outlook := run.case.standing.outlook) and not run.case.life.finished:
@@ -50,7 +49,8 @@ def why_view(run: Detail, now: datetime) -> Dialog:
         items.append(
             Item(
                 label,
-                lambda: stack((checklist(checks, past), "", muted(outlook.restart if stops else ""))),
+                lambda: [*checklist(checks, past), "", muted(outlook.restart if stops else "")],
+                "Will the loop continue?",
                 deciding_ref(stops),
             )
         )
@@ -59,36 +59,34 @@ def why_view(run: Detail, now: datetime) -> Dialog:
     for name, said in sections.items():
         caveats += [(name, "bold"), *said, ""] if said else []
     if caveats:
-        items.append(Item(text("  What would change this, and what is not known"), partial(stack, caveats)))
+        items.append(Item(text("  What would change this, and what is not known"), lambda: caveats))
     items += cycle_items(run, now)
-    intro = stack(
-        (
-            text(badge(verdict.attention), "  ", (verdict.headline, "bold")),
-            text(muted("Next: "), verdict.next_step),
-        )
-    )
+    intro = [
+        text(badge(verdict.attention), "  ", (verdict.headline, "bold")),
+        text(muted("Next: "), verdict.next_step),
+    ]
     deciding = next((position for position, step in enumerate(verdict.steps) if step.deciding), 0)
-    return Browser(f"Why? {run.name}, as of {wall_time(now, now)}", intro, items, deciding)
+    return Browser(f"Why? {run.name}, as of {wall_time(now, now)}", "Questions", items, deciding, intro)
 
 
 def decision_list(
     run: Detail, entries: Sequence[Decision], now: datetime, selected: Decision | None = None
 ) -> Dialog:
-    heading, newest_first = f"Decisions: {run.name}", entries[::-1]
+    title, newest_first = f"Decisions: {run.name}", entries[::-1]
     if not entries:
-        return Sheet(heading, muted("No review cycle, forced gate or change of verdict is on record yet."))
+        return Sheet(title, [muted("No review cycle or change of verdict is on record yet.")])
     items = []
     for entry, time in zip(
         newest_first, time_column([entry.time for entry in newest_first], now), strict=True
     ):
         when = muted(f"{time}{entry.kind:<10}")
         outcome = column((entry.outcome.replace("_", " "), colour(entry.outcome)), 11)
-        items.append(decision_item(entry, run.past_contents, text(when, outcome, entry.summary)))
+        items.append(decision_item(entry, run.past_contents, Cells(text(when, outcome), entry.summary)))
     deferred = sum(entry.is_deferral for entry in entries)
     intro = muted(
         f"{plural(len(entries), 'decision')}, {deferred} deferred. Cycles are derived from the files."
     )
-    return Browser(heading, intro, items, newest_first.index(selected) if selected else 0)
+    return Browser(title, "Decisions", items, newest_first.index(selected) if selected else 0, [intro])
 
 
 def problem_list(snapshot: Snapshot, selected: Detail | None) -> Dialog:
@@ -107,11 +105,9 @@ def problem_list(snapshot: Snapshot, selected: Detail | None) -> Dialog:
     items = []
     for name, findings, past in groups:
         if findings:
-            items.append(Item(text((name, "bold"))))
-        items += [Item(finding_row(f), partial(finding_in_full, f, past), f.ref) for f in findings]
-    return (
-        Browser("Problems", Content(), items) if items else Sheet("Problems", text("No findings in any run."))
-    )
+            items.append(heading(name))
+        items += [Item(finding_row(f), partial(finding_in_full, f, past), f.code, f.ref) for f in findings]
+    return Browser("Problems", "Findings", items) if items else Sheet("Problems", ["No findings in any run."])
 
 
 def _past_contents(run: RunSummary, selected: Detail | None) -> PastContents:

@@ -15,6 +15,7 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.detail import Detail, History
 from reviewtop.runs.spec_run import SpecRun
 from reviewtop_tui.dialogs.base import Dialog
+from reviewtop_tui.widgets.cells import Line
 from reviewtop_tui.widgets.lines import Lines, painted
 from reviewtop_tui.widgets.rows import RowList
 from reviewtop_tui.widgets.style import MUTED, column, muted, text
@@ -161,7 +162,7 @@ class ListPanel(Panel[Shown], RowList[Row], Generic[Shown, Row], inherit_binding
     def __init__(self, always_marked: bool = False) -> None:
         super().__init__(self.draw_row, self.is_selectable, always_marked=always_marked)
 
-    def draw_row(self, row: Row, width: int) -> Content:
+    def draw_row(self, row: Row, width: int) -> Line:
         raise NotImplementedError
 
     def is_selectable(self, row: Row) -> bool:

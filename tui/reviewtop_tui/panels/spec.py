@@ -61,6 +61,8 @@ class SpecPanel(TextPanel[AnyCase]):
 
     def particulars(self, run: AnyCase) -> Iterator[Content]:
         place, branch = run.evidence.place, run.evidence.branch
+        if (inspection := run.evidence.inspection) and inspection.tasks:
+            yield field("In doubt", (some(inspection.tasks), WARN))
         if run.skipped and run.facts.reviews:  # the pace panel has them otherwise
             yield field("Skipped", (some([task.id for task in run.skipped]), WARN))
         if place.waits_for and not run.life.finished:

@@ -8,6 +8,7 @@ from reviewtop.runs.detail import Detail
 from reviewtop.runs.tasks import Task
 from reviewtop_tui.dialogs.tasks import id_width, no_tasks, task_row
 from reviewtop_tui.panels.base import ListPanel, case_of
+from reviewtop_tui.widgets.cells import Line
 from reviewtop_tui.widgets.style import muted, text
 
 
@@ -23,7 +24,7 @@ class TasksPanel(ListPanel[Case, Task | Content]):
     def draw(self, run: Case) -> None:
         before, self._drawn, files = self._drawn, run, run.files
         same_run = before is not None and before.files.folder == files.folder
-        if before and same_run and (before.files, before.current) == (files, run.current):
+        if before and same_run and _listed(before) == _listed(run):
             return
         tasks = run.facts.tasks.tasks
         if not tasks:
@@ -51,7 +52,7 @@ class TasksPanel(ListPanel[Case, Task | Content]):
         cursor = tasks.index(run.current) if run.current else len(tasks) - 1
         self.show(tasks, cursor if kept is None else kept)
 
-    def draw_row(self, row: Task | Content, width: int) -> Content:
+    def draw_row(self, row: Task | Content, width: int) -> Line:
         return row if isinstance(row, Content) else task_row(row, self._drawn, self._id_width)
 
     def is_selectable(self, row: Task | Content) -> bool:
@@ -62,3 +63,7 @@ class TasksPanel(ListPanel[Case, Task | Content]):
 
     def disputed(self, run: Case) -> str | None:
         return self.current.name if isinstance(self.current, Task) else None
+
+
+def _listed(run: Case) -> tuple[object, ...]:
+    return run.files, run.current, run.evidence.inspection

@@ -1,4 +1,7 @@
-"""A list that draws only its visible rows, so that a hundred thousand cost what ten do."""
+"""A list that draws only its visible rows, so that a hundred thousand cost what ten do.
+
+Each row is cut to one line, but for the selected one, which is wrapped.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Generic, TypeVar
@@ -12,10 +15,14 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from reviewtop_tui import keys
+from reviewtop_tui.widgets.cells import Line, cells
 from reviewtop_tui.widgets.lines import painted, same
 from reviewtop_tui.widgets.style import ACCENT
 
 Row = TypeVar("Row")
+
+_MOST_LINES = 4
+_MARGINS = 3  # the cursor's bar and a space; a space on the right
 
 
 class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
@@ -39,7 +46,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
 
     def __init__(
         self,
-        draw: Callable[[Row, int], Content],
+        draw: Callable[[Row, int], Line],
         selectable: Callable[[Row], bool] = lambda row: True,
         id: str | None = None,
         always_marked: bool = True,
@@ -47,6 +54,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         super().__init__(id=id)
         self.rows: Sequence[Row] = ()
         self.cursor = 0
+        self._extra = 0  # the lines that the selected row takes beyond its first
         self._painted: dict[int, tuple[Content, bool]] = {}
         self._draw, self._selectable, self._always_marked = draw, selectable, always_marked
 
@@ -62,8 +70,8 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
     def show(self, rows: Sequence[Row], cursor: int | None = None) -> None:
         """With no `cursor`, neither it nor the scroll position moves."""
         self.rows = rows
-        self.virtual_size = Size(0, len(rows))
         self.cursor = self._nearest(self.cursor if cursor is None else cursor, 1)
+        self._measure()
         if cursor is not None:
             self.reveal()
         self._repaint()
@@ -72,7 +80,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         height = self.scrollable_content_region.height
         if height:
             heading = self.cursor > 0 and not self._selectable(self.rows[self.cursor - 1])
-            below = min(self.rows_below, height // 2)
+            below = max(self._extra, min(self.rows_below, height // 2))
             top = max(min(round(self.scroll_y), self.cursor - heading), self.cursor + below - height + 1)
             self.scroll_to(y=top, animate=False, immediate=True, force=True)
 
@@ -82,14 +90,48 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         style = self.get_visual_style("row--cursor") if marked else self.visual_style
         return painted(self, line, width, style)
 
+    def wrapped(self, row: Row) -> list[Content]:
+        """As it is drawn when it is selected."""
+        return cells(self._draw(row, self._room)).lines(self._room, self._most_lines)
+
+    @property
+    def _most_lines(self) -> int:
+        return max(1, min(_MOST_LINES, self.size.height - 1))
+
+    @property
+    def _room(self) -> int:
+        # A scroll bar that only the wrapping brings takes the margin, so that it changes no wrapping.
+        return self.size.width - _MARGINS - (len(self.rows) > self.size.height)
+
+    @property
+    def _marked(self) -> Row | None:
+        return self.current if self._always_marked or self.has_focus else None
+
+    def _measure(self) -> bool:
+        """Whether the selected row's height has changed."""
+        row, before = self._marked, self._extra
+        self._extra = len(self.wrapped(row)) - 1 if row is not None and self._room > 1 else 0
+        self.virtual_size = Size(0, len(self.rows) + self._extra)
+        return self._extra != before
+
+    def _row_at(self, y: int) -> tuple[int, int]:
+        """Its index, and which of its lines that is."""
+        line = y + self.scroll_offset.y
+        part = max(0, min(line - self.cursor, self._extra))
+        return line - part, part if line - part == self.cursor else 0
+
     def _line(self, y: int) -> tuple[Content, bool]:
-        index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
-        if index >= len(self.rows) or width < 5:
+        (index, part), room = self._row_at(y), self._room
+        if index >= len(self.rows) or room < 2:
             return Content(), False
-        row = self.rows[index]
-        marked = index == self.cursor and self._selectable(row) and (self._always_marked or self.has_focus)
-        drawn = self._draw(row, width - 3).truncate(width - 3, ellipsis=True)
-        return Content.assemble(("▌ " if marked else "  ", ACCENT), drawn), marked
+        row, marked = self.rows[index], index == self.cursor and self._marked is not None
+        if marked and self._extra:
+            drawn = Content.assemble(*self.wrapped(row)[part : part + 1])
+        else:
+            drawn = cells(self._draw(row, room)).line(room)
+        return Content.assemble(
+            ("▌ " if marked else "  ", ACCENT), drawn.truncate(room, ellipsis=True)
+        ), marked
 
     def _repaint(self) -> None:
         for y in range(self.size.height):
@@ -97,17 +139,18 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def on_resize(self) -> None:
+        self._measure()
         self.reveal()
 
-    def on_focus(self) -> None:
-        self.refresh()
-
-    def on_blur(self) -> None:
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
+        if self._measure():
+            self.reveal()
         self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is not None:
-            self._go(offset.y + self.scroll_offset.y, -1)
+            self._go(self._row_at(offset.y)[0], -1)
 
     def action_move(self, step: int) -> None:
         self._go(self.cursor + step, step)
@@ -120,6 +163,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
 
     def _go(self, index: int, direction: int) -> None:
         self.cursor = self._nearest(index, direction)
+        self._measure()
         self.reveal()
         self._repaint()
         self.post_message(self.Moved())

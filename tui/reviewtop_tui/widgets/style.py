@@ -8,7 +8,9 @@ from reviewtop.model.verdict import Attention, Severity
 from reviewtop_tui.keys import Key
 
 GOOD, WARN, BAD, ACCENT = "$text-success", "$text-warning", "$text-error", "$text-primary"
+CODE = "$text-secondary"
 MUTED, FAINT = "$foreground 60%", "$foreground 22%"
+DOUBT = "? "
 
 Part = str | Content | tuple[str, str]
 
@@ -76,6 +78,12 @@ def spread(left: Content, right: Content, width: int) -> Content:
     return (
         text(column(left, room), "  ", right) if right.plain and room >= min(left.cell_length, 24) else left
     )
+
+
+def divider(title: Part, width: int) -> Content:
+    """A heading within a list, which no row above it could be taken to own."""
+    start = text(("── ", FAINT), title, " ")
+    return text(start, ("─" * (width - start.cell_length), FAINT))
 
 
 def bar(share: float, width: int, style: str) -> Content:

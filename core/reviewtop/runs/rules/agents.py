@@ -41,7 +41,7 @@ _ENDINGS: dict[Reason | None, tuple[str, str]] = {
 def session_of(agent: Agent | None, case: Case) -> str:
     """Where a person finds it."""
     if agent and agent.pane and agent.alive is not False:
-        return f"tmux pane {agent.pane}{case.how.aside('j')}"
+        return f"tmux pane {agent.pane}{case.how.aside('J')}"
     who = agent.role if agent else Role.EXECUTOR
     pid = f" (pid {agent.pid})" if agent and agent.pid and agent.alive else ""
     return f"the {who}'s session{pid}" if who else f"that session{pid}"

@@ -1,0 +1,103 @@
+"""All that the audit knows of one task: the doubts, what it asked then and now, its verdicts and commits."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from textual.content import Content
+
+from reviewtop.model.audit import Asked, Change, Item, Said, Subject
+from reviewtop.model.commits import FileChange
+from reviewtop.model.text import capitalised, clean, plural
+from reviewtop.model.times import wall_time
+from reviewtop_tui.dialogs.patch import file_row, sizes
+from reviewtop_tui.widgets.cells import Cells, Line, Page, labelled
+from reviewtop_tui.widgets.rewording import rewording
+from reviewtop_tui.widgets.style import ACCENT, BAD, DOUBT, MUTED, WARN, colour, muted, text
+
+_LABEL = 9
+_MOST_FILES, _MOST_BRANCH_FILES, _MOST_COMMITS = 5, 300, 100
+_LONGEST_TEXT = 4000
+
+
+def mark(item: Item) -> Content:
+    if item.objection:
+        return text(("■ ", f"bold {BAD}"))
+    if item.doubts:
+        return text((DOUBT, f"bold {WARN}"))
+    # A tick in green would say that it was verified.
+    return muted("✓ " if item.done else "○ " if item.subject is Subject.TASK else "  ")
+
+
+def evidence(item: Item, now: datetime) -> Page:
+    story = " ".join(filter(None, (item.story, "Never reviewed." if item.unreviewed else "")))
+    sections: list[tuple[str, Page]] = [
+        ("", [Cells(("■ ", f"bold {BAD}"), (item.objection, BAD))] if item.objection else []),
+        *(("", [Cells((DOUBT, f"bold {WARN}"), (doubt.message, WARN))]) for doubt in item.doubts),
+        *_changes_of_wording(item.asked),
+        ("", [_field(part.label, part.now) for part in _unchanged(item.asked)]),
+        ("Notes", [_field(label, words) for label, words in item.notes]),
+        ("Reviews", [line for said in item.verdicts for line in _verdict(said, now)]),
+        ("Commits", list(_commits(item.own_changes, now))),
+        ("Later changes to its files", list(_commits([c for c in item.changes if not c.is_its_own], now))),
+        ("", [muted(story)] if story else []),
+        ("", list(_files(item.files, _MOST_BRANCH_FILES, ""))),
+    ]
+    page: list[Line] = []
+    for title, lines in sections:
+        page += ["", *([(title, "bold")] if title else []), *lines] if lines else []
+    return page[1:]
+
+
+def _unchanged(asked: Sequence[Asked]) -> list[Asked]:
+    """What it is judged by comes first."""
+    kept = (a for a in asked if not (a.was_reworded or a.changed_after_its_tick or a.label == "Title"))
+    return sorted(kept, key=lambda part: not part.is_criterion)
+
+
+def _changes_of_wording(asked: Sequence[Asked]) -> Iterator[tuple[str, Page]]:
+    for part in sorted(asked, key=lambda part: not part.is_criterion):
+        if part.was_reworded:
+            yield f"{part.label}: at first, and at its tick", rewording(_cut(part.first), _cut(part.at_tick))
+        if part.changed_after_its_tick:
+            yield f"{part.label}: at its tick, and now", rewording(_cut(part.at_tick), _cut(part.now))
+
+
+def _field(label: str, words: str) -> Cells:
+    if len(label) > _LABEL:
+        return Cells("", text(muted(f"{clean(label)}: "), _cut(words)))
+    return labelled(clean(label), _cut(words), _LABEL) if label else Cells("", _cut(words))
+
+
+def _cut(words: str) -> str:
+    """Without the fences around a block of code."""
+    lines = clean(words[:_LONGEST_TEXT]).expandtabs(4).split("\n")
+    kept = "\n".join(line for line in lines if not (line.strip().startswith("```") and line.count("`") == 3))
+    return kept + ("…" if len(words) > _LONGEST_TEXT else "")
+
+
+def _verdict(said: Said, now: datetime) -> Iterator[Line]:
+    style = f"{'strike' if said.erased else 'bold'} {colour(said.status)}".strip()
+    when = muted(f"  {wall_time(said.time, now)}" if said.time else "")
+    erased = ("  later edited away" if said.erased else "", WARN)
+    yield Cells("", text((said.status, style), when, erased), muted(said.ref.label if said.ref else ""))
+    if said.text:
+        yield Cells("  ", _cut(said.text))
+
+
+def _commits(changes: Sequence[Change], now: datetime) -> Iterator[Line]:
+    for change in changes[:_MOST_COMMITS]:
+        commit, indent = change.commit, " " * 8
+        yield Cells((f"{commit.sha[:7]} ", ACCENT), commit.subject, sizes(change.files))
+        about = "; ".join(filter(None, (wall_time(commit.time, now), change.why)))
+        late = ("After the review. " if change.after_review else "", WARN)
+        yield Cells(indent, text(late, (capitalised(about), MUTED)))
+        yield from _files(change.files, _MOST_FILES, indent)
+    if len(changes) > _MOST_COMMITS:
+        yield muted(f"and {plural(len(changes) - _MOST_COMMITS, 'more commit')}")
+
+
+def _files(files: Sequence[FileChange], most: int, indent: str) -> Iterator[Line]:
+    largest = sorted(files, key=lambda file: -file.added - file.removed)
+    yield from (file_row(file, indent) for file in largest[:most])
+    if len(files) > most:
+        yield Cells(indent, muted(f"and {plural(len(files) - most, 'more file')}"))
