@@ -5,8 +5,10 @@ import threading
 import pytest
 
 from reviewtop.runs.spec_run import SpecRun
-from tests.scenario import Scenario
-from tests.stage import drives, in_the_demo, play, screen_text, sees, shows, watching
+from reviewtop_tui.app import Reviewtop
+from reviewtop_tui.session import Session
+from tests.scenario import Scenario, git
+from tests.stage import drives, in_the_demo, play, screen_text, sees, shows, until, watching
 
 TASKS = """# Tasks
 
@@ -30,6 +32,8 @@ def bent(scenario):
     """A finished run with a task that was reworded as it was ticked, and one that was deleted."""
     scenario.write("tasks.md", TASKS.format(" ", " ", ASKED, DOOMED))
     scenario.commit(0, "Plan")
+    git(scenario.root, "checkout", "--quiet", "-B", "main")
+    git(scenario.root, "checkout", "--quiet", "-B", "feed")
     scenario.write("tasks.md", TASKS.format("x", " ", ASKED, DOOMED), 5)
     scenario.commit(5, "Parse feeds (task 1.1)", {"src/parse.py": "def parse(feed):\n    return []\n"})
     scenario.review(6, "PASS")
@@ -49,7 +53,8 @@ async def test_a_doubt_comes_first_with_what_was_asked_and_its_patch(bent, size)
         await shows(pilot, "escape enter", "Record the results", f"**Done when**: {BENT}")
         await shows(pilot, "escape j z", "PASS", "Parse feeds (task 1.1)", "parse.py")
         await shows(pilot, "escape j", "Deleted while open", "The list is served")
-        await shows(pilot, "end enter", "+ def parse(feed):")
+        await shows(pilot, "end", "The whole branch")
+        await shows(pilot, "enter", "+ def parse(feed):")
 
 
 @drives
@@ -88,6 +93,18 @@ async def test_it_shows_its_progress_and_delays_no_key(bent, monkeypatch):
         await pilot.press("enter", "y", "o", "escape", "escape")
         await sees(pilot, "Timeline")
         go.set()
+
+
+@drives
+async def test_it_waits_for_git_rather_than_say_that_nothing_was_committed(bent, stalled_git):
+    stalled_git.stall()
+    async with Reviewtop(Session(bent.workspace(), bent.clock)).run_test(size=(120, 36)) as pilot:
+        await sees(pilot, "reading git…")
+        await pilot.press("m")
+        await until(pilot, lambda: all(worker.node is not pilot.app.screen for worker in pilot.app.workers))
+        assert "Reading its history" in screen_text(pilot.app)
+        stalled_git.resume()
+        await sees(pilot, "1 in doubt")
 
 
 @drives

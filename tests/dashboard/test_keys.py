@@ -79,8 +79,7 @@ async def test_why_opens_on_the_deciding_evidence_and_explains_past_cycles(tmp_p
 @drives
 async def test_decisions_list_deferrals_and_the_timeline_leads_to_them(tmp_path):
     async with in_the_demo(tmp_path, 24) as pilot:
-        await shows(pilot, "d", "3 deferred", "deferred   FAIL on 2.3")
-        await shows(pilot, "end", "FAIL on 2.3: deferred")
+        await shows(pilot, "d", "3 deferred", "FAIL on 2.3: deferre")
         await shows(pilot, "q 6 up w", "Decisions", "the count rises to 2 of 3")
 
 

@@ -124,7 +124,7 @@ class Detail(ABC):
 
     @property
     def revision(self) -> object:
-        """Differs whenever its audit may."""
+        """Differs whenever its audit may. None until git has answered, as an audit would then be blind."""
         return self
 
     def audit(self, progress: OnProgress) -> Audit:

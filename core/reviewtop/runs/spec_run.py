@@ -101,6 +101,8 @@ class SpecRun(Detail):
     @property
     def revision(self) -> object:
         evidence = self.case.evidence
+        if evidence.awaiting_git:
+            return None
         return evidence.head, evidence.branch, evidence.digests, evidence.inspection
 
     def audit(self, progress: OnProgress) -> Audit:

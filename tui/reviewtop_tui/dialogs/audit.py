@@ -41,15 +41,17 @@ class AuditView(Browser):
         super().__init__(f"Audit: {run.name}", "Tasks", intro=[muted("Reading its history…")], share=0.5)
         self._run, self._now, self._first_task = run, now, task
         self._audit: Audit | None = None
-        self._making, self._reported_at = True, 0.0
+        self._making, self._reported_at = False, 0.0
+        self._revision: object = None
 
     def on_mount(self) -> None:
-        self.run_worker(self._make())
+        self.follow(self._run, None)
 
     def follow(self, run: Detail, history: History | None) -> None:
         super().follow(run, history)
-        if run.id == self._run.id and not self._making and run.revision != self._run.revision:
-            self._run, self._now, self._making = run, history.time if history else self._now, True
+        if run.id == self._run.id and not self._making and run.revision not in (None, self._revision):
+            self._run, self._revision, self._making = run, run.revision, True
+            self._now = history.time if history else self._now
             self.run_worker(self._make())
 
     def offered(self, item: Item) -> Sequence[str]:

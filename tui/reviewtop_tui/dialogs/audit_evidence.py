@@ -30,28 +30,26 @@ def mark(item: Item) -> Content:
 
 def evidence(item: Item, now: datetime) -> Page:
     story = " ".join(filter(None, (item.story, "Never reviewed." if item.unreviewed else "")))
+    kept = [a for a in item.asked if not (a.was_reworded or a.changed_after_its_tick or a.label == "Title")]
+    criteria = ("", [_field(part.label, part.now) for part in kept if part.is_criterion])
+    notes = ("Notes", [_field(label, words) for label, words in item.notes])
     sections: list[tuple[str, Page]] = [
         ("", [Cells(("■ ", f"bold {BAD}"), (item.objection, BAD))] if item.objection else []),
         *(("", [Cells((DOUBT, f"bold {WARN}"), (doubt.message, WARN))]) for doubt in item.doubts),
         *_changes_of_wording(item.asked),
-        ("", [_field(part.label, part.now) for part in _unchanged(item.asked)]),
-        ("Notes", [_field(label, words) for label, words in item.notes]),
+        # A doubt often quotes a note, which a long Verify would push out of sight.
+        *((notes, criteria) if item.doubts else (criteria, notes)),
         ("Reviews", [line for said in item.verdicts for line in _verdict(said, now)]),
         ("Commits", list(_commits(item.own_changes, now))),
         ("Later changes to its files", list(_commits([c for c in item.changes if not c.is_its_own], now))),
         ("", [muted(story)] if story else []),
+        ("The rest of the task", [_field(part.label, part.now) for part in kept if not part.is_criterion]),
         ("", list(_files(item.files, _MOST_BRANCH_FILES, ""))),
     ]
     page: list[Line] = []
     for title, lines in sections:
         page += ["", *([(title, "bold")] if title else []), *lines] if lines else []
     return page[1:]
-
-
-def _unchanged(asked: Sequence[Asked]) -> list[Asked]:
-    """What it is judged by comes first."""
-    kept = (a for a in asked if not (a.was_reworded or a.changed_after_its_tick or a.label == "Title"))
-    return sorted(kept, key=lambda part: not part.is_criterion)
 
 
 def _changes_of_wording(asked: Sequence[Asked]) -> Iterator[tuple[str, Page]]:

@@ -85,7 +85,7 @@ def file_row(file: FileChange, indent: str = "") -> Cells:
 
 
 def _in_order(repository: Repository, files: Sequence[FileChange], run_folder: Path) -> list[FileChange]:
-    """The code first, and the run's own files last: of those, its list of tasks, and then what is not hidden."""
+    """The code first, then the run's tasks, its other files, and its hidden ones."""
 
     def place(file: FileChange) -> tuple[bool, ...]:
         path = repository.root / file.path

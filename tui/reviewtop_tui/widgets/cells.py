@@ -49,10 +49,18 @@ class Cells(Struct, frozen=True):
         if room < _NARROWEST:
             return [self.line(width)]
         lines = [part for line in body.split(allow_blank=True) for part in _wrapped(line, room)] or [body]
+        if tail and len(lines) > 1:  # the later lines run on under the tail
+            room += tail.cell_length
+            rest = body[len(body.plain) - len(body.plain[len(lines[0]) :].lstrip()) :]
+            lines[1:] = [part for line in rest.split() for part in _wrapped(line, room)]
         if most and len(lines) > most:
             lines[most - 1 :] = [lines[most - 1].rstrip().truncate(room - 1) + muted("…")]
         hang = " " * lead.cell_length if self.hang is None else self.hang
-        first = text(lead, column(lines[0], room), tail) if tail else text(lead, lines[0])
+        first = (
+            text(column(text(lead, lines[0]), width - tail.cell_length), tail)
+            if tail
+            else text(lead, lines[0])
+        )
         return [first, *(text(hang, line) for line in lines[1:])]
 
     def _fitted(self, width: int) -> tuple[Content, Content, Content, int]:
