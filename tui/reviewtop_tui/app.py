@@ -11,6 +11,7 @@ from typing import Any
 
 from textual import events
 from textual.app import App, SystemCommand
+from textual.command import CommandList
 from textual.message import Message
 from textual.screen import Screen
 
@@ -100,8 +101,15 @@ class Reviewtop(App[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown):
             self.session.note_presence()
-        if not (isinstance(event, events.Key) and self._typed.holds_back(event)):
+        if not (
+            isinstance(event, events.Key) and (self._typed.holds_back(event) or self._is_too_soon(event))
+        ):
             await super().on_event(event)
+
+    def _is_too_soon(self, event: events.Key) -> bool:
+        """Textual's palette crashes if it is paged before its list is drawn."""
+        lists = self.screen.query(CommandList) if event.key in ("pageup", "pagedown") else ()
+        return any(not each.size.height for each in lists)
 
     def on_reviewtop_looked(self) -> None:
         if snapshot := self.session.monitor.latest:
