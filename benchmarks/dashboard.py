@@ -36,7 +36,7 @@ def first_frame_of_fleet(trial: Trial) -> list[Row]:
 
 
 def _start_up(trial: Trial, runs: int, target: float) -> list[Row]:
-    workloads.spec_project(trial.project, runs)
+    workloads.add_archive(workloads.spec_project(trial.project, runs))
     signals = workloads.run_folder(trial.project, 0) / "signals.jsonl"
     with Dashboard(trial) as dashboard:
         dashboard.seconds_to_whole_list(runs)
@@ -125,7 +125,7 @@ def append_heavy(trial: Trial) -> list[Row]:
 
 
 def idle(trial: Trial) -> list[Row]:
-    workloads.NAMED["fleet"](trial.project)
+    workloads.add_archive(workloads.NAMED["fleet"](trial.project))
     git_starts = _count_git_starts(trial)
     seconds = trial.amount(30, quick=10)
     with Dashboard(trial) as dashboard, minimal_app(trial, "--tick") as floor:

@@ -161,6 +161,18 @@ def spec_project(project: Path, runs: int, size: Size = REAL, live_one_in: int =
     return project
 
 
+def add_archive(project: Path, changes: int = 500) -> None:
+    """OpenSpec's archive, committed. It holds no run, so it should cost nothing."""
+    for number in range(changes):
+        folder = project / f"openspec/changes/archive/2026-01-05-change-{number:03}"
+        (folder / "specs/feature").mkdir(parents=True)
+        text = RunText(folder.name, Size(tasks=12))
+        (folder / "tasks.md").write_text(text.tasks(12 - number % 2), encoding="utf-8")
+        for name in ("proposal.md", "design.md", "specs/feature/spec.md"):
+            (folder / name).write_text(text.words(300), encoding="utf-8")
+    commit(project, "Archive the changes")
+
+
 def add_dormant_runs(project: Path, numbers: range) -> None:
     """Half of them finished, and half abandoned, a month ago."""
     end = time.time() - 30 * 86_400

@@ -134,7 +134,8 @@ class ClaudeNotes(Notes):
 
     def _attachment(self, attached: Record, time: datetime | None) -> None:
         if attached.get("hookEvent") == "Stop":
-            self.jobs.hook_said(words(attached.get("content")) or words(attached.get("stdout")))
+            printed = (words(attached.get(key)) for key in ("content", "stdout", "stderr"))
+            self.jobs.hook_said(next(filter(None, printed), ""))
         if attached.get("hookEvent") == "Stop" and (said := words(attached.get("stderr"))):
             endings = (ending for clues in self._known for ending in clues.hook_endings)
             self._hook_said = next((ending for ending in endings if ending.sign in said), self._hook_said)
@@ -190,6 +191,8 @@ class ClaudeNotes(Notes):
         plugin, _, command = words(record.get("attributionSkill")).partition(":")
         self._ran_command(plugin, command, None)
         for block in blocks:
+            if isinstance(text := block.get("text"), str):
+                self.jobs.replied(text)
             if block.get("type") == "tool_use":
                 self._call(block.get("id"), block.get("name"), time)
                 tool, given = words(block.get("name")), mapping(block.get("input"))

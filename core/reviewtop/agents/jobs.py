@@ -7,10 +7,11 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from reviewtop.model.agents import ClueKind, Clues
-from reviewtop.model.jobs import Job, Lap
+from reviewtop.model.jobs import Job, Lap, claim_mark
 from reviewtop.model.times import EARLIEST
 
 _MOST_NAMES, _MOST_LAPS, _MOST_FILES = 8, 20, 8
+_SEARCHED = 4000
 _NAME = re.compile(r"[\w.+-]{1,200}")
 _CHECKED = re.compile(r"\[[xX]\\*\]")
 _EDITS_IN_PLACE = re.compile(
@@ -71,6 +72,17 @@ class Jobs:
 
     def ran_shell(self, command: str) -> None:
         self.touched(command, ticks=bool(_CHECKED.search(command) and _EDITS_IN_PLACE.search(command)))
+
+    def was_busy(self) -> None:
+        for format, job in self.by_format.items():
+            if job.laps and not (job.ending or job.laps[-1].busy):
+                self.by_format[format] = replace(job, laps=(*job.laps[:-1], replace(job.laps[-1], busy=True)))
+
+    def replied(self, text: str) -> None:
+        for format, hiring in self._known:
+            if hiring.claim and (job := self.by_format.get(format)) and not job.ending:
+                said = hiring.claim.search(text[-_SEARCHED:])
+                self.by_format[format] = replace(job, claim=claim_mark(said[1]) if said else None)
 
     def hook_said(self, text: str) -> None:
         for format, hiring in self._known:

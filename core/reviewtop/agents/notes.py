@@ -82,6 +82,7 @@ class Notes:
         """What follows is from much later, so only who the agent is still holds."""
         self.has_conversation = False
         self.open_calls.clear()
+        self.jobs.was_busy()
 
     @property
     def part(self) -> Part:
@@ -103,6 +104,7 @@ class Notes:
         return time
 
     def _call(self, call_id: object, name: object, time: datetime | None) -> None:
+        self.jobs.was_busy()
         self.open_calls[words(call_id)] = Call(tool_name(name), time)
         if len(self.open_calls) > _MOST_OPEN_CALLS:
             del self.open_calls[next(iter(self.open_calls))]

@@ -61,7 +61,7 @@ COMMANDS = {
     "metrics": "commands.metrics",
     **dict.fromkeys(("chain request", "chain reply"), "commands.chain"),
 }
-_HELP = """A live dashboard for RalphHarness, smart-ralph and CCB review runs.
+_HELP = """A live dashboard for the loops and plans that coding agents work through.
 
 A PATH is a project, a folder of them, a specs folder or one spec. The default is the paths in config.toml
 (on Linux, in ~/.config/reviewtop), or else the project around here."""
@@ -75,6 +75,10 @@ def _load(name: str) -> Command:
 
 class _WithListing(Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from reviewtop.watch.discovery import looked_for
+
+        with formatter.section("What it reads, and where in a project"):
+            formatter.write_dl(looked_for())
         with formatter.section("Commands (reviewtop COMMAND --help)"):
             formatter.write_dl([(name, _load(name).short_help or "") for name in COMMANDS])
 

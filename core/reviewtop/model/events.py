@@ -46,6 +46,7 @@ class Kind(StrEnum):
     GATE = "gate"
     ACTION = "action"
     AGENT = "agent"
+    ITERATION = "iteration"
 
 
 class Mark(StrEnum):

@@ -1,6 +1,7 @@
 """Work that any session may take up, and drop again, with no loop to give it a role."""
 
 import re
+import zlib
 from datetime import datetime
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ class Hiring(Struct, frozen=True, kw_only=True):
     run: re.Pattern[str] | None = None  # in a path or a command: a run's name, if it has one
     ticked: str = ""  # the file in a run's folder in which whoever checks a box is at work on it
     lap: re.Pattern[str] | None = None  # in a stop hook's message: the number of the iteration that it begins
+    claim: re.Pattern[str] | None = None  # in a reply: the words by which it says that it has finished
     # What a stop hook prints, or a command is called, when the run ends; and the format's word for that.
     endings: tuple[tuple[str, str], ...] = ()
 
@@ -24,6 +26,7 @@ class Lap(Struct, frozen=True):
     number: int
     began: datetime
     files: tuple[str, ...] = ()  # that its agent's editing tools wrote
+    busy: bool = False  # it called a tool, or the records that would say so were skipped
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -37,3 +40,9 @@ class Job(Struct, frozen=True, kw_only=True):
     session: str = ""  # in which it was taken up
     laps: tuple[Lap, ...] = ()  # the latest, oldest first
     ending: str = ""
+    claim: int | None = None  # the `claim_mark` of its last reply
+
+
+def claim_mark(words: str) -> int:
+    """Enough to tell whether they are the expected ones, without keeping them."""
+    return zlib.crc32(" ".join(words.split()).encode(errors="replace"))

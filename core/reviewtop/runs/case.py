@@ -120,6 +120,17 @@ class Case(Struct, frozen=True):
         return "finished" if self.life.finished else "execution" if self.facts.tasks.done else "tasks", True
 
     @property
+    def extent(self) -> str:
+        """How far it has come, in a word or two."""
+        tasks = self.facts.tasks
+        return f"{tasks.done}/{tasks.total} tasks" if tasks.total else ""
+
+    @property
+    def position(self) -> str:
+        """For a run that goes by something other than tasks. Completes "It is ..."."""
+        return ""
+
+    @property
     def shown_as(self) -> str:
         """Its harness's name on screen, if that is another."""
         return ""

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -100,6 +100,14 @@ class Evidence(Struct, frozen=True):
 
     def agent(self, role: Role) -> Agent | None:
         return next((agent for agent in self.agents if agent.role is role), None)
+
+
+@runtime_checkable
+class Restless(Protocol):
+    """A source that may have news when none of the run's files has changed."""
+
+    @property
+    def is_due(self) -> bool: ...
 
 
 class Source(Protocol):

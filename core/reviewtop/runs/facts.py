@@ -156,6 +156,16 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
         """What it is for, to show until it has tasks."""
         return ""
 
+    @property
+    def began(self) -> datetime | None:
+        """If its files say. Earlier commits are then not its own, even those to its files."""
+        return None
+
+    @property
+    def moments(self) -> tuple[datetime, ...]:
+        """When it is known to have been at work, beyond what its ticks and its files' times show."""
+        return ()
+
     def notes_on(self, task: str) -> list[str]:
         """What the executor wrote about a task outside its thread, in which it may cite commits."""
         return []

@@ -37,6 +37,7 @@ class Found(Struct, frozen=True):
         Path, ...
     ] = ()  # the folders in which runs appear; they are watched, and agents are tied by them
     problems: tuple[Finding, ...] = ()
+    watched: tuple[Path, ...] = ()  # more folders in which one may appear, and which tie no agent
 
 
 class Format(ABC, Generic[AnyCase]):

@@ -32,6 +32,7 @@ class SpecOutput:
             },
             "agents": [agent_json(agent) for agent in case.evidence.agents],
             "recovery": None,
+            "loop": None,
             "tasks": {
                 "done": facts.tasks.done,
                 "total": facts.tasks.total,

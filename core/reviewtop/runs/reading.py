@@ -14,7 +14,7 @@ from reviewtop.model.settings import Settings
 from reviewtop.model.times import Moment
 from reviewtop.model.verdict import Ref, internal_error
 from reviewtop.runs.case import Case
-from reviewtop.runs.evidence import Evidence, Placement, Source
+from reviewtop.runs.evidence import Evidence, Placement, Restless, Source
 from reviewtop.runs.facts import Facts
 from reviewtop.runs.files import Location, Parsed, Parsers, RunFiles, assemble
 from reviewtop.runs.format import Format, Found
@@ -54,12 +54,14 @@ class Reading:
         commits = CommitSource(shared.git)
         self.task_files = TaskFileSource(shared.git, commits, waits)
         self._audit = AuditSource(history, format, shared.shelf, waits)
+        own = format.sources(history)
+        self._restless = [source for source in own if isinstance(source, Restless)]
         # In order, since a source may build on what the earlier ones found.
         self._sources: tuple[Source, ...] = (
             shared.journal,
             FileSource(self.reader, history, format.facts),
             commits,
-            *format.sources(history),
+            *own,
             OwnWriteSource(),
             TickSource(history, commits, format.tasks_in, waits),
             self.task_files,
@@ -78,7 +80,8 @@ class Reading:
             self._fault = self._fault if stamps == self.reader.stamps else None
         except Exception as error:
             self._fault = error
-        return stamps != self.reader.stamps or self.task_files.changed, revisions
+        is_due = self.task_files.changed or any(source.is_due for source in self._restless)
+        return stamps != self.reader.stamps or is_due, revisions
 
     def judge(
         self, place: Placement, now: datetime, gather: bool = True, git_is_behind: bool = False

@@ -150,7 +150,7 @@ class SpecRun(Detail):
 def _summary(
     case: Case, conclusion: Conclusion, findings: tuple[Finding, ...], until: datetime
 ) -> RunSummary:
-    location, place, life, tasks = case.files.location, case.evidence.place, case.life, case.facts.tasks
+    location, place, life = case.files.location, case.evidence.place, case.life
     episode = [iso(life.executor.time)] if life.executor and conclusion.cause in _RECURRING else []
     failures = case.facts.convergence.failures if life.finished else ()
     return RunSummary(
@@ -167,7 +167,7 @@ def _summary(
         shown_as=case.shown_as,
         long_name=os.path.relpath(location.folder, place.project),
         group=f"epic {place.epic}" if place.epic else None,
-        extent=f"{tasks.done}/{tasks.total} tasks" if tasks.total else "",
+        extent=case.extent,
         findings=findings,
         agents=case.evidence.agents,
         active_at=life.latest.time if life.latest else None,

@@ -35,6 +35,11 @@ class Project(Struct, frozen=True):
         return [problem for _, found in self.found for problem in found.problems]
 
 
+def looked_for() -> list[tuple[str, str]]:
+    """Each kind of run, and its usual place in a project."""
+    return [*((format.title or format.name, format.where) for format in FORMATS), ("CCB", ".ccb/")]
+
+
 def starting_points(paths: Sequence[str | Path]) -> list[Path]:
     """The folders that the user means; with none given, the project around the current folder."""
     try:

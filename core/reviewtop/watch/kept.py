@@ -51,6 +51,8 @@ class KeptRuns:
             location, summary, repository = run.location, run.summary, run.shared.git.repository
             if not summary or summary.dormant or summary.is_unjudged or not _is_there(location):
                 continue
+            if run.run and run.run.may_vanish():
+                continue
             found = (
                 f for p in projects if p.root == run.home.project for its, f in p.found if its is run.format
             )

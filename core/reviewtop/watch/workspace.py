@@ -103,6 +103,7 @@ class Workspace:
         folders = {*self._points, *(folder for provider in self._providers for folder in provider.folders())}
         for project in self._projects:
             folders.update((project.root, *project.searched))
+            folders.update(folder for _, found in project.found for folder in found.watched)
             if project.repository:
                 folders.add(project.repository.git_dir / "logs")
         return folders

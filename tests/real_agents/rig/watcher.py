@@ -15,14 +15,14 @@ _EARLY_SECONDS, _LATE_SECONDS = 10, 30
 
 
 class Watcher:
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, has_runs: bool = True) -> None:
         self._sandbox, self._output = sandbox, sandbox.root / "watch.jsonl"
         self._expected: list[str] = []
         with self._output.open("w") as output:
             self._process = subprocess.Popen(
                 [REVIEWTOP, "watch", "--json"], cwd=sandbox.project, env=sandbox.environment, stdout=output
             )
-        until(lambda: self.changes, "watch to start")
+        until(lambda: self.changes or not has_runs, "watch to start")
 
     @property
     def changes(self) -> list[dict]:

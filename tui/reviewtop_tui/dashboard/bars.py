@@ -5,10 +5,12 @@ from pathlib import Path
 
 from textual.content import Content
 
+from reviewtop.model.prose import table
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span, wall_time
 from reviewtop.model.verdict import Attention, Finding, Severity
 from reviewtop.runs.detail import Detail
+from reviewtop.watch.discovery import looked_for
 from reviewtop.watch.monitor import SWEEP_SECONDS
 from reviewtop.watch.snapshot import Snapshot
 from reviewtop_tui.widgets.style import (
@@ -105,14 +107,16 @@ def problem_line(findings: tuple[Finding, ...], width: int) -> Content:
 
 
 def nothing_found(searched: tuple[Path, ...]) -> Content:
-    places = [muted(f"  {one_line(str(path), 400)}") for path in searched[:8]]
-    if len(searched) > 8:
-        places.append(muted(f"  and {len(searched) - 8} more"))
+    places = [muted(f"  {one_line(str(path), 400)}") for path in searched[:4]]
+    if len(searched) > 4:
+        places.append(muted(f"  and {len(searched) - 4} more"))
     return stack(
         (
             ("No runs here yet.", "bold"),
             "",
-            "Looked for RalphHarness or smart-ralph specs, and CCB chains, in:",
+            "Looked for:",
+            *(muted(f"  {line}") for line in table(looked_for())),
+            "In:",
             *places,
             "",
             "A run that starts there will appear by itself.",

@@ -14,6 +14,7 @@ from reviewtop_tui.dashboard.bars import banner
 from reviewtop_tui.panels.base import Panel
 from reviewtop_tui.panels.chain import DaemonPanel, HopsPanel, RequestPanel, ReworkPanel
 from reviewtop_tui.panels.executor import ExecutorPanel
+from reviewtop_tui.panels.loop import CountPanel, IterationsPanel, PromptPanel
 from reviewtop_tui.panels.pace import PacePanel
 from reviewtop_tui.panels.ralph.convergence import ConvergencePanel
 from reviewtop_tui.panels.ralph.heartbeat import HeartbeatPanel, RalphExecutorPanel
@@ -28,11 +29,11 @@ from reviewtop_tui.widgets.lines import Lines
 Slot = tuple[type[Panel[Any]], ...]
 # Panels 2 to 5. Each slot is filled by the first of its panels that applies to the run.
 _FACTS: tuple[Slot, ...] = (
-    (RalphSpecPanel, SpecPanel, RequestPanel),
+    (RalphSpecPanel, PromptPanel, SpecPanel, RequestPanel),
     (HeartbeatPanel, RalphExecutorPanel, ExecutorPanel, DaemonPanel),
-    (ConvergencePanel, PacePanel, ReworkPanel),
+    (ConvergencePanel, CountPanel, PacePanel, ReworkPanel),
 )
-_DETAILS: Slot = (ReviewsPanel, TasksPanel, HopsPanel)
+_DETAILS: Slot = (ReviewsPanel, IterationsPanel, TasksPanel, HopsPanel)
 
 
 class Board(Vertical):

@@ -22,6 +22,8 @@ _PER_RUN = {
     "quiet_limit_seconds": "How long a silence makes the live run overdue.",
     "dormant": "1 if nothing has touched it for dormant_days.",
     "acknowledged": "1 while a person's acknowledgement stands.",
+    "loop_iteration": "The iteration that a ralph-loop is in.",
+    "loop_limit": "The iteration at which it ends, if there is one.",
     "chain_hops": "Reviews asked for.",
     "chain_rework_rounds": "Rework rounds used.",
 }

@@ -12,6 +12,7 @@ from reviewtop.model.prose import finding_lines, table
 from reviewtop.model.text import one_line, plural, some
 from reviewtop.model.times import iso
 from reviewtop.model.verdict import Attention, Severity
+from reviewtop.watch.discovery import looked_for
 from reviewtop.watch.snapshot import Snapshot, put_away_label
 
 _MOST_PUT_AWAY, _MOST_NAMED = 5, 3
@@ -76,6 +77,8 @@ def _print_runs(snapshot: Snapshot, folds: bool) -> None:
     if not snapshot.runs:
         print("No runs found. Looked in:")
         print("\n".join(f"  {one_line(str(path), 400)}" for path in snapshot.searched))
+        print("Looked for:", *(f"  {line}" for line in table(looked_for())), sep="\n")
+        print("To name a project, a folder of them, or one run's folder: reviewtop status PATH")
         print("To see what a run looks like: reviewtop demo")
         return
     titles, folded = snapshot.titles(), [run for run in snapshot.runs if folds and run.is_put_away]

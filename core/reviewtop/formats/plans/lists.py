@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from reviewtop.formats.ralph.parse.boxes import read_box
+from reviewtop.formats.ralph.parse.boxes import is_cut_box, read_box
 from reviewtop.formats.ralph.parse.tasks import parse_tasks
 from reviewtop.io.files import Unreadable
 from reviewtop.io.lines import HEAD_WIDTH, markdown_lines, ref_to
@@ -16,7 +16,6 @@ from reviewtop.runs.tasks import Task, TaskList
 _LONGEST = 2 * 1024 * 1024  # characters. Parsing far more would hold up the other runs
 _BULLET = r"(\s*)(?:[-*+]|\d{1,9}[.)])\s*"
 _BOX = re.compile(rf"{_BULLET}\[\s*([^\]\s]?)\s*\](\\?\*(?=\s))?(?:(?<=[\sxX]\])|(?![(\[]))\s*")
-_CUT_BOX = re.compile(rf"{_BULLET}\[.?")
 _NUMBER = re.compile(
     r"[*_`]{0,2}(?:Task )?(\d+[a-z]?(?:\.\d+[a-z]?)+|\d+[a-z]?(?=[.:)])|T\d+)[.:)*_`]{0,4}\s+"
 )
@@ -53,7 +52,7 @@ class _Page:
         if len(text) > _LONGEST:
             raise Unreadable(file, "file_too_large", "is over the limit of 2 MiB for a plan", "Split it up.")
         self.file, self.lines = file, markdown_lines(text)
-        if _CUT_BOX.fullmatch(self.lines[-1][:HEAD_WIDTH]):
+        if is_cut_box(self.lines[-1]):
             raise Unreadable(file, "half_written", "ends in the middle of a box", "Complete its last line.")
         self.fenced = set(self._fenced())
 

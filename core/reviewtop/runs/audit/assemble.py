@@ -8,7 +8,7 @@ from itertools import islice
 from reviewtop.io.git import GitUnavailable
 from reviewtop.model.audit import Asked, Audit, Change, Doubt, Inspection, Item, Said, Subject
 from reviewtop.model.commits import Commit, FileChange
-from reviewtop.model.text import one_line, plural, some
+from reviewtop.model.text import capitalised, one_line, plural, some
 from reviewtop.model.times import LATEST
 from reviewtop.runs.audit.doubts import is_after_review
 from reviewtop.runs.audit.examined import Examined
@@ -69,6 +69,7 @@ class Assembly:
             if done == len(tasks)
             else f"{done:,} of {plural(len(tasks), 'task')} checked"
         )
+        extent = capitalised(self._case.position) or extent
         gaps = [
             *self._inspection.not_checked,
             *([f"Not all commits are shown: {t}."] if (t := self._work.trouble) else ()),

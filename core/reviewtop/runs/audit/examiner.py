@@ -123,6 +123,9 @@ class Examiner:
         start = min(times, default=LATEST) - DAY
         is_over = evidence.facts.complete or not evidence.place.in_hand
         end = min(max((*times, *written), default=EARLIEST), LATEST - DAY) + DAY if is_over else LATEST
+        if began := evidence.facts.began:
+            start, versions = began, [version for version in versions if version.time >= began]
+            end = max(evidence.facts.moments, default=end) if evidence.facts.complete else end
         commits: Sequence[Commit] = log.commits
         if commits[-1].parents and commits[-1].time > start:
             commits = repository.commits("HEAD", _MOST_COMMITS)

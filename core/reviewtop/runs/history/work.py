@@ -11,6 +11,7 @@ from reviewtop.io.git import GitUnavailable
 from reviewtop.io.lines import SourceFiles
 from reviewtop.model.commits import Commit
 from reviewtop.model.events import LATER, Basis, Event, Kind
+from reviewtop.model.times import EARLIEST
 from reviewtop.runs.case import Case
 from reviewtop.runs.history.attribution import BoxChange, attributed
 from reviewtop.runs.history.run_commits import RunCommit, Trail, run_commits, worth_a_look
@@ -45,7 +46,8 @@ class WorkReader:
         git, evidence, location = self._past.git, case.evidence, self._past.location
         if not (repository := git.repository):
             return Work()
-        commits = [commit for commit in reversed(git.log.commits) if commit.time <= now]
+        began = case.facts.began or EARLIEST
+        commits = [commit for commit in reversed(git.log.commits) if began <= commit.time <= now]
         trail = self._trail(case, [box for box in boxes if box.time <= now], commits, repository.root)
         ongoing = evidence.place.in_hand and not case.life.finished
         commits = worth_a_look(commits, trail, ongoing)
@@ -69,7 +71,7 @@ class WorkReader:
     def _trail(self, case: Case, boxes: list[BoxChange], commits: list[Commit], root: Path) -> Trail:
         location, written = self._past.location, case.evidence.written
         own = self._past.own_commits() & {commit.sha for commit in commits}
-        ticks = [box.time for box in boxes if box.checked]
+        ticks = [*(box.time for box in boxes if box.checked), *case.facts.moments]
         # Files that git ignores tell when the run began and was last at work.
         moments = [*ticks, *(time for role, time in written.items() if not self._past.committed(role))]
         finished_at = max(ticks, default=written.get(location.ticks)) if case.life.finished else None

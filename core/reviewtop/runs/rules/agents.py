@@ -94,6 +94,12 @@ def may_be_restarted(agent: Agent, now: datetime) -> bool:
     return exited and now - (agent.since or EARLIEST) < RESTART_GRACE
 
 
+def whereabouts(case: Case) -> str:
+    """To end a headline."""
+    where = f"on task {case.current.name[:40]}" if case.current else case.position
+    return where and f", {where}"
+
+
 def doing_now(case: Case) -> str:
     """A headline for a working executor; empty if its records do not say."""
     agent = case.evidence.agent(Role.EXECUTOR)
@@ -101,7 +107,7 @@ def doing_now(case: Case) -> str:
         return ""
     if not agent.alive and is_overtaken(agent, case):
         return ""
-    task = f" on task {one_line(case.current.label, 80)}" if case.current else ""
+    task = f" on task {one_line(case.current.label, 80)}" if case.current else f" {case.position}".rstrip()
     lasted = "" if agent.wakes_at else f" for {case.ago(agent.since)}"
     return f"{capitalised(describe_agent(agent, case.now))}{lasted}{task}"
 
@@ -173,7 +179,7 @@ def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
         session_of(agent, case),
         case.standing.resume,
     )
-    task = f", on task {case.current.name[:40]}" if case.current else ""
+    task = whereabouts(case)
     # A risk with no end in sight must not keep the run from being called stopped.
     overlong = (case.life.silence or timedelta()) >= 2 * case.life.quiet_limit
     limited = agent.state is AgentState.LIMITED
@@ -194,7 +200,8 @@ def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
     elif agent.state in _STOPS and lasted >= STOPPED_GRACE:
         did = "stopped on an error" if agent.reason is Reason.ERROR else _STOPS[agent.state]
         left = case.facts.tasks.total - case.facts.tasks.done
-        headline = f"The executor {did} {span(lasted)} ago, with {plural(left, 'task')} open"
+        unfinished = case.position or f"with {plural(left, 'task')} open"
+        headline = f"The executor {did} {span(lasted)} ago, {unfinished}"
         advice = ("No reset time is given, so nothing will resume it. " if limited else "") + "Resume it"
         yield Conclusion(Attention.NEEDS_YOU, "agent_stopped", headline, f"{advice} {resume} in {where}.")
     elif agent.state is AgentState.RETRYING and lasted >= STOPPED_GRACE and not overlong:

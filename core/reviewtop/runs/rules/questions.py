@@ -18,7 +18,13 @@ from reviewtop.model.verdict import (
 )
 from reviewtop.runs.case import Case
 from reviewtop.runs.evidence import ActivityKind
-from reviewtop.runs.rules.agents import doing_now, is_finishing, is_its_executor_at_work, session_of
+from reviewtop.runs.rules.agents import (
+    doing_now,
+    is_finishing,
+    is_its_executor_at_work,
+    session_of,
+    whereabouts,
+)
 from reviewtop.runs.rules.asking import Aside, Asked, Outcome, Question, Rank, read_dispute, risk, sign_said
 from reviewtop.runs.rules.doubts import reservations_about, to_the_audit
 from reviewtop.runs.rules.objections import did_it_finish_over_an_objection, is_it_converging, unanswered
@@ -160,6 +166,8 @@ def next_up(case: Case) -> str:
         return f"waits for {some(list(waits_for), 3)}"
     if case.current:
         return f"next is task {one_line(case.current.label, 80)}"
+    if case.position:
+        return case.position
     if case.facts.tasks.unrecognised:
         return f"no task is recognised in {case.files.tasks_name}"
     if case.facts.tasks.total:
@@ -188,7 +196,7 @@ def is_it_within_its_limit(case: Case) -> Asked:
     if life.silence is None or life.silence < limit or case.files.tasks_unrecorded:
         return
     silent = f"no sign of the executor for {rough_span(life.silence)}"
-    silent += f", on task {case.current.name[:40]}" if case.current else ""
+    silent += whereabouts(case)
     where, outlook = session_of(case.evidence.agent(Role.EXECUTOR), case), case.standing.outlook
     if life.silence < 2 * limit:
         advice = f"Look in on {where}: it may be on a long task, or stuck."

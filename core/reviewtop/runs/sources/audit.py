@@ -12,6 +12,7 @@ from reviewtop.model.audit import Inspection
 from reviewtop.model.text import one_line
 from reviewtop.model.times import Moment
 from reviewtop.runs.evidence import Evidence
+from reviewtop.runs.facts import Facts
 from reviewtop.runs.sources.versions import FileHistory
 
 if TYPE_CHECKING:  # a list of runs seldom needs the audit's rules
@@ -28,6 +29,10 @@ class _Answer(Struct, frozen=True):
 
     def holds_for(self, question: str) -> bool:
         return self.question == question and all(stamp(path) == then for path, then in self.looked_at.items())
+
+
+def _has_work(facts: Facts) -> bool:
+    return bool(facts.tasks.done or facts.says_complete or facts.began)
 
 
 class AuditSource:
@@ -51,7 +56,7 @@ class AuditSource:
         is_recent, wanted = moment.time - last_sign <= evidence.settings.dormant_after, evidence.place.audited
         if moment.past or not (is_recent if wanted is None else wanted) or not evidence.files.tasks_known:
             return evidence
-        if not (evidence.facts.tasks.done or evidence.facts.says_complete):
+        if not _has_work(evidence.facts):
             return replace(evidence, inspection=Inspection())
         run, question = self._history.location.id, self._question(evidence)
         if not self._answer:
@@ -72,9 +77,9 @@ class AuditSource:
 
     def inspect(self, evidence: Evidence) -> Inspection:
         """Now, on any thread, and even if it is dormant."""
-        if evidence.facts.tasks.done:
+        if has_work := _has_work(evidence.facts):
             self._work_out(self._question(evidence), evidence)
-        return self._answer.inspection if self._answer and evidence.facts.tasks.done else Inspection()
+        return self._answer.inspection if self._answer and has_work else Inspection()
 
     def _question(self, evidence: Evidence) -> str:
         """Differs when anything does that the doubts depend on, but for the files that they looked at."""

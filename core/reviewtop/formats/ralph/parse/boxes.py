@@ -20,6 +20,7 @@ _BOX = re.compile(
     rf"(?:(?P<bold>\*\*)?{_BRACKETS}(?(bold)(?:\*\*)?){_DEBRIS}|(?P<drawn>[☐⬜☑])\ufe0f?)\s*"
 )
 _LOOSE_BOX = re.compile(rf"(?:^[\s>#]+(?:{_BULLET}\s*)?|\|\s*(?:- )?)(?:\[{_BLANK}\]|[☐⬜])(?!\()")
+_CUT_BOX = re.compile(rf"\s*{_BULLET}\s*\[.?")
 _TAGS, _EMPHASIS = r"((?:\[[^\]]*\] *)*)", r"[*_`]{0,3}"
 _END = rf"[:.]?{_EMPHASIS}[:.]?(?:\s+|$)"
 _ID = re.compile(rf"{_TAGS}{_EMPHASIS}(?:Task )?({TASK_ID}|[A-Z]\d+-[A-Z]\d+|\d+(?:\\\.\d+)+){_END}")
@@ -72,6 +73,11 @@ def name_in_capitals(line: str, start: int, has_fields: bool) -> Name:
 def has_loose_box(line: str) -> bool:
     """An open one in a quotation, a heading or a table."""
     return line.lstrip()[:1] in (">", "#", "|") and bool(_LOOSE_BOX.search(line, 0, HEAD_WIDTH))
+
+
+def is_cut_box(line: str) -> bool:
+    """As a file's last line is, if it was half written."""
+    return len(line) < HEAD_WIDTH and bool(_CUT_BOX.fullmatch(line))
 
 
 def first_id(line: str) -> str:

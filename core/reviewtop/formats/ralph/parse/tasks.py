@@ -9,6 +9,7 @@ from reviewtop.formats.ralph.parse.boxes import (
     Name,
     first_id,
     has_loose_box,
+    is_cut_box,
     name_in_capitals,
     read_box,
     read_name,
@@ -98,6 +99,7 @@ class _Outline:
     def uncounted(self, open_boxes: list[int], tasks: list[Task]) -> Iterator[int]:
         """The open boxes that no open task stands for. In a fence, only one with an id may be meant."""
         loose = [n for n, line in enumerate(self._lines) if has_loose_box(line) and n not in self.fenced]
+        loose += [len(self._lines) - 1] * is_cut_box(self._lines[-1])
         starts = {(task.ref.line or 1) - 1 for task in tasks}
         others = [n for n in (*open_boxes, *loose) if n not in starts]
         covered = {n for task in tasks if others and not task.done for n in _lines_below(task)}
