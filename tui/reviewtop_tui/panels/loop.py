@@ -13,7 +13,7 @@ from reviewtop.model.times import rough_span, span
 from reviewtop.runs.detail import Detail
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.panels.base import ListPanel, PanelView, TextPanel, case_of
-from reviewtop_tui.widgets.style import ACCENT, BAD, MUTED, WARN, bar, field, muted, stack, text
+from reviewtop_tui.widgets.style import ACCENT, BAD, MUTED, WARN, bar, field, muted, text
 
 
 def _loop_of(run: Detail) -> LoopCase | None:
@@ -73,8 +73,8 @@ class CountPanel(TextPanel[LoopCase]):
         if iterations and run.life.live:
             lines.append(field("This one", f"began {rough_span(now - min(iterations[-1].began, now))} ago"))
             if barren := run.barren:
-                said = f"{plural(barren, 'iteration')} in a row"
-                lines.append(field("Idle", (said, WARN if barren >= MOST_BARREN else "")))
+                said = f"nothing in the last {barren:,}"
+                lines.append(field("Changed", (said, WARN if barren >= MOST_BARREN else "")))
         return PanelView(
             answer, style, lines, text((answer, f"bold {style}".strip())), state.refs["iteration"]
         )
@@ -116,4 +116,4 @@ class IterationsPanel(ListPanel[LoopCase, Iteration | Content]):
         if not isinstance(row := self.current, Iteration):
             return None
         lines = [*(commit.label for commit in row.commits), *row.files] or [run.changed_in(row)]
-        return Sheet(f"What iteration {row.name} changed", stack(map(Content, lines)))
+        return Sheet(f"What iteration {row.name} changed", [Content(line) for line in lines])
