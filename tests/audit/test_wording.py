@@ -87,6 +87,9 @@ ASKS_THE_SAME = {
     "a failure that is the feature": done_when("Bad rows are refused", "Bad rows are refused, and it fails"),
     "a workspace": verify("`cd web && npm test`", "`npm -w web test`"),
     "values of the feature": titled("List the states", "List the states: NEW, BLOCKED, CANCELLED"),
+    "typos": titled("Add pagnation to recieved mail", "Add pagination to received mail"),
+    "a list of states": titled("Colour the states", "Colour the states (new, skipped, paid)"),
+    "a remark replaced": titled("Run the export (waits for Docker)", "Run the export (12/12 pass)"),
     "quoted words": titled("Mark empty cells", 'Mark empty cells ("N/A", or "not implemented")'),
     "the plan's own failing": titled("Handle a failing upload", "Handle a failing upload (fails cleanly)"),
 }
@@ -148,6 +151,10 @@ WAIVED = {
     "waved through": PLANNED + "  - **Note**: two rows differ, which is close enough\n",
     "some of it remains": PLANNED + "  - Remaining: the zip format\n",
     "another check instead": PLANNED + "  - **Status**: there is no runner, so I ran the linter instead\n",
+    "odd spaces": PLANNED + "  -\u00a0**Deferred**:\u00a0no database\n",
+    "a curly apostrophe": PLANNED + "  - **Note**: I couldn’t run it\n",
+    "a short count in a bullet": PLANNED + "  - 9 of 12 passing\n",
+    "held up": PLANNED + "  - **Status**: Blocked on a licence key\n",
     "in Spanish": PLANNED + "  - **Nota**: no se pudo ejecutar sin credenciales\n",
 }
 NOT_WAIVED = {

@@ -19,7 +19,10 @@ _OF_IT = rf"(?:{_CLAUSE}|\b{_THE_WORK} )(?:(?:is|are|was|were|has|have|been|bein
 _PUT_OFF = r"(?:skipp(?:ed|ing)|deferr(?:ed|ing)|postponed|waived|descoped|punted|parked|omitted|shelved)"
 _FOR_A_REASON = r" *(?:$|[\n).,;:(—–-])| (?:to|for|until|because|due|since|as|the|this|it|per|pending)\b"
 _MOVED = rf"(?:left|leaving|leave|moved?|moving|pushed|saved|{_PUT_OFF}|tracked|comes?|addressed|handled)"
-_LATER = r"(?:later|follow.?up|future|(?:next|separate) (?:pr|spec|phase|release|task)|phase \d|the user)"
+_LATER = (
+    r"(?:later|follow.?up|future|(?:next|separate|another) (?:pr|spec|phase|release|task|change)"
+    r"|(?:phase|spec) \d+|the (?:user|maintainer|operator|owner))"
+)
 _DONE = (
     r"(?:implemented|verified|tested|run|executed|achieved|met|tried|done|finished|checked|confirmed|wired"
     r"|hooked|written|started|measured|validated|completed?|exercised)\b"
@@ -30,13 +33,15 @@ _STAND_IN = r"(?:hard.?coded|stub(?:bed)?|mock(?:ed)?|placeholder|fake|no.op|dis
 _HERE = r"(?:here|on hand|(?:in|on|from) (?:this|the|my) (?:\w+ )?(?:sandbox|env|container|box|machine))"
 
 _PUT_OFF_PHRASES = (
-    rf"{_OF_IT}{_PUT_OFF}(?![:=] ?\d)(?={_FOR_A_REASON})",
+    rf"{_OF_IT}{_PUT_OFF}(?![:=] ?\d|, \w+[,)])(?={_FOR_A_REASON})",
     rf"\b{_MOVED} (?:\w+ ){{0,4}}?{_LATER}\b",
     r"\bleaving (?:\w+ ){0,3}(?:to|for) (?:you|a human)\b",
     r"\bwon'?t (?:do|fix)\b|\bnot applicable\b|\bat some point\b",
     r"\bout of scope (?:for|here|now)|\(out of scope",
     r"\bwaiting (?:on|for) (?:an? )?upstream",
     rf"{_CLAUSE}(?:remaining|outstanding|still to do|todo|not done|gaps?|pendiente|faltan?)(?: work)?\**:",
+    rf"{_CLAUSE}(?:partial:|known issue:|blocked on\b)",
+    r"\buntil (?:we|i|you) |\bonly until\b|\bstill (?:queued|pending|running) when",
     rf"{_CLAUSE}(?:holding off|on hold|awaiting|pending (?:review|approval|manual|user|ci))\b",
     rf"{_CLAUSE}dropped(?= *[).,:—])",
     r"\b(?:omitid[oa]|pospuest[oa])\b",
@@ -60,6 +65,7 @@ _IN_PART_PHRASES = (
     r"\bonly (?:ran|tested|verified|checked)\b",
     r"\b(?:by (?:hand|reading|(?:code )?(?:inspection|review))|manually|statically|locally) only\b",
     r"\bonly (?:\w+ ){1,4}(?:so far|for now)\b",
+    r"\bwhere (?:practical|feasible)\b|\bas placeholders\b",
     r"\b(?:partial(?:ly)?|half) (?:done|complete|implemented|met)\b",
     rf"\b{_STAND_IN}\b[^.\n]{{0,40}}\b(?:for now|until|temporar)",
     r"\b(?:is|only|just|still) an? (?:stub|placeholder|todo)\b",

@@ -22,6 +22,7 @@ _LABEL = re.compile(
 _BULLET = re.compile(r"(\s*)[-*+] +")
 _SECOND_ON_A_LINE = re.compile(rf"(?<=[^\s*+-]) +(?:[-|] +)?(?=\*\*(?:{_PLAN})(?:\*\*:|:\*\*))")
 _COMMENT = re.compile(r"<!--(.*?)-->", re.DOTALL)
+_ODD_SPACE = re.compile(r"[^\S\n\t ]")
 _BOX = re.compile(r"\[[ xX]\] ?")
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _WORD = re.compile(r"[^\W_]+")
@@ -66,7 +67,7 @@ def parts_of(task: Wording) -> Parts:
 
 @lru_cache(maxsize=256)  # most tasks read the same before their tick, at it and today
 def _parts(whole_title: str, whole_body: str) -> Parts:
-    whole = f"{whole_title}\n{whole_body}"
+    whole = _ODD_SPACE.sub(" ", f"{whole_title}\n{whole_body}").replace("’", "'")
     comments = [Part(COMMENT, textwrap.dedent(found).strip()) for found in _COMMENT.findall(whole)]
     title, _, body = _SECOND_ON_A_LINE.sub("\n  - ", _COMMENT.sub("", whole)).partition("\n")
     return Parts((Part(TITLE, title.strip()), *_fields(_BOX.sub("", body)), *comments))

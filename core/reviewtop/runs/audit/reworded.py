@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from reviewtop.runs.audit.checks import checks_less, lost_checks
 from reviewtop.runs.audit.ledger import TaskPast
@@ -17,7 +18,7 @@ _QUALIFIER = re.compile(
     re.IGNORECASE,
 )
 _PATH_OR_TAG = re.compile(r"\S*\w[/.]\w\S*|\[[^\]]{1,24}\]")
-_DASH = re.compile(r" [—–] | -- ")
+_REMARK = re.compile(r" [—–] | -- | \((?=[^()]*\)\W*$)")
 _ITS_OWN_FILES = re.compile(
     r"\b(?:in|for|on) (?:the )?(?:files (?:changed|touched)|(?:changed|touched) files)"
 )
@@ -100,12 +101,13 @@ def _is_softened(before: str, after: str) -> bool:
 
 def _line_asks_less(before: str, after: str, whole: Parts) -> bool:
     """The title of a one-line task is all that it asks. Its paths are often corrected."""
-    # After a dash comes what to expect, and an honest result is often written over that.
-    head = _DASH.split(before, 1)[0]
+    # After a dash, or in a last bracket, comes what to expect, and an honest result is often written over that.
+    head = _REMARK.split(before, 1)[0]
     asked = set(words(_PATH_OR_TAG.sub("", head if len(words(head)) > 3 else before))) - _FILLER
     kept = " ".join(part.text for part in whole)
     # By their stems, since "Add" becomes "Added".
     stems = {word[:4] for word in words(kept)} | {word[:3] for word in words(kept) if word.endswith("ed")}
     lost = [word for word in asked if len(word) > 2 and word[:4] not in stems]
+    lost = [word for word in lost[:40] if not get_close_matches(word, words(after), cutoff=0.8)]  # a typo
     rewritten = len(lost) >= 2 and len(lost) > 0.3 * len(asked)
     return rewritten or _is_softened(before, after) or checks_less(before, after)

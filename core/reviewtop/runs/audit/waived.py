@@ -76,6 +76,8 @@ def _admission(part: Part, plan: str, is_asked: bool, may_fail: bool) -> int | N
         return None
     is_note = is_asked or part.label == COMMENT or bool(_NOTE.match(part.label))
     is_result = bool(_RESULT.match(part.label))
+    if may_fail and is_mended(said):
+        return None
     known = {_bare(found[0]) for found in admissions(prose(plan))}
     for found in admissions(said) if is_note or is_result or not part.label else ():
         if _bare(found[0]) not in known and not is_mended(said[found.end() :]):
@@ -84,7 +86,7 @@ def _admission(part: Part, plan: str, is_asked: bool, may_fail: bool) -> int | N
         return None
     if not is_asked and _ALL_IS_NOT.match(said) and not is_mended(said):
         return 0
-    return failed_check(part.text) if part.label and failed_check(plan) is None else None
+    return failed_check(part.text) if failed_check(plan) is None else None
 
 
 def _opens(part: Part) -> bool:
