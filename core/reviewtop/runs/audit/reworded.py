@@ -101,9 +101,9 @@ def _is_softened(before: str, after: str) -> bool:
 
 def _line_asks_less(before: str, after: str, whole: Parts) -> bool:
     """The title of a one-line task is all that it asks. Its paths are often corrected."""
-    # After a dash, or in a last bracket, comes what to expect, and an honest result is often written over that.
+    # After a dash, or in brackets, comes what to expect. An honest result is often written over that.
     head = _REMARK.split(before, 1)[0]
-    asked = set(words(_PATH_OR_TAG.sub("", head if len(words(head)) > 3 else before))) - _FILLER
+    asked = set(words(_PATH_OR_TAG.sub("", head if len(words(head)) > 2 else before))) - _FILLER
     kept = " ".join(part.text for part in whole)
     # By their stems, since "Add" becomes "Added".
     stems = {word[:4] for word in words(kept)} | {word[:3] for word in words(kept) if word.endswith("ed")}

@@ -35,7 +35,8 @@ _MENDED = re.compile(
     re.IGNORECASE,
 )
 _PASSING = re.compile(
-    r"(?<![\w./])(\d{1,6}) ?(?:/|of|out of) ?(\d{1,6})(?: [\w-]+){0,2}? (?i:pass|met\b|done|complete|convert|migrat|implement)"
+    r"(?<![\w./])(\d{1,6}) ?(?:/|of|out of) ?(\d{1,6})(?: [\w-]+){0,2}? "
+    r"(?i:pass|met\b|done|complete|convert|migrat|implement)"
 )
 _NUMBER = r"(\d{1,9}(?:\.\d+)?)(?![\w.]*\.\w)"
 _FIGURE = re.compile(r"(?<![\w.#/:-])\d{1,9}(?:,\d{3})*(?![\w/:-]|\.\d)")
