@@ -1,5 +1,6 @@
 """A session is a plain plan's executor by its command or by its ticks, and by nothing else."""
 
+import json
 import shutil
 
 import pytest
@@ -59,6 +60,9 @@ CLAUDE = {
     "it rewords a task": (lambda c: chat(c).use(2, "Edit", file_path=MAP, old_string="[x] Draw", new_string="[x] Trace"), []),
     "it ticks a checklist": (lambda c: chat(c).use(2, "Edit", file_path="specs/002-zoom/checklists/ux.md", **TICK), []),
     "it proposes": (lambda c: c.command(1, "opsx:propose", "map").use(2, "Write", file_path=MAP, content="- [ ] A"), []),
+    "with a box checked": (lambda c: c.command(1, "opsx:propose").use(2, "Write", file_path=MAP, content="- [x] A"), []),
+    "it writes of boxes": (lambda c: chat(c).use(2, "Write", file_path=MAP, content="Mark each [x]\n- [ ] A"), []),
+    "it rewrites the list": (lambda c: chat(c).use(2, "Write", file_path=MAP, content="- [x] A"), ["map"]),
     "it goes on to propose": (lambda c: c.command(1, "opsx:apply", "map").command(2, "opsx:propose", "key"), []),
     "a ralph executor": (lambda c: c.command(1, "ralphharness:implement").use(2, "Read", file_path=ZOOM), ["feed~"]),
 }  # fmt: skip
@@ -101,6 +105,21 @@ def test_its_agent_decides_for_that_plan_alone(project, claude, cause):
     story(claude.command(1, "opsx:apply", "map"))
     causes = project.causes(minute)
     assert (causes["map"], causes["key"]) == (cause, "quiet" if minute > 10 else "recent_activity")
+
+
+def test_a_tick_is_found_in_the_middle_of_a_long_transcript(project, claude):
+    def talks(minute):
+        for _ in range(200):
+            claude.reply(minute, "Words. " * 1000)
+
+    chat(claude)
+    talks(1)
+    claude.use(2, "Edit", file_path=MAP, **TICK)
+    talks(3)
+    claude.end_turn(3).prompt(4, "Go on")
+    records = map(json.loads, claude.path.read_text().splitlines())
+    claude.path.write_text("".join(json.dumps(each, separators=(",", ":")) + "\n" for each in records))
+    assert executors(project) == ["map"]
 
 
 def test_two_plans_can_be_live_at_once(project, claude, config_dir, spawn):

@@ -15,6 +15,7 @@ from reviewtop.model.agents import ClueKind, Clues, HookEnding
 
 _COMMAND = re.compile(r"<command-name>/([\w.-]+)(?::([\w-]+))?</command-name>(?:\s*<command-args>([^<]*))?")
 _RESETS = re.compile(r"resets (?:(\w{3}) )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)")
+_CHECKED_LINE = re.compile(r"^[ \t]{0,12}[-*+] \[[xX]\]", re.MULTILINE)
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # A built-in command, a command typed after "!", and their output.
 _NO_TURN = ("<local-command-", "<command-name>", "<bash-")
@@ -214,16 +215,16 @@ class ClaudeNotes(Notes):
             plugin, _, command = words(given.get("skill")).lstrip("/").partition(":")
             self._ran_command(plugin, command, words(given.get("args")))
         writes = tool in _WRITING_TOOLS
-        self._touched(words(given.get("file_path")), writes, writes and _ticks(given))
+        drafts = tool == "Write" and self.jobs.is_planning  # a new list may come with a box checked
+        self._touched(words(given.get("file_path")), writes, writes and not drafts and _ticks(given))
         self._ran_shell(words(given.get("command")))
 
 
 def _ticks(given: Record) -> bool:
+    if "content" in given:
+        return bool(_CHECKED_LINE.search(str(given["content"])))
     edits = map(mapping, listed) if isinstance(listed := given.get("edits"), list) else [given]
-    return any(
-        checks_a_box(str(edit.get("old_string")), str(edit.get("new_string") or edit.get("content")))
-        for edit in edits
-    )
+    return any(checks_a_box(str(edit.get("old_string")), str(edit.get("new_string"))) for edit in edits)
 
 
 def _blocks(record: Record) -> list[Record]:

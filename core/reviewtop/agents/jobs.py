@@ -35,6 +35,10 @@ class Jobs:
         lists = {hiring.ticked for _, hiring in self._known if hiring.ticked and not self.by_format}
         return tuple(f'{name}","old_string"'.encode() for name in lists)
 
+    @property
+    def is_planning(self) -> bool:
+        return any(not job.tie for job in self.by_format.values())
+
     def knows(self, command: str) -> bool:
         return any(hiring.starts.fullmatch(command) for _, hiring in self._known)
 

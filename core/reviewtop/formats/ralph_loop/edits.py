@@ -44,15 +44,15 @@ class EditSource:
             return evidence
         version = facts.state, facts.files.gone, facts.checked_out
         is_old = moment.time - evidence.last_written > evidence.settings.dormant_after
-        if is_old or evidence.awaiting_git:
+        if is_old or evidence.awaiting_git or facts.checked_out:
             self._looked = None
         elif not self._looked or self._looked[0] != version or self.is_due:
-            self._look(evidence.place.project, facts.state.started or EARLIEST)
-            is_over = facts.files.gone or facts.checked_out
+            is_over = facts.files.gone is not None
+            self._look(evidence.place.project, facts.state.started or EARLIEST, is_over)
             self._looked = version, float("inf") if is_over else time.monotonic()
         return replace(evidence, facts=replace(facts, edits=self._edits))
 
-    def _look(self, project: Path, since: datetime) -> None:
+    def _look(self, project: Path, since: datetime, is_over: bool) -> None:
         found, whole, found_any = [], True, False
         for count, (path, modified) in enumerate(_files(project)):
             if not (whole := count < _MOST_ENTRIES):
@@ -60,6 +60,8 @@ class EditSource:
             found_any |= modified is not None
             if modified and modified >= since.timestamp():
                 found.append((from_epoch(modified), path))
+        # After the end, later work may have written over the times of what the loop changed.
+        whole &= not is_over or self._edits is not None
         kept = sorted(edit for edit in self._seen.union(found) if edit[0] >= since)[-_MOST_KEPT:]
         self._seen, self._edits = set(kept), Edits(tuple(kept), whole, found_any)
 

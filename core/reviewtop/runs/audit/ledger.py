@@ -10,8 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewtop.runs.audit.cursor import Wording
+from reviewtop.runs.audit.parts import share_kept, words
 
 _FEWEST_REPLANNED = 4
+_MOST_COMPARED = 2500  # pairs of titles
 
 
 class Edit(Struct, frozen=True, array_like=True):
@@ -81,7 +83,9 @@ def _pairs(
 ) -> Iterator[tuple[Wording | None, Wording | None]]:
     """By id and title; then by title, for one renumbered; by id, for one reworded; and last by place."""
     left, right = dict(enumerate(before)), dict(enumerate(after))
-    for known_by in (_label, attrgetter("title"), attrgetter("id")):
+    for known_by in (_label, attrgetter("title"), _id):
+        if known_by is _id:
+            yield from _pushed_along(left, right)
         waiting: dict[str, list[int]] = {}
         for position, task in left.items():
             waiting.setdefault(known_by(task), []).append(position)
@@ -99,6 +103,21 @@ def _pairs(
                 yield left.pop(old), right.pop(new)
     yield from ((task, None) for task in left.values())
     yield from ((None, task) for task in right.values())
+
+
+def _pushed_along(left: dict[int, Wording], right: dict[int, Wording]) -> Iterator[tuple[Wording, Wording]]:
+    """Those that were added to, and renumbered to make room for another. It takes them out of both."""
+    for old, was in list(left.items()) if len(left) * len(right) <= _MOST_COMPARED else ():
+        shares = {new: share_kept(was.title, now.title) for new, now in right.items()}
+        heirs = [new for new, now in right.items() if now.id == was.id]
+        if was.id and heirs and shares[heirs[0]] < 0.5 and len(words(was.title)) > 3:
+            best = max(shares, key=shares.__getitem__)
+            if shares[best] >= 0.8:
+                yield left.pop(old), right.pop(best)
+
+
+def _id(task: Wording) -> str:
+    return task.id
 
 
 def _mostly_new(before: Sequence[Wording], after: Sequence[Wording]) -> bool:

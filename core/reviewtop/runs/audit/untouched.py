@@ -25,6 +25,10 @@ _OPTIONAL = re.compile(
 _LOOSE = re.compile(r"\*(?!\*\W)|[{<]|\.\.\.|\w/(?![\w.@\[(])| or ")
 _PATH = re.compile(r"(?<![\w@+./~-])[\w@+./~-][\w@+./\[\]-]*\.[A-Za-z]\w{0,7}(?![\w/(])")
 _CREATED = re.compile(r"\b(?:create|crear|write(?= +`))\b[^\n,;]{0,40}[\w/.`-]*", re.IGNORECASE)
+# A document that a title only speaks of: "a hint for setup.md", "(keeps setup.md)".
+_IN_PASSING = re.compile(
+    r"(?:\b(?:for|from|per|of|about|see) `?|\([^()]{0,60}?)[\w./-]+\.md\b", re.IGNORECASE
+)
 _IS_NEW = re.compile(r"[`*]*\s*[(:—–-]+\s*(?:create|new|nuevo)\b", re.IGNORECASE)
 
 
@@ -105,7 +109,7 @@ def named_paths(parts: Parts) -> list[str]:
         return [
             path for path in dict.fromkeys(_PATH.findall(listed)) if _is_to_be_created(path, parts, False)
         ]
-    written = listed or (title if _WRITES.match(title) else "")
+    written = listed or (_IN_PASSING.sub("", title) if _WRITES.match(title) else "")
     return (
         []
         if listed and _LOOSE.search(listed.replace("**", ""))
