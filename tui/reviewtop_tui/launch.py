@@ -27,9 +27,19 @@ _DEMO_GREETING = (
 
 
 def live(context: Context, read_only: bool, beat: bool) -> int:
-    notifier = Notifier(context.settings.on_change, context.settings.desktop)
+    host = context.served.host if context.served else ""
+    notifier = None if host else Notifier(context.settings.on_change, context.settings.desktop)
+    session = Session(
+        context.workspace,
+        context.clock,
+        read_only,
+        notifier,
+        first_run=context.run_name,
+        beat=beat,
+        visited_as=host,
+    )
     with ExitStack() as cleanup:
-        return _show(Session(context.workspace, context.clock, read_only, notifier, beat=beat), cleanup)
+        return _show(session, cleanup)
 
 
 def demo(read_only: bool) -> int:

@@ -1,11 +1,12 @@
 """The dashboard's ties to the core: the monitor, the operator, alerts and remembered marks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from reviewtop.actions.plan import Operator
 from reviewtop.alerts.announcer import Announcer
-from reviewtop.alerts.changes import Change
+from reviewtop.alerts.changes import Change, terminal_alert
 from reviewtop.alerts.notifier import Notifier
 from reviewtop.journal.store import Journal
 from reviewtop.model.times import Clock, is_pretend, parse_time
@@ -27,7 +28,12 @@ class Session:
         demo_speed: int | None = None,
         first_run: str | None = None,
         beat: bool = False,
+        visited_as: str = "",
     ) -> None:
+        self.visited_as = visited_as  # this machine's name to a visitor, whose own dashboard alerts
+        self._set_aside: list[Change] | None = None
+        if beat and workspace.hosts:
+            workspace.hosts.beat()
         self.clock = clock
         self.read_only = read_only
         self.demo_speed = demo_speed
@@ -63,12 +69,23 @@ class Session:
                 beater.consider(snapshot)
             unannounced.append(snapshot)
             while unannounced:
-                for change in announcer.announce(unannounced.pop(0)):
+                oldest = unannounced.pop(0)
+                for change in () if self.visited_as else announcer.announce(oldest):
                     if change.alerts:
-                        alert(change)
+                        aside = self._set_aside
+                        (alert if aside is None else aside.append)(change)
 
         self.started = True
         self.monitor.start(on_snapshot)
+
+    @contextmanager
+    def alerts_set_aside(self) -> Iterator[Callable[[], str]]:
+        """While another dashboard has the terminal. What it yields gives the next alert to ring there."""
+        waiting = self._set_aside = []
+        try:
+            yield lambda: terminal_alert(waiting.pop(0)) if waiting else ""
+        finally:
+            self._set_aside = None
 
     def stop(self) -> None:
         self.monitor.stop()

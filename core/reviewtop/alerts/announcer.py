@@ -62,7 +62,10 @@ class Announcer:
             return
         if snapshot.is_settled and (alerted or snapshot.runs is not self._runs):
             self._runs = snapshot.runs
-            matters = dict.fromkeys(self._matters, "") | {run.id: matter_of(run) for run in snapshot.runs}
+            matters = dict.fromkeys(self._matters, "") | {
+                run.id: self._matters.get(run.id, "") if run.is_cut_off else matter_of(run)
+                for run in snapshot.runs
+            }
         else:
             matters = (
                 {run.id: matter_of(run) for run in snapshot.runs if run.id in alerted} if alerted else {}

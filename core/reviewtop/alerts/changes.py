@@ -6,12 +6,13 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from reviewtop.model.summary import RunSummary
+from reviewtop.model.summary import HOST, RunSummary
 from reviewtop.model.text import one_line
 from reviewtop.model.times import iso
-from reviewtop.model.verdict import Attention
+from reviewtop.model.verdict import Attention, Conclusion
 from reviewtop.watch.snapshot import Snapshot
 
+_ANSWERS_AGAIN = Conclusion(Attention.IDLE, "host_reachable", "It answers again")
 _BLOCKER_CAUSES = ("open_signal", "chat_deadlock", "spec_deficiency", "state_")
 _WORST_FIRST = (
     "finished_over_objection",
@@ -35,7 +36,7 @@ class Change(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return f"{self.run.name}: {self.run.conclusion.attention.label}"
+        return f"{self.run.short_name}: {self.run.conclusion.attention.label}"
 
     def as_json(self) -> dict[str, object]:
         run, verdict = self.run, self.run.conclusion
@@ -45,7 +46,9 @@ class Change(Struct, frozen=True):
             "kind": run.kind,
             "name": run.name,
             "id": run.id,
+            "host": run.host,
             "path": str(run.path),
+            "project": str(run.project),
             "attention": verdict.attention.value,
             "previous": self.previous and self.previous.value,
             "cause": verdict.cause,
@@ -69,6 +72,9 @@ class _Told(Struct):
     def hear(self, run: RunSummary) -> bool:
         """Whether any of this verdict is news."""
         attention, cause, before = run.conclusion.attention, run.conclusion.cause, replace(self)
+        if run.is_cut_off:
+            self.attention = attention
+            return False  # its host's row alerts. All else is kept, to tell what has happened meanwhile
         self.attention, self.blind = attention, attention is Attention.UNKNOWN
         if self.blind:
             return not before.blind  # all else is kept, so that its return is no news
@@ -98,17 +104,30 @@ class ChangeDetector:
         self._runs: tuple[RunSummary, ...] | None = None
         self._told: dict[str, _Told] = {}
         self._there_at_start: set[str] = set()
+        self._began_unseen: set[str] = set()  # during an outage of their host
+        self._awaited: frozenset[str] = frozenset()
+        self._outages: dict[str, RunSummary] = {}
 
     def changes(self, snapshot: Snapshot) -> list[Change]:
         if snapshot.runs is self._runs or snapshot.incomplete:
             return []
         if self._runs is None:
             self._there_at_start = {run.id for run in snapshot.runs}
-        unchanged, self._runs, changes = set(map(id, self._runs or ())), snapshot.runs, []
+        if answered := self._awaited - snapshot.awaited:  # a host's start is its first answer
+            self._there_at_start -= {f"{host}:" for host in answered}
+            self._there_at_start |= {run.id for run in snapshot.runs if run.host in answered}
+        unchanged, self._runs, self._awaited = set(map(id, self._runs or ())), snapshot.runs, snapshot.awaited
+        changes = self._returns(snapshot)
+        # What a host that was down from the start has finished may be days old.
+        back = {change.run.host for change in changes if change.run.id not in self._there_at_start}
+        self._there_at_start -= {change.run.id for change in changes}
+        if back:
+            self._began_unseen |= {r.id for r in snapshot.runs if r.host in back and r.id not in self._told}
         for run in snapshot.runs:
             if id(run) in unchanged or run.is_unjudged or run.awaits_its_audit:
                 continue
             told = self._told.setdefault(run.id, _Told())
+            is_new_meanwhile = run.id in self._began_unseen and told.attention is None
             state = (
                 f"{run.signature} {run.extent} {sorted(run.obstacles)} "
                 f"{[a.condition for a in run.agents if a.role]}"
@@ -118,8 +137,21 @@ class ChangeDetector:
                 hushed = run.id in snapshot.acknowledged or (
                     previous is None and run.id in self._there_at_start
                 )
-                changes.append(Change(snapshot.now, run, previous, told.hear(run) and not hushed))
+                is_news = told.hear(run) or (is_new_meanwhile and run.is_done and not run.dormant)
+                changes.append(Change(snapshot.now, run, previous, is_news and not hushed))
         return changes
+
+    def _returns(self, snapshot: Snapshot) -> list[Change]:
+        """Of the hosts whose outage has ended. Each is forgotten, so that its next one alerts."""
+        before = self._outages
+        self._outages = {run.id: run for run in snapshot.runs if run.kind == HOST and not run.is_unjudged}
+        ended = [row for row in before.values() if row.id not in self._outages]
+        for row in ended:
+            self._told.pop(row.id, None)
+        return [
+            Change(snapshot.now, replace(row, conclusion=_ANSWERS_AGAIN), Attention.UNKNOWN, False)
+            for row in ended
+        ]
 
 
 def terminal_alert(change: Change) -> str:

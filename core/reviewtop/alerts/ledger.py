@@ -13,14 +13,14 @@ from reviewtop.model.verdict import Attention
 def matter_of(run: RunSummary) -> str:
     """Differs if the run may have recovered and failed again unwatched. Empty if it is worth no alert."""
     attention = run.conclusion.attention
-    if run.dormant or not attention.is_alarming:
+    if run.dormant or run.is_cut_off or not attention.is_alarming:
         return ""
     parts: tuple[object, ...] = ()
     if attention is Attention.NEEDS_YOU and run.obstacles:
         # Agents go on talking beside a blocker.
         parts = sorted(run.obstacles), run.obstacle_lines, run.requests
     elif attention is Attention.NEEDS_YOU:
-        parts = run.extent, run.active_at and int(run.active_at.timestamp())
+        parts = run.extent, run.active_at and int((run.active_at - run.clock_lag).timestamp())
     return f"{attention.value} {run.conclusion.cause} {zlib.crc32(ascii(parts).encode())}"
 
 

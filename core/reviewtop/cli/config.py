@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from reviewtop.formats import harness_names
 from reviewtop.io.files import Unreadable, decode, is_path, read_bytes
+from reviewtop.model.addresses import address_of, is_host_name
 from reviewtop.model.errors import UsageError
-from reviewtop.model.settings import Settings
+from reviewtop.model.settings import HostSettings, Settings
 from reviewtop.model.text import one_line
 
 _TAKES = {
@@ -22,6 +23,7 @@ _TAKES = {
     "desktop": "true or false",
     "harness": f"one of {', '.join(harness_names())}",
     "agent_dirs": 'a list of folders, such as ["~/.claude"], or []',
+    "hosts": 'a table for each host, such as [hosts.box], with program = "PATH" or command = ["WORD", ...]',
 }
 
 
@@ -49,12 +51,29 @@ def load_settings() -> Settings:
     for key, folders in (("paths", settings.paths), ("agent_dirs", settings.agent_dirs or ())):
         if not all(is_path(folder) for folder in folders if folder):
             raise bad_setting(key, f"has a bad value: it takes {_TAKES[key]}")
+    for name, table in written.get("hosts", {}).items():
+        _check_host(name, table, settings.hosts[name])
 
     def located(paths: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(str(file.parent / os.path.expanduser(path)) for path in paths)
 
     agent_dirs = settings.agent_dirs and located(settings.agent_dirs)
-    return replace(settings, paths=located(settings.paths), agent_dirs=agent_dirs)
+    paths = tuple(path if address_of(path, file.parent) else located((path,))[0] for path in settings.paths)
+    return replace(settings, paths=paths, agent_dirs=agent_dirs)
+
+
+def _check_host(name: str, table: dict[str, object], host: HostSettings) -> None:
+    if not is_host_name(name):
+        raise bad_setting(
+            f"hosts.{name}", "is no name for a host: start it with a letter or a digit, and use no spaces"
+        )
+    for key, value in table.items():
+        if key not in HostSettings.__struct_fields__:
+            hint = f'; write a name with dots as [hosts."{name}.{key}"]' if isinstance(value, dict) else ""
+            raise bad_setting(f"hosts.{name}.{key}", f"is not a setting; choose from program, command{hint}")
+    words = (host.program, *host.command)
+    if not all(words[:2]) or host.program.startswith("-") or any("\0" in word for word in words):
+        raise bad_setting(f"hosts.{name}", f"has a bad value: hosts takes {_TAKES['hosts']}")
 
 
 def bad_setting(key: str, problem: str) -> UsageError:

@@ -10,7 +10,7 @@ from typing import Any, Protocol, cast
 import click
 from click.shell_completion import CompletionItem
 
-from reviewtop.cli.context import Context, require_posix
+from reviewtop.cli.context import Context, Served, require_posix, served_by
 from reviewtop.cli.options import (
     ALERTS,
     BEAT,
@@ -21,6 +21,7 @@ from reviewtop.cli.options import (
     Command,
     command,
     complete_folder,
+    run_option,
     together,
 )
 from reviewtop.cli.output import warn
@@ -63,8 +64,9 @@ COMMANDS = {
 }
 _HELP = """A live dashboard for the loops and plans that coding agents work through.
 
-A PATH is a project, a folder of them, a specs folder or one spec. The default is the paths in config.toml
-(on Linux, in ~/.config/reviewtop), or else the project around here."""
+A PATH is a project, a folder of them, a specs folder or one spec; HOST:PATH is one on another machine.
+The default is the paths in config.toml (on Linux, in ~/.config/reviewtop), or else the project around
+here."""
 
 
 def _load(name: str) -> Command:
@@ -84,7 +86,9 @@ class _WithListing(Command):
 
 
 @click.command(cls=_WithListing, help=_HELP)
-@together(PATHS, READ_ONLY, NOW, JUDGING, ALERTS, BEAT)
+@together(
+    PATHS, READ_ONLY, NOW, JUDGING, ALERTS, BEAT, run_option("open on this run (default: the most urgent)")
+)
 @click.pass_context
 def dashboard(ctx: click.Context, /, read_only: bool, beat: bool, **options: Any) -> int:
     if beat and (read_only or options["now"]):
@@ -105,7 +109,7 @@ def dashboard(ctx: click.Context, /, read_only: bool, beat: bool, **options: Any
                 if word in COMMANDS
                 else f"{word} is no folder or command{guess}"
             )
-    context = Context(**options)
+    context = Context(served=served_by(ctx), **options)
     if not _on_a_terminal():
         from reviewtop.cli.commands.status import print_status
 
@@ -122,7 +126,7 @@ class _Completions(click.Group):
         return super().shell_complete(ctx, incomplete) or complete_folder(ctx, None, incomplete)
 
 
-def main(argv: Sequence[str], screens: Screens | None = None) -> int:
+def main(argv: Sequence[str], screens: Screens | None = None, served: Served | None = None) -> int:
     if os.environ.get("_REVIEWTOP_COMPLETE"):
         chains = [_load(name) for name in COMMANDS if " " in name]
         commands = [_load(name) for name in COMMANDS if " " not in name]
@@ -131,7 +135,12 @@ def main(argv: Sequence[str], screens: Screens | None = None) -> int:
     words = next((name.split() for name in COMMANDS if name.split() == list(argv[: len(name.split())])), [])
     chosen, program = _load(" ".join(words)) if words else dashboard, " ".join(("reviewtop", *words))
     try:
+        if list(argv) == ["--serve"]:
+            from reviewtop.cli.serving.serve import serve
+
+            return serve(screens)
         with chosen.make_context(program, list(argv[len(words) :]), obj=screens) as ctx:
+            ctx.meta["served"] = served
             exit_status: int = chosen.invoke(ctx)
         sys.stdout.flush()
         return exit_status

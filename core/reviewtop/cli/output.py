@@ -29,10 +29,11 @@ def status_json(snapshot: Snapshot) -> Json:
 
 
 def run_json(run: Detail, now: datetime, acknowledged: bool = False) -> Json:
-    return {
+    shared: Json = {
         "kind": run.summary.kind,
-        "name": run.name,
+        "name": run.summary.name,
         "id": run.id,
+        "host": run.summary.host,
         "path": str(run.path),
         "project": str(run.project),
         "attention": run.verdict.attention.value,
@@ -42,9 +43,9 @@ def run_json(run: Detail, now: datetime, acknowledged: bool = False) -> Json:
         "active_at": time_json(run.summary.active_at),
         "dormant": run.summary.dormant,
         "acknowledged": acknowledged,
-        **run.output().json(now),
-        "findings": [finding_json(finding) for finding in run.findings],
     }
+    own = {key: value for key, value in run.output().json(now).items() if key not in shared}
+    return shared | own | {"findings": [finding_json(finding) for finding in run.findings]}
 
 
 def doubt_json(doubt: Doubt) -> Json:

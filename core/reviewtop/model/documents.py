@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from reviewtop.model.addresses import parse_address
 from reviewtop.model.agents import Agent
 from reviewtop.model.events import Event
 from reviewtop.model.times import iso
@@ -64,7 +65,11 @@ def step_json(step: Step) -> Json:
 
 
 def ref_json(ref: Ref | None) -> Json | None:
-    return {"file": ref.file, "line": ref.line, "excerpt": ref.excerpt} if ref else None
+    """A host's file is named as it is there, like every path in a document."""
+    if not ref:
+        return None
+    remote = None if ref.file.startswith("/") else parse_address(ref.file)
+    return {"file": remote.path if remote else ref.file, "line": ref.line, "excerpt": ref.excerpt}
 
 
 def time_json(time: datetime | None) -> str | None:

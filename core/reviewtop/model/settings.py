@@ -12,6 +12,13 @@ NO_PROGRESS_AFTER = timedelta(minutes=30)
 AT_REST_AFTER = timedelta(days=1)
 
 
+class HostSettings(Struct, frozen=True):
+    """The keys of one [hosts.NAME]."""
+
+    program: str = "reviewtop"
+    command: tuple[str, ...] = ()  # in place of ssh
+
+
 class Settings(Struct, frozen=True):
     """The keys of config.toml."""
 
@@ -22,6 +29,7 @@ class Settings(Struct, frozen=True):
     desktop: bool = False
     harness: str | None = None
     agent_dirs: tuple[str, ...] | None = None  # None: where Claude Code and Codex keep their records
+    hosts: dict[str, HostSettings] = {}
 
     @property
     def stale_after(self) -> timedelta:

@@ -1,14 +1,17 @@
 """All that a list, an alert or an acknowledgement needs of a run, whatever its kind."""
 
 import zlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from msgspec import Struct
 
 from reviewtop.model.agents import Agent
+from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST
-from reviewtop.model.verdict import READING_GIT, Attention, Conclusion, Finding, Severity
+from reviewtop.model.verdict import HOST_UNREACHABLE, READING_GIT, Attention, Conclusion, Finding, Severity
+
+HOST = "host"  # the kind of the row that stands for a host out of sight
 
 
 class RunSummary(Struct, frozen=True, kw_only=True):
@@ -21,6 +24,8 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     path: Path
     conclusion: Conclusion
     valid_until: datetime = LATEST  # the first moment at which time alone could change any of this
+    host: str | None = None
+    clock_lag: timedelta = timedelta()  # of its host, already added to every time here
     harness: str | None = None
     shown_as: str = ""  # on screen, where the harness's name would mislead
     long_name: str = ""  # tells it from a run of the same name in its project
@@ -45,12 +50,28 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     auditing: bool = False  # so its doubts may be about to change
 
     @property
+    def short_name(self) -> str:
+        """On another machine, even this says where."""
+        return self.full_name if self.host else self.name
+
+    def titled(self, name: str) -> str:
+        """One of its names, after its project's and its host's."""
+        if self.kind == HOST:
+            return self.name
+        return one_line(f"{self.host + ':' if self.host else ''}{self.project.name}/{name}")
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Its host is unreachable, and has a row of its own to say so."""
+        return self.conclusion.cause == HOST_UNREACHABLE and self.kind != HOST
+
+    @property
     def flavour(self) -> str:
         return self.shown_as or self.harness or {"chain": "CCB chain"}.get(self.kind, self.kind)
 
     @property
     def full_name(self) -> str:
-        return f"{self.project.name}/{self.name}"
+        return self.titled(self.name)
 
     @property
     def signature(self) -> str:

@@ -15,6 +15,7 @@ from reviewtop.model.times import span
 
 READING_GIT = "reading_git"  # the cause of a run that has yet to be judged
 OVER_OBJECTION = "finished_over_objection"  # the cause whose acknowledgement accepts the run
+HOST_UNREACHABLE = "host_unreachable"  # a finding, and the cause of that host and of its runs
 MISSING_PATH = "missing_path"  # a finding, and the cause of the run that stands for that folder
 
 
@@ -134,18 +135,22 @@ class Directions(Struct, frozen=True):
 
     by_keys: bool = False
     target: tuple[str, ...] = ()  # the PATH and --run without which a command would mean another run
+    host: str = ""  # what this machine is called, if the person is on another
 
     def for_run(self, name: str) -> "Directions":
         return replace(self, target=(*self.target, "--run", one_line(name)))
 
     def to(self, key: str, command: str, *options: str) -> str:
         if self.by_keys:
-            return f"press {key}"
+            return f"press {self._keys(key)}"
         return f"`{shlex.join(('reviewtop', command, *self.target, *options))}`"
 
     def aside(self, key: str) -> str:
         """For what only the dashboard does."""
-        return f" (press {key})" if self.by_keys else ""
+        return f" (press {self._keys(key)})" if self.by_keys else ""
+
+    def _keys(self, key: str) -> str:
+        return f"Enter, then {key}" if self.host and key != "a" else key
 
     def to_say(self) -> str:
         return self.to("s", "say", "--reason", "TEXT")

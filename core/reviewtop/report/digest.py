@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from reviewtop.model.summary import RunSummary
+from reviewtop.model.summary import HOST, RunSummary
 from reviewtop.model.verdict import Attention
 from reviewtop.runs.detail import Account, Detail, HistoryQuery, OnProgress
 from reviewtop.watch.snapshot import Snapshot
@@ -27,6 +27,14 @@ class RunDigest(Struct, frozen=True):
     quiet: list[tuple[str, RunSummary]]  # each with its title
 
 
+def has_moved(run: RunSummary, start: datetime | None, is_alone: bool) -> bool:
+    if run.kind == HOST or run.is_cut_off:
+        return False
+    if start:
+        return run.active_at is not None and run.active_at >= start and not run.moved_to
+    return is_alone or not (run.dormant or run.moved_to)
+
+
 def make_digest(
     snapshot: Snapshot, start: datetime | None, progress: OnProgress = lambda done, total: None
 ) -> RunDigest:
@@ -35,14 +43,12 @@ def make_digest(
     query = HistoryQuery(snapshot.now, since=start, progress=progress)
     for run in snapshot.runs:
         urgent = run.conclusion.attention in _URGENT and run.id not in snapshot.acknowledged
-        if start:
-            moved = run.active_at is not None and run.active_at >= start and not run.moved_to
-        else:
-            moved = len(snapshot.runs) == 1 or not (run.dormant or run.moved_to)
+        urgent = urgent and not run.is_cut_off
+        moved = has_moved(run, start, len(snapshot.runs) == 1)
         if moved or urgent:
             opened = snapshot.open(run)
             account = opened.account(opened.history(query), start) if moved else Account()
             chapters.append(Chapter(opened, titles[run.id], urgent, moved, account))
-        else:
+        elif not run.is_cut_off:
             quiet.append((titles[run.id], run))
     return RunDigest(start, snapshot.now, sorted(chapters, key=lambda chapter: not chapter.urgent), quiet)

@@ -49,5 +49,5 @@ def drop_lapsed(marks: Marks, snapshot: Snapshot) -> None:
     """For good, even if the run comes back to how it was."""
     given = marks.named("acknowledged")
     for run in snapshot.runs if given and not snapshot.provisional else ():
-        if mark := given.get(key(run.id)):
+        if (mark := given.get(key(run.id))) and not (run.host and run.is_unjudged):
             marks.set(run.id, "acknowledged", run.fingerprint if _covers(mark, run) else "")

@@ -66,8 +66,12 @@ class Monitor:
         self._publish = publish
         for loop in self._loops:
             loop.start()
+        if self.workspace.hosts:
+            self.workspace.hosts.start(self._looking.woken.set, self.workspace.advises_by_keys)
 
     def stop(self) -> None:
+        if self.workspace.hosts:
+            self.workspace.hosts.stop()
         for loop in self._loops:
             loop.stop(0 if loop in (self._asking_git, self._auditing, self.recorder.loop) else 2)
         with suppress(TimeoutError):

@@ -62,7 +62,7 @@ class Recorder:
             self.add(partial(self._record_file, revision, now), size)
         if snapshot.runs is not self._runs and not snapshot.provisional:
             before, self._runs = {run.id: run for run in self._runs}, snapshot.runs
-            for run in (run for run in snapshot.runs if run is not before.get(run.id)):
+            for run in (run for run in snapshot.runs if not run.host and run is not before.get(run.id)):
                 if agent_states.worth_noting(self._agents.get(run.id, ()), run.agents):
                     self._agents[run.id] = run.agents
                     write = partial(agent_states.add, self.journal, run.id, now, run.agents)

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from reviewtop.model.errors import UsageError
 from reviewtop.model.settings import AT_REST_AFTER
-from reviewtop.model.summary import RunSummary
+from reviewtop.model.summary import HOST, RunSummary
 from reviewtop.model.text import nearest, one_line, some
 from reviewtop.model.times import EARLIEST
 from reviewtop.model.verdict import MISSING_PATH, Attention, Finding
@@ -41,6 +41,7 @@ class Snapshot(Struct, frozen=True):
     provisional: bool = False  # git has yet to say which file times are only a checkout's
     incomplete: bool = False  # a watcher has yet to read some of the runs for the first time
     acknowledged: frozenset[str] = frozenset()  # by id
+    awaited: frozenset[str] = frozenset()  # the hosts that have neither answered nor failed yet
 
     @property
     def is_settled(self) -> bool:
@@ -70,10 +71,10 @@ class Snapshot(Struct, frozen=True):
 
     def titles(self) -> dict[str, str]:
         """The shortest name that tells each run apart, by id."""
-        several_projects = len({run.project for run in self.runs}) > 1
+        several_projects = len({run.project for run in self.runs if not run.host}) > 1
 
         def title(run: RunSummary, name: str) -> str:
-            return one_line(f"{run.project.name}/{name}") if several_projects else name
+            return run.titled(name) if several_projects or run.host else name
 
         short = [title(run, run.name) for run in self.runs]
         uses = Counter(short)
@@ -105,7 +106,10 @@ class Snapshot(Struct, frozen=True):
         listed = [titles[run.id] for run in live or self.runs]
         choices = some((not live and nearest(name or "", listed)) or listed, 20)
         if not live:
-            raise UsageError(f"No run is called {one_line(name or '')}; choose from {choices}.")
+            unseen = (f" {r.name}: {r.conclusion.headline}." for r in self.runs if r.kind == HOST)
+            raise UsageError(
+                f"No run is called {one_line(name or '')}; choose from {choices}.{''.join(unseen)}"
+            )
         raise UsageError(f"Choose a run with --run: {choices}.")
 
 
@@ -131,4 +135,6 @@ def put_away_label(runs: Iterable[RunSummary]) -> str:
 
 def _names(run: RunSummary) -> tuple[str, ...]:
     short = run.name, one_line(run.long_name)
-    return (run.id, *short, *(one_line(f"{run.project.name}/{name}") for name in short), *run.aliases)
+    titles = [run.titled(name) for name in short]
+    as_there = (name.removeprefix(f"{run.host}:") for name in (run.id, *titles) if run.host)
+    return (run.id, *short, *titles, *as_there, *run.aliases)

@@ -12,7 +12,8 @@ _FIX = "Bring that folder back, or take it out of paths in config.toml."
 
 
 class UsualPaths:
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[str], for_a_caller: bool = False) -> None:
+        self._for_a_caller = for_a_caller  # who named them from another machine
         self.missing: dict[Path, Finding] = {}
         self._paths = paths
         self._points: dict[str, Path] = {}
@@ -26,6 +27,8 @@ class UsualPaths:
                 self._points[path] = before[path] if is_known else starting_points([path])[0]
             except UsageError as error:
                 where = os.path.realpath(path)
-                message = f"{str(error).rstrip('.')}, though config.toml names it in paths."
-                self.missing[Path(where)] = Finding(MISSING_PATH, Severity.WARNING, message, _FIX, Ref(where))
+                message, fix = f"{str(error).rstrip('.')}, though config.toml names it in paths.", _FIX
+                if self._for_a_caller:
+                    message, fix = str(error), "Bring that folder back, or correct the path."
+                self.missing[Path(where)] = Finding(MISSING_PATH, Severity.WARNING, message, fix, Ref(where))
         return list(self._points.values())

@@ -5,24 +5,31 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec.structs import replace
 
 from reviewtop.journal import sleeps
 from reviewtop.journal.marks import Marks
 from reviewtop.journal.store import Journal
+from reviewtop.model.addresses import address_of, parse_address
 from reviewtop.model.errors import UsageError
 from reviewtop.model.settings import Settings
 from reviewtop.model.summary import RunSummary
+from reviewtop.model.text import clean
 from reviewtop.model.times import system_clock
 from reviewtop.model.verdict import Directions, Finding
 from reviewtop.runs.detail import Detail
-from reviewtop.watch.acknowledgements import acceptances, acknowledged
+from reviewtop.watch.acknowledgements import acceptances, acknowledge, acknowledged
 from reviewtop.watch.discovery import Project, default_point, discover, narrowed, path_to, starting_points
 from reviewtop.watch.kept import KeptRuns
 from reviewtop.watch.lost import LostRuns
 from reviewtop.watch.snapshot import Snapshot, by_urgency
 from reviewtop.watch.spec_runs import SpecRuns
 from reviewtop.watch.usual_paths import UsualPaths
+
+if TYPE_CHECKING:
+    from reviewtop.hosts.provider import Hosts
 
 
 class Provider(Protocol):
@@ -51,9 +58,12 @@ class Provider(Protocol):
 
 class Workspace:
     """With no `paths`, it takes those of the settings. It is used by one thread at a time, but for `open`,
-    `wanted` and `GitSource.ask`."""
+    `wanted`, `acknowledge` and `GitSource.ask`. `known_as` is this machine's name to a person on another."""
 
-    def __init__(self, paths: Sequence[str | Path], settings: Settings, journal: Journal) -> None:
+    def __init__(
+        self, paths: Sequence[str | Path], settings: Settings, journal: Journal, known_as: str = ""
+    ) -> None:
+        self._known_as = known_as
         self.settings = settings
         self.journal = journal
         self.marks = Marks(journal)
@@ -63,8 +73,19 @@ class Workspace:
         self._chains: dict[Path, Provider] = {}  # by project
         self._lost = LostRuns(self.marks, journal, settings, self._directions_to)
         self._kept = KeptRuns(self.marks)
-        self._usual = UsualPaths(settings.paths) if settings.paths and not paths else None
-        self._points = self._usual.look() if self._usual else starting_points(paths)
+        # The settings' local paths are absolute by now.
+        given = {path: address_of(path) if isinstance(path, str) else None for path in paths}
+        usual = {} if paths else {path: parse_address(path) for path in settings.paths}
+        self._usual = UsualPaths([p for p in usual if not usual[p]], bool(known_as)) if usual else None
+        local = [path for path in given if not given[path]]
+        self._points = (
+            self._usual.look() if self._usual else starting_points(local) if local or not paths else []
+        )
+        self.hosts: Hosts | None = None
+        if addresses := list(filter(None, (given or usual).values())):
+            from reviewtop.hosts import provider  # most people have no hosts
+
+            self.hosts = provider.Hosts(addresses, settings, journal, self.marks)
         self._only: Collection[str] | None = None
         self._projects: list[Project] = []
         self._inputs: list[object] = []
@@ -75,7 +96,7 @@ class Workspace:
 
     @property
     def _providers(self) -> list[Provider]:
-        return [self.specs, *self._chains.values(), self._lost]
+        return [self.specs, *self._chains.values(), self._lost, *filter(None, [self.hosts])]
 
     @property
     def missing(self) -> dict[Path, Finding]:
@@ -109,7 +130,8 @@ class Workspace:
         return folders
 
     def snapshot(self, now: datetime) -> Snapshot:
-        *seeing, lost = self._providers
+        seeing: list[Provider] = [self.specs, *self._chains.values()]
+        lost, hosts, remote = self._lost, self.hosts, self._remote_runs(now)
         for provider in seeing:
             provider.wanted = self.wanted
         if self._marks_seen != self.marks.revision:
@@ -121,15 +143,16 @@ class Workspace:
             *(problem for project in self._projects for problem in project.problems),
             *(problem for chains in self._chains.values() for problem in chains.problems),
         ]
-        if self._inputs != [*lists, problems, self.marks.revision]:
+        elsewhere = hosts.acknowledged if hosts else frozenset()
+        if self._inputs != [*lists, remote, elsewhere, problems, self.marks.revision]:
             seen = [run for runs in lists for run in runs]
             self._lost.note(self._opened.values(), {*self.specs.ids, *(run.id for run in seen)})
             self._lost.stand_in(self._is_watched, problems, now)
-            self._runs = by_urgency((*seen, *lost.summaries(now)), now)
-            self._acknowledged = acknowledged(self.marks, self._runs)
-            self._inputs = [*lists, problems, self.marks.revision]
+            self._runs = by_urgency((*seen, *lost.summaries(now), *remote), now)
+            self._acknowledged = acknowledged(self.marks, (*seen, *lost.summaries(now))) | elsewhere
+            self._inputs = [*lists, remote, elsewhere, problems, self.marks.revision]
         self._opened = {name: run for provider in seeing for name, run in provider.opened.items()}
-        return Snapshot(
+        snapshot = Snapshot(
             now=now,
             runs=self._runs,
             opened=self._opened | lost.opened,
@@ -141,6 +164,19 @@ class Workspace:
             incomplete=bool(self.specs.unread),
             acknowledged=self._acknowledged,
         )
+        return _with_hosts(snapshot, hosts) if hosts else snapshot
+
+    def _remote_runs(self, now: datetime) -> tuple[RunSummary, ...]:
+        if not self.hosts:
+            return ()
+        self.hosts.wanted = self.wanted
+        return self.hosts.summaries(now)
+
+    def acknowledge(self, run: RunSummary, undo: bool) -> None:
+        if run.host and self.hosts:
+            self.hosts.acknowledge(run.id, undo)
+        else:
+            acknowledge(self.marks, run, undo)
 
     def keep(self) -> None:
         """For a watcher that journals the files: the runs that will lose theirs are to stay listed."""
@@ -210,7 +246,9 @@ class Workspace:
 
     def _directions_to(self, project: Path) -> Directions:
         if self.advises_by_keys:
-            return Directions(by_keys=True)
+            return Directions(by_keys=True, host=self._known_as)
+        if self._known_as:
+            return Directions(target=(f"{self._known_as}:{clean(str(project))}",), host=self._known_as)
         return Directions(target=path_to(project, self._default_point))
 
     @cached_property
@@ -221,3 +259,13 @@ class Workspace:
         searched = (folder for project in self._projects for folder in project.searched)
         places = (*self._points, *self.missing, *searched)
         return any(map(path.is_relative_to, places)) and not os.path.lexists(path)
+
+
+def _with_hosts(snapshot: Snapshot, hosts: "Hosts") -> Snapshot:
+    return replace(
+        snapshot,
+        opened={**snapshot.opened, **hosts.opened},
+        searched=(*snapshot.searched, *hosts.searched),
+        problems=(*snapshot.problems, *hosts.problems),
+        awaited=hosts.awaited,
+    )

@@ -6,6 +6,7 @@ from pathlib import Path
 from textual.content import Content
 
 from reviewtop.model.prose import table
+from reviewtop.model.summary import HOST
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import span, wall_time
 from reviewtop.model.verdict import Attention, Finding, Severity
@@ -80,10 +81,10 @@ def header_line(counts: Content, place: str, state: Content, mode: str, width: i
 
 
 def projects_label(snapshot: Snapshot) -> str:
-    projects = {run.project for run in snapshot.runs}
+    projects = {(run.host, run.project) for run in snapshot.runs if run.kind != HOST}
     if len(projects) > 1:
         return plural(len(projects), "project")
-    return one_line(projects.pop().name, 30) if projects else ""
+    return one_line(projects.pop()[1].name, 30) if projects else ""
 
 
 def banner(run: Detail, width: int) -> Content:

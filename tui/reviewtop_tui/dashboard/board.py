@@ -14,6 +14,7 @@ from reviewtop_tui.dashboard.bars import banner
 from reviewtop_tui.panels.base import Panel
 from reviewtop_tui.panels.chain import DaemonPanel, HopsPanel, RequestPanel, ReworkPanel
 from reviewtop_tui.panels.executor import ExecutorPanel
+from reviewtop_tui.panels.host import HostPanel
 from reviewtop_tui.panels.loop import CountPanel, IterationsPanel, PromptPanel
 from reviewtop_tui.panels.pace import PacePanel
 from reviewtop_tui.panels.ralph.convergence import ConvergencePanel
@@ -33,7 +34,7 @@ _FACTS: tuple[Slot, ...] = (
     (HeartbeatPanel, RalphExecutorPanel, ExecutorPanel, DaemonPanel),
     (ConvergencePanel, CountPanel, PacePanel, ReworkPanel),
 )
-_DETAILS: Slot = (ReviewsPanel, IterationsPanel, TasksPanel, HopsPanel)
+_DETAILS: Slot = (ReviewsPanel, IterationsPanel, TasksPanel, HopsPanel, HostPanel)
 
 
 class Board(Vertical):
@@ -82,7 +83,8 @@ class Board(Vertical):
     def watch_run(self, run: Detail | None) -> None:
         focused = self.focused_panel
         self.empty.display = run is None
-        self.runs.run = self.timeline.run = run
+        self._facts.display = is_local = not (run and run.summary.host)
+        self.runs.run, self.timeline.run = run, run if is_local else None
         for slot in self._slots:
             left = run
             for panel in slot:

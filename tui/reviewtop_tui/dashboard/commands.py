@@ -8,10 +8,11 @@ from reviewtop.actions.jump import NO_AGENT, jump_to
 from reviewtop.model.verdict import OVER_OBJECTION
 from reviewtop.report.digest import make_digest
 from reviewtop.runs.detail import Detail
-from reviewtop.watch.acknowledgements import acknowledge, acknowledged
+from reviewtop.watch.acknowledgements import acknowledged
 from reviewtop.watch.snapshot import Snapshot
 from reviewtop_tui import themes
 from reviewtop_tui.background import in_background
+from reviewtop_tui.dashboard.hosts import remote_refusal
 from reviewtop_tui.dialogs.audit import AuditView
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.digest import DigestView
@@ -41,6 +42,8 @@ class Commands:
     def refusal(self, action: str, task: str = "") -> str:
         """Why a key does not work just now; empty if it does."""
         run = self._board.run
+        if run and run.summary.host and (why := remote_refusal(run.summary, action)):
+            return why
         if action not in _ON_A_RUN:
             return ""
         if self._dashboard.replay_at and action in _ON_THE_LIVE_RUN:
@@ -124,9 +127,11 @@ class Commands:
             _FOR_A_REVIEWER[action][1](ReviewerKeys(app, session, case))
 
     def _acknowledge(self, run: Detail) -> None:
-        marks = self._session.marks
-        undo = bool(acknowledged(marks, [run.summary]))
-        acknowledge(marks, run.summary, undo)
+        marks, snapshot = self._session.marks, self._dashboard.snapshot
+        undo = run.id in (
+            snapshot.acknowledged if run.summary.host and snapshot else acknowledged(marks, [run.summary])
+        )
+        self._session.monitor.workspace.acknowledge(run.summary, undo)
         self._session.monitor.hint(set())
         done = "accepted as it is" if _is_finished(run) else "acknowledged"
         self._dashboard.notify(f"{run.name} is {'no longer ' * undo}{done}.", markup=False, timeout=3)

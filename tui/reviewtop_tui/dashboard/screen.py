@@ -32,6 +32,7 @@ from reviewtop_tui.dashboard.bars import (
 from reviewtop_tui.dashboard.board import Board
 from reviewtop_tui.dashboard.commands import READ_ONLY, Commands
 from reviewtop_tui.dashboard.history import HistoryLoader
+from reviewtop_tui.dashboard.hosts import is_in_sight, open_on_its_host
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.editor import open_in_editor
 from reviewtop_tui.panels.runs import RunsPanel
@@ -205,12 +206,15 @@ class Dashboard(Screen[None]):
 
     def action_edit(self) -> None:
         steps = self.board.run.verdict.steps if self.board.run else ()
-        open_in_editor(self.app, self.board.focused_panel.evidence() or deciding_ref(steps))
+        if not self._refuses("edit"):
+            open_in_editor(self.app, self.board.focused_panel.evidence() or deciding_ref(steps))
 
     def action_open(self) -> None:
         panel = self.board.focused_panel
         if panel is self.board.runs and self.board.runs.on_fold:
             self.action_fold()
+        elif self.board.run and is_in_sight(self.board.run.summary):
+            open_on_its_host(self.app, self.session, self.board.run.summary)
         elif task := self.selected_task:
             self.commands.perform("dispute", task)
         elif panel.run and (dialog := panel.detail(panel.run)):
@@ -219,10 +223,15 @@ class Dashboard(Screen[None]):
             self.commands.perform("why")
 
     def replay_from(self, moment: datetime | None) -> None:
-        if moment:
+        if moment and not self._refuses("replay"):
             self.replay_at = min(moment, self.now)
             while not self.is_active:
                 self.app.pop_screen()
+
+    def _refuses(self, action: str) -> bool:
+        if why := self.commands.refusal(action):
+            self.notify(why, markup=False)
+        return bool(why)
 
     def _travel(self, direction: int, what: str, events: list[Event]) -> None:
         moment = neighbour(events, self.replay_at or self.now, direction)
@@ -293,6 +302,7 @@ class Dashboard(Screen[None]):
         )
         counts = Content() if self.board.runs.replayed else self._counts
         mode = "READ-ONLY" if session.read_only else "♥ BEAT ON" if session.beat else ""
+        mode = f"ON {session.visited_as}  {mode}".strip() if session.visited_as else mode
         self._header.show(header_line(counts, self._place, clock, mode, width))
 
     def _notice_a_stall(self) -> None:

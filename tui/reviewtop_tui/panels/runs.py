@@ -77,6 +77,9 @@ class RunsPanel(ListPanel[Detail, RunRow]):
     def on_fold(self) -> bool:
         return self.current is not None and self.current.id == FOLD
 
+    def _is_first(self, run: RunSummary) -> bool:
+        return self._first_run in (run.name, run.id, run.full_name) if self._first_run else False
+
     def _select(self, run_id: str | None) -> None:
         self.selected_id = run_id
         self.post_message(self.Selected())
@@ -88,15 +91,15 @@ class RunsPanel(ListPanel[Detail, RunRow]):
         listed = [row.run for row in rows if row.run]
         # The selection stays put while it is listed.
         kept = [run for run in listed if run.id == self.selected_id and self._settled]
-        preferred = [run for run in listed if run.name == self._first_run]
+        preferred = [run for run in listed if self._is_first(run)]
         self._select(next((run.id for run in (*kept, *preferred, *listed)), None))
-        self._settled = self._settled or not self.snapshot.provisional
+        self._settled = self._settled or not (self.snapshot.provisional or self.snapshot.awaited)
         if self.replayed:
             rows, total = [RunRow(self.replayed.id, self.replayed.name, self.replayed)], 1
         search, ids = "" if self.replayed else self.search, [row.id for row in rows]
         wanted = FOLD if self.on_fold and FOLD in ids else self.selected_id
         cursor = ids.index(wanted) if wanted in ids else 0
-        self.set_class(total == len(rows) == 1 and not search, "-single")
+        self.set_class(total == len(rows) == 1 and not search and not listed[0].host, "-single")
         self._name_width = max((len(row.label) for row in rows if row.run), default=0)
         # Revealing it on every change would undo the user's scrolling.
         self.show(rows, cursor if len(rows) != len(self.rows) or cursor != self.cursor else None)
@@ -120,6 +123,7 @@ class RunsPanel(ListPanel[Detail, RunRow]):
             groups[(run.project, run.group) if run.group else run.id].append(run)
         folds = not (terms or self.unfolded or len(put_away) == len(snapshot.runs))
         foldable = put_away - {self.selected_id if self._settled else None} if folds else set()
+        foldable -= set() if self._settled else {run.id for run in snapshot.runs if self._is_first(run)}
         rows: list[RunRow] = []
         hidden: list[RunSummary] = []
         for runs in groups.values():

@@ -10,6 +10,7 @@ from reviewtop.actions.writes import require_locks
 from reviewtop.cli.context import Context, with_context
 from reviewtop.cli.options import DRY_RUN, ONE_RUN, command, flag, together
 from reviewtop.cli.output import print_document, warn
+from reviewtop.model.addresses import parse_address
 from reviewtop.model.errors import WriteError
 from reviewtop.model.verdict import OVER_OBJECTION
 from reviewtop.runs.detail import Detail
@@ -94,7 +95,8 @@ def _intervene(context: Context, run: Detail, action: Action, as_json: bool, dry
         print(*plan.preview, *plan.warnings, sep="\n", file=sys.stderr)
         if not _can_ask():
             raise WriteError("Nothing was written: there is no terminal to ask on, so confirm with --yes.")
-        if not _ask(f"Write this to {run.name}?"):
+        there = f" on {context.served.host}" if context.served else ""
+        if not _ask(f"Write this to {run.name}{there}?"):
             raise WriteError("Nothing was written.")
     elif plan.preview and not as_json:
         print(*plan.preview, sep="\n")
@@ -116,7 +118,8 @@ def _intervene(context: Context, run: Detail, action: Action, as_json: bool, dry
 
 def _words(reason: str) -> str:
     ctx = click.get_current_context()
-    if (path := ctx.params["path"]) and not reason and not os.path.lexists(os.path.expanduser(path)):
+    path = ctx.params["path"]
+    if path and not reason and not os.path.lexists(os.path.expanduser(path)) and not parse_address(path):
         ctx.fail(f"{path} does not exist; your words go after --reason")
     return checked_text(reason, f'{ctx.command.name} needs your words: add --reason "TEXT".')
 

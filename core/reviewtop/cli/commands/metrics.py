@@ -1,5 +1,7 @@
 """`metrics`: every run as Prometheus text, for node_exporter's textfile collector."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from reviewtop.cli.context import Context, with_context
@@ -8,7 +10,10 @@ from reviewtop.model.errors import WriteError
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Attention, Severity
 
-_RUN_LABELS = ("kind", "project", "run")
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+_RUN_LABELS = ("host", "kind", "project", "run")
 _PER_RUN = {
     "tasks": "Tasks in tasks.md.",
     "tasks_done": "Checked tasks.",
@@ -29,6 +34,14 @@ _PER_RUN = {
 }
 
 
+class _Collected:
+    def __init__(self, families: list["Metric"]) -> None:
+        self.families = families
+
+    def collect(self) -> list["Metric"]:
+        return self.families
+
+
 @command("metrics", "Prometheus text for every run")
 @together(PATHS, NOW, JUDGING)
 @click.option("--output", metavar="FILE", help="replace FILE atomically instead of printing")
@@ -41,7 +54,7 @@ def metrics(context: Context, output: str | None) -> int:
         write_to_textfile,
     )
 
-    snapshot = context.snapshot(opens_all=True)
+    snapshot = context.snapshot(opens_all=True, metrics=True)
     registry = CollectorRegistry()
 
     def gauge(name: str, description: str, *labels: str) -> Gauge:
@@ -55,9 +68,10 @@ def metrics(context: Context, output: str | None) -> int:
     for run in snapshot.runs:
         # Unique, and the same whatever other runs there are.
         labels = (
+            run.host or "",
             run.kind,
             one_line(str(run.project), 1000),
-            one_line(run.long_name.removeprefix("specs/"), 1000),
+            one_line((run.long_name or run.name).removeprefix("specs/"), 1000),
         )
         active = {
             "last_activity_timestamp_seconds": run.active_at.timestamp() if run.active_at else None,
@@ -71,14 +85,20 @@ def metrics(context: Context, output: str | None) -> int:
         for severity in Severity:
             findings.labels(*labels, severity).set(sum(f.severity is severity for f in run.findings))
         for name, figure in (active | snapshot.open(run).output().metrics()).items():
-            if figure is not None:
+            if figure is not None and name in per_run:  # a newer host may have more
                 per_run[name].labels(*labels).set(figure)
 
+    families = list(registry.collect())
+    for sample in (sample for family in families for sample in family.samples):
+        if sample.labels.get("host") == "":  # so that a local run's lines are as they always were
+            del sample.labels["host"]
+    figures = CollectorRegistry()
+    figures.register(_Collected(families))
     if not output:
-        print(generate_latest(registry).decode(), end="")
+        print(generate_latest(figures).decode(), end="")
         return 0
     try:
-        write_to_textfile(output, registry)
+        write_to_textfile(output, figures)
     except OSError as error:
         raise WriteError(f"{one_line(output, 400)} cannot be written: {error.strerror}.") from error
     return 0

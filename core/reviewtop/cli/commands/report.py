@@ -23,7 +23,8 @@ from reviewtop.watch.discovery import is_in_a_project
 def report(context: Context, as_json: bool) -> int:
     if is_in_a_project():  # a report is pasted where other projects have no place
         context.keep_to_here()
-    snapshot = context.snapshot(opens_all=context.since is None, with_history=True)
+    wanted = {"documents": as_json, "accounts": True, "since": context.since, "run": context.run_name}
+    snapshot = context.snapshot(opens_all=context.since is None, with_history=True, **wanted)
     if context.run_name is not None or not snapshot.runs:
         snapshot = replace(snapshot, runs=(snapshot.pick(context.run_name),))
     digest = make_digest(snapshot, context.since, SlowProgress())
@@ -39,7 +40,12 @@ def report(context: Context, as_json: bool) -> int:
                     for chapter in digest.chapters
                 ],
                 "quiet": [
-                    {"name": run.name, "id": run.id, "attention": run.conclusion.attention.value}
+                    {
+                        "name": run.name,
+                        "id": run.id,
+                        "host": run.host,
+                        "attention": run.conclusion.attention.value,
+                    }
                     for _, run in digest.quiet
                 ],
             }

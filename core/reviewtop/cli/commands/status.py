@@ -33,7 +33,7 @@ def status(context: Context, as_json: bool, check: bool, line: bool, unfolded: b
 def print_status(
     context: Context, as_json: bool = False, check: bool = False, line: bool = False, unfolded: bool = False
 ) -> int:
-    snapshot = context.snapshot(opens_all=as_json)
+    snapshot = context.snapshot(opens_all=as_json, documents=as_json)
     if as_json:
         print_document(status_json(snapshot) | {"replay": context.at is not None})
     elif line:
@@ -56,7 +56,8 @@ def doctor(context: Context, as_json: bool) -> int:
     findings = [finding for _, _, found in groups for finding in found]
     if as_json:
         listed = [
-            {"run": run and run.name, "path": run and str(run.path)} | finding_json(finding)
+            {"run": run and run.name, "host": run and run.host, "path": run and str(run.path)}
+            | finding_json(finding)
             for _, run, found in groups
             for finding in found
         ]

@@ -1,6 +1,7 @@
 """`watch` and `wait`: following runs with no screen."""
 
 import json
+import math
 import select
 import signal
 import sys
@@ -20,9 +21,12 @@ from reviewtop.cli.options import ALERTS, BEAT, JSON, JUDGING, PATHS, RUN, comma
 from reviewtop.cli.output import print_document, shown_time, signal_terminal, status_json, warn
 from reviewtop.journal.store import Journal
 from reviewtop.model.errors import UsageError
+from reviewtop.model.summary import HOST, RunSummary
 from reviewtop.watch.beats import Beater
 from reviewtop.watch.monitor import Monitor
 from reviewtop.watch.snapshot import Snapshot
+
+_CONNECTING_SECONDS = 5.0  # that hosts have for their first answer, however short the timeout
 
 
 @command("watch", "stream changes and alert, with no screen")
@@ -32,6 +36,8 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
     require_posix("watch")
     beater = Beater(Operator(Journal(), context.clock), lambda message: warn([message]))
     reported: set[str] = set()
+    if beat and context.workspace.hosts:
+        context.workspace.hosts.beat()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit(0))
     with (
@@ -50,7 +56,7 @@ def watch(context: Context, as_json: bool, beat: bool) -> int:
             changes = announcer.announce(snapshot)
             titles = snapshot.titles() if changes else {}
             for change in changes:
-                verdict, name = change.run.conclusion, titles[change.run.id]
+                verdict, name = change.run.conclusion, titles.get(change.run.id, change.run.name)
                 line = f"{shown_time(change.time)}  {verdict.attention.label:<9}  {name}: {verdict.headline}"
                 line += "".join(
                     f" [{agent.role}: {agent.state.label}]" for agent in change.run.agents if agent.role
@@ -80,16 +86,14 @@ def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> 
         raise UsageError("--timeout takes a number of seconds, 0 or more.")
     chosen = None
     if context.run_name:
-        chosen = context.snapshot().pick(context.run_name).id
+        first = context.snapshot()
+        if first.called(context.run_name) or not any(run.kind == HOST for run in first.runs):
+            chosen = first.pick(context.run_name)
         del context.workspace  # that one waits for git, and a watcher's must not
     deadline = None if timeout is None else time.monotonic() + timeout
     with closing(_snapshots(context, deadline)) as snapshots:
         for snapshot in snapshots:
-            runs = [
-                r
-                for r in snapshot.runs
-                if r.id == chosen or not (chosen or r.conclusion.cause == "frozen_copy" or r.is_abandoned)
-            ]
+            runs = _waited_for(snapshot, context.run_name, chosen)
             if until == "done":
                 matching = runs if all(run.is_done and not run.awaits_its_audit for run in runs) else []
             else:
@@ -102,10 +106,19 @@ def wait(context: Context, as_json: bool, until: str, timeout: float | None) -> 
         print_document({"until": until, "met": met} | status_json(snapshot))
     elif met:
         for run in matching:
-            print(f"{run.conclusion.attention.label}  {run.name}: {run.conclusion.headline}")
+            print(f"{run.conclusion.attention.label}  {run.short_name}: {run.conclusion.headline}")
     else:
         warn([f"Gave up after {timeout:g}s waiting for {until}."])
     return int(not met)
+
+
+def _waited_for(snapshot: Snapshot, name: str | None, chosen: RunSummary | None) -> list[RunSummary]:
+    """A run that is named and not listed may be on a host that cannot be seen."""
+    if not name:
+        return [r for r in snapshot.runs if not (r.conclusion.cause == "frozen_copy" or r.is_abandoned)]
+    found = [r for r in snapshot.runs if r.id == chosen.id] if chosen else snapshot.called(name)
+    hosts = [r for r in snapshot.runs if r.kind == HOST and (not chosen or r.host == chosen.host)]
+    return found or hosts or ([] if chosen else [snapshot.pick(name)])
 
 
 def _snapshots(context: Context, deadline: float | None = None) -> Generator[Snapshot, None, None]:
@@ -114,12 +127,14 @@ def _snapshots(context: Context, deadline: float | None = None) -> Generator[Sna
     monitor = Monitor(context.workspace, context.clock)
     monitor.start(queue.put)
     try:
-        yield next(snapshot for snapshot in iter(queue.get, None) if not snapshot.provisional)
-        while deadline is None or time.monotonic() < deadline:
+        yield (latest := next(snapshot for snapshot in iter(queue.get, None) if not snapshot.provisional))
+        hosts_due_at = time.monotonic() + _CONNECTING_SECONDS
+        while True:
+            end = math.inf if deadline is None else max(deadline, hosts_due_at if latest.awaited else 0)
+            if (left := end - time.monotonic()) <= 0:
+                return
             with suppress(Empty):
-                yield queue.get(
-                    timeout=1 if deadline is None else min(1, max(0, deadline - time.monotonic()))
-                )
+                yield (latest := queue.get(timeout=min(1, left)))
     finally:
         monitor.stop()
 

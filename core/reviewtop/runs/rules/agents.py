@@ -40,11 +40,12 @@ _ENDINGS: dict[Reason | None, tuple[str, str]] = {
 
 def session_of(agent: Agent | None, case: Case) -> str:
     """Where a person finds it."""
+    there = f" on {case.how.host}" if case.how.host else ""
     if agent and agent.pane and agent.alive is not False:
-        return f"tmux pane {agent.pane}{case.how.aside('J')}"
+        return f"tmux pane {agent.pane}{there}{case.how.aside('J')}"
     who = agent.role if agent else Role.EXECUTOR
     pid = f" (pid {agent.pid})" if agent and agent.pid and agent.alive else ""
-    return f"the {who}'s session{pid}" if who else f"that session{pid}"
+    return f"the {who}'s session{pid}{there}" if who else f"that session{pid}{there}"
 
 
 def awaited(agent: Agent) -> str:

@@ -1,0 +1,1 @@
+"""`reviewtop --serve`: what runs on a host, for a reviewtop elsewhere."""

@@ -1,0 +1,3 @@
+"""Other machines and containers: reviewtop run there, and spoken to over its standard input and output.
+
+Nothing imports this package until a path names a host."""
