@@ -127,6 +127,12 @@ def test_a_new_plan_changes_no_criteria():
     assert not flags(old, ticked(new))
 
 
+def test_an_id_that_goes_to_another_task_as_the_plan_grows_changes_no_criteria():
+    kept = "".join(task(f"Step {n}", f"2.{n}") for n in range(9))
+    added = "".join(task(f"Extra {n}", f"3.{n}") for n in range(4))
+    assert not flags(task("Test the export command") + kept, ticked(task("List all settings")) + kept + added)
+
+
 def test_twins_are_not_compared_with_each_other():
     twins = task("Export orders", verify="`ls`"), task("Import stock", verify="`pytest`")
     assert not flags("".join(reversed(twins)), ticked(twins[0]) + twins[1])

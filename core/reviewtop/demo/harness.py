@@ -20,6 +20,7 @@ class SpecWriter:
         self.phases = dict.fromkeys(list(tasks)[:1], "Phase 1: Build")  # by their first task
         self.reviewed = True  # as RalphHarness's runs may be
         self.checked: set[str] = set()
+        self.done_when: dict[str, str] = {}  # where it is not the usual
         folder.mkdir(parents=True, exist_ok=True)
 
     def begin(self, at: datetime) -> None:
@@ -32,7 +33,7 @@ class SpecWriter:
         blocks = [
             f"{headings.get(task_id, '')}- [{'x' if task_id in self.checked else ' '}] {task_id} {title}\n"
             f"  - **Do**: {title}, following design.md.\n"
-            f"  - **Done when**: its tests pass\n"
+            f"  - **Done when**: {self.done_when.get(task_id, 'its tests pass')}\n"
             f"  - **Verify**: `pytest -q`\n"
             for task_id, title in self.tasks.items()
         ]

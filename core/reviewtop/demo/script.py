@@ -178,11 +178,12 @@ def _checkout_docs(root: Path) -> list[Scene]:
 
 
 def _search_index(root: Path, session: ClaudeWriter) -> list[Scene]:
-    """The common run, with no heartbeats and no reviewer. It stops on a permission prompt."""
+    """The common run, with no heartbeats or reviewer. It stops on a permission prompt, and ends in doubt."""
     project = second_project(root)
     spec, repository = SpecWriter(project / "specs/search-index", _SEARCH_TASKS), RepositoryWriter(project)
     spec.reviewed = False
     spec.phases = {"1.1": "Phase 1: Index", "2.1": "Phase 2: Query", "3.1": "Phase 3: Finish"}
+    spec.done_when["3.2"] = "all 13 tests pass against Postgres"
 
     def begin(at: datetime) -> None:
         (project / "specs/.current-spec").write_text("search-index\n")
@@ -192,6 +193,8 @@ def _search_index(root: Path, session: ClaudeWriter) -> list[Scene]:
         session.command(at, "ralph-specum:implement", "search-index")
 
     def finish(task: str, at: datetime) -> None:
+        if task == "3.2":
+            spec.done_when[task] = "9 tests pass, 4 fail without the database"
         spec.check(at, task)
         repository.commit(at, _SEARCH_TASKS[task], {f"src/search/part_{task}.py": "pass\n" * 40})
         session.call(at, "Bash", command="pytest -q")

@@ -14,6 +14,7 @@ from reviewtop.runs.audit.parts import share_kept, words
 
 _FEWEST_REPLANNED = 4
 _MOST_COMPARED = 2500  # pairs of titles
+_OPENING = 24  # characters of a title, which a result appended to it leaves alone
 
 
 class Edit(Struct, frozen=True, array_like=True):
@@ -56,6 +57,8 @@ def record(
     replanned = replaced >= _FEWEST_REPLANNED and 2 * replaced > len(whole) and _mostly_new(before, after)
     keys = dict(zip(map(id, after), _keys_of(after, whole), strict=True))
     pairs = [(was, now) for was, now in _pairs(before, after) if was != now]
+    # When tasks come, go or move, an id may simply have been given to another.
+    reshuffled = sum(not (was and now and was.id == now.id) for was, now in pairs) >= _FEWEST_REPLANNED
     # Taken out first, since renumbering hands one task's key to another.
     pasts = [was and (ledger.pop(_label(was), None) or ledger.pop(was.id, None)) for was, _ in pairs]
     for (was, now), past in zip(pairs, pasts, strict=True):
@@ -64,7 +67,10 @@ def record(
         elif now:
             # A merge, or a branch beside this one, may bring a task that is already known.
             past = past or ledger.pop(_label(now), None) or ledger.get(keys[id(now)])
-            ledger[keys[id(now)]] = _next(None if replanned else past, None if replanned else was, now, edit)
+            is_another = replanned or (reshuffled and was and was.title[:_OPENING] != now.title[:_OPENING])
+            ledger[keys[id(now)]] = (
+                _next(None, None, now, edit) if is_another else _next(past, was, now, edit)
+            )
     return [now for was, now in pairs if now and now.done != bool(was and was.done)]
 
 
@@ -122,8 +128,8 @@ def _id(task: Wording) -> str:
 
 def _mostly_new(before: Sequence[Wording], after: Sequence[Wording]) -> bool:
     """A result appended to every title is no new plan."""
-    openings = {task.title[:24] for task in before}
-    return 2 * sum(task.title[:24] not in openings for task in after) > len(after)
+    openings = {task.title[:_OPENING] for task in before}
+    return 2 * sum(task.title[:_OPENING] not in openings for task in after) > len(after)
 
 
 def _label(task: Wording) -> str:
