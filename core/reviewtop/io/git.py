@@ -104,9 +104,7 @@ class Repository(Struct, frozen=True):
 
     def committed(self, paths: Sequence[str], revision: str = "HEAD") -> dict[str, str]:
         """The blob of each committed file under these paths, by its absolute path."""
-        rows = self._run("ls-tree", "-rz", "--full-name", _END, revision, "--", *paths).split(b"\0")
-        pairs = (row.partition(b"\t") for row in rows if row)
-        return {str(self.root / os.fsdecode(path)): facts.split()[2].decode() for facts, _, path in pairs}
+        return {str(self.root / path): blob for path, blob in self.tracked(revision, paths).items()}
 
     def head(self) -> Commit | None:
         return next(iter(self.commits("HEAD", most=1)), None)
@@ -163,9 +161,11 @@ class Repository(Struct, frozen=True):
                 found[_commit(field, fields).sha] = []
         return found
 
-    def tracked(self) -> dict[str, str]:
-        """The blob of every file of HEAD, by its path from the root."""
-        return {os.path.relpath(path, self.root): blob for path, blob in self.committed(["."]).items()}
+    def tracked(self, revision: str, paths: Sequence[str] = (".",)) -> dict[str, str]:
+        """The blob of each committed file, by its path from the root."""
+        rows = self._run("ls-tree", "-rz", "--full-name", _END, revision, "--", *paths).split(b"\0")
+        pairs = (row.partition(b"\t") for row in rows if row)
+        return {os.fsdecode(path): facts.split()[2].decode() for facts, _, path in pairs}
 
     def versions(self, paths: Sequence[Path]) -> Iterator[FileVersion]:
         """Each committed version of the files under `paths`, newest first."""

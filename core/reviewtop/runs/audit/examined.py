@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
 from reviewtop.io.files import Stamp, Unreadable, read_within, stamp
-from reviewtop.io.git import GitUnavailable, blob_ids
+from reviewtop.io.git import GitUnavailable, Repository, blob_ids
 from reviewtop.model.commits import Commit
 from reviewtop.runs.audit.ledger import Ledger, TaskPast
 from reviewtop.runs.audit.reader import CommitReading
@@ -75,8 +75,9 @@ class Examined(Struct, frozen=True, dict=True):
     @cached_property
     def tracked(self) -> dict[str, str]:
         """The blob of each file, by its path."""
+        repository, commits = self.history.git.repository, self.history.git.log.commits
         with suppress(GitUnavailable):
-            return repository.tracked() if (repository := self.history.git.repository) else {}
+            return _tracked_at(repository, commits[0].sha) if repository and commits else {}
         return {}
 
     @cached_property
@@ -96,3 +97,8 @@ class Examined(Struct, frozen=True, dict=True):
         """Whether the work tree has what no commit does yet."""
         data, blob = self.on_disk(path), self.tracked.get(path)
         return data is not None and not (blob and blob in blob_ids(data, blob))
+
+
+@lru_cache(maxsize=1)  # a project's runs all ask, and an archive can make the list long
+def _tracked_at(repository: Repository, sha: str) -> dict[str, str]:
+    return repository.tracked(sha)
