@@ -234,6 +234,13 @@ def test_a_file_that_a_checkout_brought_is_no_live_run_and_goes_quietly(checked_
     assert checked_out.look(102).runs == ()
 
 
+def test_nor_is_one_that_was_committed_after_it_was_spoilt(tmp_path):
+    project = Project(tmp_path, {FILE: "My notes so far\n"})
+    project.commit(1)
+    project.write(100, FILE, "My notes so far\n")
+    assert (project.run(101)["cause"], codes(project.run(101))) == ("checked_out", ["loop_not_recognised"])
+
+
 def test_it_is_live_once_the_hook_loops_a_session_with_it(checked_out, session):
     checked_out.claude = session().prompt(101, "A question")
     assert checked_out.verdict(101) == "idle checked_out"

@@ -175,3 +175,10 @@ def test_a_ralph_folder_that_no_loop_drives_gets_no_hook_and_no_hold(tmp_path):
     assert project.cli("why", 1, "--run", "map", "--json").json["will_the_loop_continue"] is None
     refused = project.cli("hold", 1, "--run", "map", "--reason", "Wait", "--yes")
     assert (refused.status, [path.name for path in (tmp_path / "specs/map").iterdir()]) == (3, ["tasks.md"])
+
+
+@pytest.mark.parametrize("command", ["reopen", "Reopening"])
+def test_reopen_is_refused_with_how_to_do_it_by_hand(project, command):
+    snapshot = project.workspace().read_once(at(1))
+    refusal = str(snapshot.open(snapshot.pick("map")).refusal(command))
+    assert refusal.endswith("write your reason under it, and resume the run with /opsx:apply map.")

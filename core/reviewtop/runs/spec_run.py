@@ -73,9 +73,11 @@ class SpecRun(Detail):
         return None if self.verdict.attention is Attention.UNKNOWN else self.format.beat(self.case, now)
 
     def refusal(self, command: str) -> ReviewtopError:
+        # The dashboard names it in its own words, such as "Reopening".
+        meant = next((name for name in ("gate", "reopen") if name in command.lower()), command)
         return WriteError(
             f"Nothing was written: {self.name} has no loop that would obey {command}. "
-            + self.format.instead(self.case, command)
+            + self.format.instead(self.case, meant)
         )
 
     def may_vanish(self) -> bool:

@@ -28,8 +28,12 @@ class PastSource:
 
     def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
         facts = evidence.facts
-        if not isinstance(facts, LoopFacts) or not (state := facts.state):
+        if not isinstance(facts, LoopFacts):
             return evidence
+        checked_out = evidence.written.get(FILE, LATEST) < evidence.modified.get(FILE, EARLIEST)
+        facts = replace(facts, checked_out=checked_out)
+        if not (state := facts.state):
+            return replace(evidence, facts=facts)
         starts = list(self._journalled(state, moment))
         if not moment.past and FILE in evidence.modified:
             self._seen.setdefault((state.started, state.iteration), evidence.modified[FILE])
@@ -43,10 +47,7 @@ class PastSource:
             for commit in reversed(log.commits)
             if began <= commit.time <= ended and moment.has_seen(commit.time) and commit.sha not in bare
         )
-        checked_out = evidence.written.get(FILE, LATEST) < evidence.modified.get(FILE, EARLIEST)
-        facts = replace(
-            facts, checked_out=checked_out, starts=tuple(sorted(set(starts))), commits=tuple(commits)
-        )
+        facts = replace(facts, starts=tuple(sorted(set(starts))), commits=tuple(commits))
         return replace(evidence, facts=facts)
 
     def _journalled(self, state: State, moment: Moment) -> Iterator[tuple[int, datetime]]:

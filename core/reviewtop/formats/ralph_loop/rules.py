@@ -111,17 +111,17 @@ def _ended(case: LoopCase, state: State, ending: Ending) -> Conclusion:
 
 
 def is_it_a_live_loop(case: LoopCase) -> Asked:
-    if not (state := case.state) or case.standing.ending:
-        return
+    state = case.state
     if case.standing.checked_out:
         rule = (
             "A file that git already had, and that no session here has taken up, is what a loop left behind."
         )
-        yield Step("Written here?", False, "a checkout brought it", (state.refs["iteration"],), rule)
-        headline = f"No live loop: a checkout brought its file, which was committed in {state.extent}"
+        yield Step("Written here?", False, "a checkout brought it", (case.files.ref(FILE),), rule)
+        headline = "No live loop: a checkout brought its file"
+        headline += f", which was committed in {state.extent}" if state else ""
         advice = f"Remove .claude/{FILE} from git, and ignore it."
         yield Rank.LONG_OVER, Conclusion(Attention.IDLE, "checked_out", headline, advice)
-    elif has_left_its_session(case.evidence, state) and not case.unsure:
+    elif state and case.life.live and has_left_its_session(case.evidence, state) and not case.unsure:
         rule = "The hook sends on only the session that the file names."
         yield Step(
             "Still in its session?", False, "its agent is in another", (state.refs["session_id"],), rule
