@@ -18,6 +18,7 @@ import audit
 import commands
 import dashboard
 import environments
+import hosts
 import report
 import soak
 import workloads
@@ -32,6 +33,9 @@ MEASURES: dict[str, Callable[[Trial], list[report.Row]]] = {
     "dormant": dashboard.idle_among_dormant,
     "killed": agents.killed_executor,
     "transcripts": agents.many_transcripts,
+    "host-change": hosts.change_there,
+    "host-dead": hosts.dead_hosts,
+    "host-idle": hosts.many_hosts,
     "status-json": commands.status_json,
     "status-line": commands.status_line,
     "why": commands.why_in_a_crowd,

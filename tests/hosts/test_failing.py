@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from reviewtop.alerts.ledger import matter_of
 from reviewtop.cli.context import Context
-from reviewtop.hosts import link
+from reviewtop.hosts import host, link
 from reviewtop.hosts.messages import MOST_LINE_BYTES, Ended, Extras, Failed, Listed, Printed, Run, encode
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.times import iso, parse_time, system_clock
 from reviewtop.model.verdict import Attention, Conclusion, Finding, Ref, Severity
-from tests.scenario import cli
+from tests.scenario import cli, eventually
 
 STUCK = RunSummary(
     id="/work/shop/specs/feed",
@@ -109,6 +109,18 @@ def test_a_host_that_hangs_with_the_link_open(site, monkeypatch, greets):
         "odd", command=["sh", "-c", "exec sleep 600"]
     )
     assert "silent for 0.3s" in outage("odd")
+
+
+def test_a_host_that_fails_after_each_answer_is_lost_once(site, monkeypatch):
+    monkeypatch.setattr(host, "_SOONEST_RETRY_SECONDS", 0.01)
+    tries, states = site.folder / "tries", []
+    tries.touch()
+    site.reciting("odd", Run("k", STUCK, ""), Listed(), b"You have mail\n", then=f"echo >> {tries}")
+    hosts = Context(("odd:code",)).workspace.hosts
+    hosts.start(lambda: states.append(bool(hosts.by_name["odd"].heard.outage)), by_keys=False)
+    eventually(lambda: tries.stat().st_size > 3)
+    hosts.stop()
+    assert states == [False, True]
 
 
 def test_a_write_that_is_cut_off_does_not_claim_to_have_failed(site):

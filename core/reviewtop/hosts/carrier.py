@@ -27,9 +27,17 @@ _NOISE = re.compile(r"Warning: Permanently added|Disconnected from|Connection cl
 
 
 class Unreachable(ReviewtopError):
-    def __init__(self, host: str, reason: str, fix: str, is_denial: bool = False) -> None:
-        self.reason, self.fix, self.is_denial = one_line(reason, 300).rstrip("."), fix, is_denial
+    def __init__(self, host: str, reason: str, fix: str) -> None:
+        self.reason, self.fix = one_line(reason, 300).rstrip("."), fix
         super().__init__(f"{host} is unreachable: {self.reason}. {fix}")
+
+
+class Denied(Unreachable):
+    """The login was refused."""
+
+
+class Garbled(Unreachable):
+    """What came was not what a reviewtop would send."""
 
 
 class Carrier:
@@ -63,7 +71,7 @@ class Carrier:
 
     def senseless(self, what: str) -> Unreachable:
         fix = f"Check that {self._trial} works, and that nothing else writes to that login's output."
-        return Unreachable(self.host, f"it sent {what}", fix)
+        return Garbled(self.host, f"it sent {what}", fix)
 
     def incompatible(self, version: str = "") -> Unreachable:
         which = f"reviewtop {one_line(version, 30)} there" if version else "the reviewtop there is older, and"
@@ -94,7 +102,7 @@ class Carrier:
         if status == _SSH_FAILED and _DENIED.search(said):
             copy = shlex.join(("ssh-copy-id", self._login))
             fix = f"reviewtop asks for no password: give the host your key (`{copy}`), or `ssh-add` it."
-            return Unreachable(self.host, reason, fix, is_denial=True)
+            return Denied(self.host, reason, fix)
         if status == _SSH_FAILED and "Could not resolve hostname" in said:
             return Unreachable(
                 self.host, reason, "Check the name and the network. For a local folder, start with ./"

@@ -1,8 +1,8 @@
 """Listens to one host, and keeps what it last said or why it cannot be heard."""
 
 import time
-from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reviewtop.hosts.arrival import Arrival
-from reviewtop.hosts.carrier import Carrier, Unreachable
+from reviewtop.hosts.carrier import Carrier, Denied, Garbled, Unreachable
 from reviewtop.hosts.link import Link
 from reviewtop.hosts.messages import Acknowledge, Alive, Extras, List, Listed, Manner, Run, Wants
 from reviewtop.io.background import Loop
@@ -19,6 +19,7 @@ from reviewtop.model.times import system_clock
 from reviewtop.model.verdict import Finding
 
 MOST_RUNS = 20_000
+_BRIEF_SECONDS, _BRIEF_IF_GARBLED_SECONDS = 1.0, 10.0  # of a link's life after its first answer
 # A refused login is repeated more slowly as it goes on, since servers ban those who keep failing.
 _SOONEST_RETRY_SECONDS, _LATEST_RETRY_SECONDS, _LATEST_RETRY_IF_DENIED_SECONDS = 2.0, 5.0, 60.0
 
@@ -42,12 +43,13 @@ class Host:
         self.loop = Loop(f"Listening to {self.name}", self._listen)
         self.on_news: Callable[[], object] = lambda: None
         self._link: Link | None = None
+        self._probation_seconds = 0.0
 
     def ask(self, wants: Wants) -> Heard:
         """Once, over a link of its own."""
         try:
             with closing(Link(self.carrier)) as link:
-                return self._next_list(link, self._order(link, wants), Heard())[0]
+                return next(self._lists(link, self._order(link, wants)))[0]
         except Unreachable as outage:
             return Heard(outage=outage)
 
@@ -67,13 +69,9 @@ class Host:
     def _listen(self) -> float:
         try:
             with closing(Link(self.carrier)) as link:
-                self._link, heard = link, Heard()
-                order = self._order(link, None)
-                while not self.loop.stopped:
-                    heard, only_older = self._next_list(link, order, heard)
-                    self.heard = heard
-                    if not only_older:
-                        self.on_news()
+                self._link = link
+                if not self.loop.stopped:
+                    self._follow(link)
         except Unreachable as outage:
             return self._lost(outage)
         except Exception as error:  # a fault of ours must not leave its runs looking calm either
@@ -81,6 +79,26 @@ class Host:
         finally:
             self._link = None
         return 0
+
+    def _follow(self, link: Link) -> None:
+        """After a link that failed soon, the next must outlast it before it counts. Or a host that fails
+        in the same way after each answer would alert every few seconds."""
+        began = None
+        try:
+            for heard, only_older in self._lists(link, self._order(link, None)):
+                began = began or time.monotonic()
+                if time.monotonic() - began >= self._probation_seconds:
+                    before, self.heard = self.heard, heard
+                    if before.outage or not only_older:
+                        self.on_news()
+        except Unreachable as outage:
+            if began:
+                lasted = time.monotonic() - began
+                is_brief = lasted < (
+                    _BRIEF_IF_GARBLED_SECONDS if isinstance(outage, Garbled) else _BRIEF_SECONDS
+                )
+                self._probation_seconds = lasted + 2 if is_brief else 0
+            raise
 
     def _lost(self, outage: Unreachable) -> float:
         if self.loop.stopped:
@@ -91,7 +109,7 @@ class Host:
         if str(outage) != str(self.heard.outage):
             self.heard = Heard(self.heard.runs, searched=self.heard.searched, outage=outage, since=since)
             self.on_news()
-        latest = _LATEST_RETRY_IF_DENIED_SECONDS if outage.is_denial else _LATEST_RETRY_SECONDS
+        latest = _LATEST_RETRY_IF_DENIED_SECONDS if isinstance(outage, Denied) else _LATEST_RETRY_SECONDS
         return min(max(_SOONEST_RETRY_SECONDS, (time.time() - since.timestamp()) / 10), latest)
 
     def _order(self, link: Link, once: Wants | None) -> List:
@@ -103,25 +121,28 @@ class Host:
         link.send(order := List(self.name, self.paths, manner, once))
         return order
 
-    def _next_list(self, link: Link, order: List, before: Heard) -> tuple[Heard, bool]:
+    def _lists(self, link: Link, order: List) -> Iterator[tuple[Heard, bool]]:
+        """Each whole list, again at each sign of life, and whether only its ages have changed."""
+        heard: Heard | None = None
         changed: dict[str, Run] = {}
         while True:
             message = link.receive()
-            if isinstance(message, Alive):
-                continue
             arrival = Arrival(self.name) if order.manner.now else Arrival(self.name, link.clock_lag)
             try:
                 if isinstance(message, Listed):
-                    return _with(before, changed, message, arrival), message.only_older
-                if not isinstance(message, Run):
+                    heard, changed = _with(heard or Heard(), changed, message, arrival), {}
+                elif isinstance(message, Run):
+                    changed[message.key] = _arrived(message, arrival)
+                elif not isinstance(message, Alive):
                     raise ValueError(f"{type(message).__name__} in a list of runs")
-                changed[message.key] = _arrived(message, arrival)
             except (ValueError, TypeError, OverflowError, RecursionError) as error:
                 raise self.carrier.senseless(
                     f"a line that makes no sense: {one_line(str(error), 80)}"
                 ) from error
-            if len(changed) > MOST_RUNS or len(before.runs) > MOST_RUNS:
+            if len(changed) > MOST_RUNS or (heard and len(heard.runs) > MOST_RUNS):
                 raise self.carrier.senseless(f"over {MOST_RUNS:,} runs")
+            if heard and not isinstance(message, Run):
+                yield heard, message.only_older if isinstance(message, Listed) else True
 
 
 def _arrived(run: Run, arrival: Arrival) -> Run:
@@ -137,7 +158,6 @@ def _arrived(run: Run, arrival: Arrival) -> Run:
 def _with(before: Heard, changed: dict[str, Run], listed: Listed, arrival: Arrival) -> Heard:
     runs = {**before.runs, **changed}
     for key in listed.removed:
-        with suppress(KeyError):
-            del runs[key]
+        runs.pop(key, None)
     searched = tuple(Path(f"{arrival.host}:{one_line(path, 400)}") for path in listed.searched)
     return Heard(runs, tuple(map(arrival.problem, listed.problems)), searched)

@@ -52,6 +52,7 @@ class Link:
             self._poll.register(pipe, select.POLLIN)
         self._guard = threading.Lock()
         self._unsent, self._unfinished, self._lines = bytearray(), bytearray(), deque[bytes]()
+        self._lags = deque[timedelta](maxlen=8)
         self._said = self._banner = b""
         self._banner_bytes, self._hears_errors = 0, True
         self._heard_at = self._spoke_at = time.monotonic()
@@ -114,7 +115,10 @@ class Link:
         self._out.close()
         self._errors.close()
 
-    def _note_lag(self, lag: timedelta) -> None:
+    def _note_lag(self, seen: timedelta) -> None:
+        """A line that was held up makes the lag look longer, and never shorter."""
+        self._lags.append(seen)
+        lag = min(self._lags)
         if abs(lag) < _SAME_CLOCK:
             self.clock_lag = timedelta()
         elif abs(lag - self.clock_lag) >= _SAME_CLOCK:

@@ -147,7 +147,7 @@ class Hosts:
                 listed |= {run.summary.id: (run.summary, run) for run in heard.runs.values()}
                 self._marks.set(f"{name}:", "acknowledged", "")  # so that its next outage is news
                 continue
-            row = host_summary(name, heard, now)
+            row = host_summary(self.by_name[name], heard, now)
             rows = (row, *(out_of_sight(run.summary, row) for run in heard.runs.values()))
             listed |= {run.id: (run, None) for run in rows}
             self._valid_until = min(self._valid_until, row.valid_until)

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from reviewtop.hosts.host import Heard
+from reviewtop.hosts.host import Heard, Host
 from reviewtop.hosts.messages import Extras, Wants
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.documents import Json
 from reviewtop.model.errors import ReviewtopError, UsageError
 from reviewtop.model.prose import Sections
 from reviewtop.model.summary import HOST, RunSummary
+from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST, MINUTE, span
 from reviewtop.model.verdict import (
     HOST_UNREACHABLE,
@@ -30,10 +31,11 @@ _RULE = "A host that fails, or is silent for 15 s, is unknown, and so are its ru
 _CONNECTING = Conclusion(Attention.UNKNOWN, READING_GIT, "Connecting…", "Wait a moment.")
 
 
-def host_summary(name: str, heard: Heard, now: datetime) -> RunSummary:
+def host_summary(host: Host, heard: Heard, now: datetime) -> RunSummary:
     """The row of a host that has not answered yet, or has failed."""
+    name, path = host.name, Path(one_line(host.paths[0], 400) or "~")
     row = RunSummary(
-        id=f"{name}:", host=name, kind=HOST, name=name, project=Path(), path=Path(), conclusion=_CONNECTING
+        id=f"{name}:", host=name, kind=HOST, name=name, project=path, path=path, conclusion=_CONNECTING
     )
     if not (outage := heard.outage):
         return row
