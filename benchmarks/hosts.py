@@ -17,6 +17,7 @@ from terminal import Terminal
 from trial import NotMeasured, Trial
 
 _HOSTS, _RUNS = 20, 100
+_IDLE_HOST = 0.025  # of a core
 _NOISE = 1.1  # two medians of the same start differ by this much
 
 
@@ -69,8 +70,8 @@ def many_hosts(trial: Trial) -> list[Row]:
             _HOSTS * 15
         )  # they share this machine's cores, and each reads its runs for the first time
         dashboard.wait(whole)
-        for _ in range(2):
-            settle(dashboard.pid, quiet_seconds=3)
+        _settle_hosts(trial)
+        settle(dashboard.pid, quiet_seconds=3)
         lost, started, before = dashboard.expect("unknown"), time.monotonic(), cpu_seconds(dashboard.pid)
         time.sleep(seconds)
         share = (cpu_seconds(dashboard.pid) - before) / (time.monotonic() - started)
@@ -90,6 +91,17 @@ def many_hosts(trial: Trial) -> list[Row]:
             share <= 0.02 and memory <= 100 * MB,
         )
     ]
+
+
+def _settle_hosts(trial: Trial) -> None:
+    """They go on to audit and journal their runs, and each result is news here."""
+    pids = [int(file.read_text().split()[-1]) for file in trial.folder.glob("*/pids")]
+    for _ in range(100):
+        before = sum(map(cpu_seconds, pids))
+        time.sleep(5)
+        if sum(map(cpu_seconds, pids)) - before < 5 * _IDLE_HOST * len(pids):
+            return
+    raise NotMeasured("the hosts never came to rest")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Provides the runs of every host that the paths name. No host waits for another."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
@@ -27,6 +28,7 @@ from reviewtop.runs.reading import blank_run
 
 # A long list is slow to sort and draw, and in one there is always some age that has just gone up.
 _LONG_LIST, _AGES_SECONDS = 100, 15.0
+_BURST_SECONDS = 0.2  # news that follows other news this closely waits for the next look, a second at most
 _EXTRAS_SECONDS = 30.0  # for which one answer serves a digest or a document
 _ENDING_SECONDS = 0.5
 
@@ -57,7 +59,7 @@ class Hosts:
         self._heard: list[Heard] = []
         self._answers: dict[tuple[str, Wants], tuple[float, Heard]] = {}
         self._has_news, self._marks_seen = True, marks.revision
-        self._ages_at, self._valid_until = 0.0, LATEST
+        self._listed_at, self._valid_until = 0.0, LATEST
 
     def start(self, wake: Callable[[], object], by_keys: bool) -> None:
         def on_news() -> None:
@@ -118,11 +120,13 @@ class Hosts:
         """Each host looks at its own files."""
 
     def summaries(self, now: datetime) -> tuple[RunSummary, ...]:
-        takes_ages = len(self._summaries) <= _LONG_LIST or time.monotonic() >= self._ages_at
-        has_news, self._has_news = self._has_news or self._marks_seen != self._marks.revision, False
+        rested = time.monotonic() - self._listed_at if len(self._summaries) > _LONG_LIST else math.inf
+        takes_ages, has_news = rested >= _AGES_SECONDS, self._marks_seen != self._marks.revision
+        if self._has_news and rested >= _BURST_SECONDS:
+            self._has_news, has_news = False, True
         heard = [host.heard for host in self.by_name.values()]
         if has_news or now >= self._valid_until or (takes_ages and heard != self._heard):
-            self._heard, self._ages_at = heard, time.monotonic() + _AGES_SECONDS
+            self._heard, self._listed_at = heard, time.monotonic()
             self._list(now)
             self._marks_seen = self._marks.revision
         wanted, shown = self._listed.get(self.wanted or ""), self.opened.get(self.wanted or "")
