@@ -14,7 +14,7 @@ test-lowest: .venv-lowest/installed
 	.venv-lowest/bin/pytest -n auto --ignore tests/dashboard/test_snapshots.py
 
 test-agents: .venv/installed-dev
-	$(BIN)/python -m tests.real_agents $(if $(PLUGIN),--plugin-dir="$(PLUGIN)") $(if $(RALPH_LOOP),--ralph-loop="$(RALPH_LOOP)") $(ARGS)
+	$(BIN)/python -m tests.real_agents $(if $(PLUGIN),--plugin-dir="$(PLUGIN)") $(if $(RALPH_LOOP),--ralph-loop="$(RALPH_LOOP)") $(if $(SUPERPOWERS),--superpowers="$(SUPERPOWERS)") $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -29,6 +29,13 @@ def loop_file(iteration, limit=20, promise='"CHARTED"', session="", started="202
     return f'---\nactive: true\n{keys}\nstarted_at: "{started}"\n---\n\nChart the coast\n'
 
 
+def ledger(done):
+    return f"# SDD ledger — plan: {_PLAN}\n" + "".join(
+        f"Task {n + 1}: complete (review clean)\n" for n in range(done)
+    )
+
+
+_PLAN = "docs/superpowers/plans/2026-03-02-survey.md"
 _STATE = "specs/coast/.ralph-state.json"
 SAMPLES = {
     "ralph": Sample(
@@ -43,6 +50,14 @@ SAMPLES = {
         "checked 1.1 Sound the bay",
         passing=(_STATE,),
         obeys=True,
+    ),
+    "superpowers": Sample(
+        "2026-03-02-survey",
+        ".superpowers/sdd/2026-03-02-survey/progress.md",
+        (ledger(0), ledger(1), ledger(2)),
+        {_PLAN: "### Task 1: Sound the bay\n\n### Task 2: Draw the shore\n"},
+        "1/2 tasks",
+        "checked 1 Sound the bay",
     ),
     "openspec": Sample(
         "add-coast",

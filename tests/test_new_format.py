@@ -118,7 +118,7 @@ def test_a_format_that_fails_to_search_spoils_no_other(project, monkeypatch):
 async def test_the_dashboard_shows_it_and_follows_it(project):
     async with watching(project, 6) as pilot:
         await shows(pilot, "", "checklist in .work/search", "Executor: ACTIVE", "Tasks: 1 open", "4 Pace")
-        assert not {"Bootstrap", "Signal", "Gate"} & set(screen_text(pilot.app).split())
+        assert not {"Signal", "Gate"} & set(screen_text(pilot.app).split())
         for presses, words in {
             "w": "Why? search",
             "v": "Task 2 Rank",

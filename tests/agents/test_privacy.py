@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -10,6 +11,7 @@ from reviewtop.journal.store import Journal
 from reviewtop.watch.recorder import Recorder
 from tests.scenario import at, record
 from tests.stage import drives, play, screen_text, sees, watching
+from tests.superpowers.run import Run
 from tests.writers.codex import CodexSession
 
 SECRET = "sk-planted-0123456789"
@@ -42,6 +44,17 @@ def claude_cannot_be_read(begin):
     chat.pid_file.write_text(f"{{{SECRET}")
 
 
+def superpowers_reviewer_waits(begin):
+    claude = begin().prompt(0, SECRET)
+    shutil.rmtree(claude.project / "specs")
+    plan = Run(claude.project).files.plan
+    claude.use(0, "Skill", skill="superpowers:subagent-driven-development", args=f"{SECRET}.md {SECRET}")
+    claude.use(0, "Bash", command=f"scripts/task-brief {plan} 1 {SECRET}")
+    claude.delegate(0, SECRET, SECRET, description=f"Implement Task {SECRET}").finish(0)
+    reviewer = claude.delegate(0, SECRET, SECRET, description=f"Review {SECRET} Task 1: {SECRET}")
+    reviewer.ask_permission(1, "Bash", command=COMMAND)
+
+
 def codex_waits(codex, spawn):
     codex.prompt(0, f"$ralph-specum implement {SECRET}", approval_policy=SECRET).fail(0, SECRET)
     codex = codex.revert(0, "second").hold(spawn).prompt(0, SECRET).patch(0, SECRET).output(0, SECRET)
@@ -57,6 +70,7 @@ def codex_waits(codex, spawn):
         (claude_waits, "Executor: WAITING", "waiting_for_you"),
         (claude_goes_through_it_all, "Waiting to be woken", "working"),
         (claude_cannot_be_read, "Executor: WAITING", "waiting_for_you"),
+        (superpowers_reviewer_waits, "Reviewer asks to run Bash", "waiting_for_you"),
         (codex_waits, "Executor: WAITING", "waiting_for_you"),
     ],
 )
@@ -67,6 +81,8 @@ async def test_a_planted_secret_reaches_nothing_and_nothing_else_is_opened(
         story(CodexSession(config_dir / "codex", scenario.root), spawn)
     else:
         story(new_claude)
+    if not scenario.folder.exists():
+        scenario.folder = scenario.root
     for name in ("claude/.credentials.json", "claude/sessions/1.key", "codex/auth.json"):
         (config_dir / name).parent.mkdir(parents=True, exist_ok=True)
         os.mkfifo(config_dir / name)  # opening one would hang

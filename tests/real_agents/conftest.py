@@ -16,6 +16,7 @@ def pytest_addoption(parser):
     stand_in = Path(__file__).parent / "stand_in"
     parser.addoption("--plugin-dir", type=Path, default=stand_in, help="the plugin that Claude Code loads")
     parser.addoption("--ralph-loop", type=Path, help="the ralph-loop plugin, for its own scenes")
+    parser.addoption("--superpowers", type=Path, help="the superpowers plugin, for its own scenes")
 
 
 def pytest_configure(config):

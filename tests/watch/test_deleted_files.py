@@ -73,6 +73,7 @@ def test_it_stays_listed_as_its_last_files_had_it(project, ledger, cause, done):
         ("history", "checked 2 Rank them"),
         ("why --task 1", "Do task 1"),
         ("report", "Finished: 2 tasks"),
+        ("audit", "Rank them"),
     ],
 )
 def test_commands_still_tell_of_it(project, command, said):

@@ -190,14 +190,17 @@ class ClaudeSession(Transcript):
         self.call(minute, "AskUserQuestion", questions=[{"question": "RSS or Atom?"}])
         return self.status("waiting", waiting_for)
 
-    def delegate(self, minute, prompt, agent="ralphharness:spec-executor", inside="."):
+    def delegate(self, minute, prompt, agent="ralphharness:spec-executor", inside=".", description=""):
         """Returns the subagent. In the newer style the session's own turn ends at once."""
-        self.call(minute, "Agent", subagent_type=agent, prompt=prompt)
+        self.call(minute, "Agent", subagent_type=agent, description=description, prompt=prompt)
         if self.newer:
             self.result(minute, "launched", status="async_launched").reply(minute)
             self.system(minute, "turn_duration", pendingBackgroundAgentCount=1)
         self._subagents += 1
-        return Subagent(self, f"a{self._subagents}", inside).prompt(minute, prompt)
+        subagent = Subagent(self, f"a{self._subagents}", inside).prompt(minute, prompt)
+        about = {"agentType": agent, "description": description}
+        subagent.path.with_suffix(".meta.json").write_text(json.dumps(about))
+        return subagent
 
     def end_turn(self, minute, status="idle", hook_said=None):
         self.reply(minute)

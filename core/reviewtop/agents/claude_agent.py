@@ -12,6 +12,8 @@ from reviewtop.agents.processes import Life
 from reviewtop.model.agents import Agent, AgentState, Reason, Role
 from reviewtop.model.times import EARLIEST
 
+_IN_TURN = (AgentState.WORKING, AgentState.WAITING, AgentState.RETRYING)
+
 
 def pid_file_of(lineage: Lineage) -> PidFile | None:
     return lineage[0].file or next((session.file for session in lineage if is_stale(session)), None)
@@ -59,6 +61,9 @@ def claude_agent(lineage: Lineage, look: Look) -> Agent:
     last_event = max(filter(None, (*recorded, went_to_work(file, look)))) if recorded else None
     folders = folders_of(lineage)
     files = [each for each in (file, *(each.last_file for each in lineage)) if each]
+    jobs = standing_jobs(
+        [*((each.id, each.notes.jobs) for each in lineage), *((session.id, s.jobs) for s in subagents)]
+    )
     return Agent(
         program="claude",
         session=session.id,
@@ -82,9 +87,8 @@ def claude_agent(lineage: Lineage, look: Look) -> Agent:
         role_evidence=part.evidence,
         role_guessed=part.guessed,
         plugin=next((notes.plugin for notes in everyone if notes.plugin), ""),
-        jobs=standing_jobs(
-            [*((each.id, each.notes.jobs) for each in lineage), *((session.id, s.jobs) for s in subagents)]
-        ),
+        jobs=jobs,
+        delegate=session.delegate if jobs and found.state in _IN_TURN and not found.wakes_at else None,
         clues=tuple(
             clue for notes in (main, *subagents[:1], *everyone[1 : len(lineage)]) for clue in notes.clues
         ),

@@ -190,7 +190,8 @@ class ClaudeNotes(Notes):
             )
             return
         plugin, _, command = words(record.get("attributionSkill")).partition(":")
-        self._ran_command(plugin, command, None)
+        # A subagent's replies credit the skill of whoever sent it out, which says nothing new of that job.
+        self._ran_command(plugin, command, None, hires=not record.get("isSidechain"))
         for block in blocks:
             if isinstance(text := block.get("text"), str):
                 self.jobs.replied(text)
@@ -210,6 +211,7 @@ class ClaudeNotes(Notes):
     def _used(self, tool: str, given: Record) -> None:
         if tool in ("Agent", "Task"):
             self._told(ClueKind.DELEGATION, words(given.get("prompt")))
+            self.jobs.delegated(words(given.get("prompt")))
             self._delegated_to(words(given.get("subagent_type")))
         elif tool == "Skill":
             plugin, _, command = words(given.get("skill")).lstrip("/").partition(":")

@@ -8,16 +8,19 @@ from itertools import islice
 from pathlib import Path
 
 from reviewtop.agents import processes
-from reviewtop.agents.claude_notes import ClaudeNotes
+from reviewtop.agents.claude_notes import ClaudeNotes, Last
 from reviewtop.agents.claude_pids import PidFile, PidFiles
+from reviewtop.agents.delegates import delegate_in, description_of
 from reviewtop.agents.folders import newest_files, real_folder
 from reviewtop.agents.look import Look, Unseen
 from reviewtop.agents.processes import Life
 from reviewtop.agents.tail import Tail
 from reviewtop.io.files import Stamp, stamp
-from reviewtop.model.agents import Clues
+from reviewtop.model.agents import Clues, Delegate
+from reviewtop.model.times import EARLIEST
 
 _MOST_SUBAGENTS = 12
+_IN_TURN = (Last.MID_TURN, Last.RETRY)
 _LONGEST_FOLDER_NAME = 200
 _FIRST_WITH_PID_FILES = (2, 1, 126)  # the oldest known to write one
 
@@ -25,6 +28,8 @@ _FIRST_WITH_PID_FILES = (2, 1, 126)  # the oldest known to write one
 class ClaudeSession:
     def __init__(self, path: Path, clues: Sequence[Clues], pid_files: PidFiles) -> None:
         self._new_notes = partial(ClaudeNotes, clues)
+        self._clues = clues
+        self._delegates: dict[str, Delegate | None] = {}  # by transcript
         self.id = path.stem
         self.main = Tail(path, self._new_notes)
         self.subagents: dict[str, Tail[ClaudeNotes]] = {}
@@ -63,6 +68,20 @@ class ClaudeSession:
             }
         for tail in self.subagents.values():
             tail.refresh()
+
+    @property
+    def delegate(self) -> Delegate | None:
+        """The one last heard from that is in a turn, unless it was cut off and another has begun since."""
+        working = {
+            p: tail.notes.last_event for p, tail in self.subagents.items() if tail.notes.last in _IN_TURN
+        }
+        path = max(working, key=lambda path: working[path] or EARLIEST, default="")
+        later = (tail.notes for tail in self.subagents.values() if tail.notes.first_event)
+        if not path or any((notes.first_event or EARLIEST) > (working[path] or EARLIEST) for notes in later):
+            return None
+        if path not in self._delegates and (description := description_of(path)) is not None:
+            self._delegates[path] = delegate_in(description, self._clues)
+        return self._delegates.get(path)
 
     def life(self, file: PidFile | None, look: Look) -> Life:
         """Exiting, or closing the terminal, removes its pid file. So may a sandbox."""

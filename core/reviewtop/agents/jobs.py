@@ -59,7 +59,9 @@ class Jobs:
         """`path` may be a whole shell command, unless it `writes`."""
         for format, hiring in self._known if path else ():
             job, names = self.by_format.get(format), _names(hiring.run, path)
-            if names and ticks and hiring.ticked and hiring.ticked in path:
+            if hiring.keeps:
+                self._leads(format, hiring.keeps, f"> {path}" if writes else path, ClueKind.WRITE)
+            elif names and ticks and hiring.ticked and hiring.ticked in path:
                 ticked = Job(format=format, runs=(names[-1],), sure=1, settled=True)
                 if job and job.tie == ClueKind.COMMAND and (not job.sure or names[-1] in job.runs):
                     self._take(ticked, ClueKind.COMMAND, job.evidence)
@@ -74,7 +76,19 @@ class Jobs:
                     job, laps=(*job.laps[:-1], replace(job.laps[-1], files=files))
                 )
 
+    def delegated(self, prompt: str) -> None:
+        for format, hiring in self._known:
+            self._leads(format, hiring.hands_out, prompt, ClueKind.DELEGATION)
+
+    def _leads(self, format: str, pattern: str, text: str, tie: ClueKind, settles: bool = True) -> None:
+        if pattern and (names := _names(re.compile(pattern), text)):
+            job = Job(format=format, runs=(names[-1],), sure=1, settled=settles)
+            self._take(job, tie, "it leads the run")
+
     def ran_shell(self, command: str) -> None:
+        for format, hiring in self._known:
+            if not ((job := self.by_format.get(format)) and job.settled and not job.ending):
+                self._leads(format, hiring.scripts, command, ClueKind.COMMAND, settles=False)
         self.touched(command, ticks=bool(_CHECKED.search(command) and _EDITS_IN_PLACE.search(command)))
 
     def was_busy(self) -> None:

@@ -115,8 +115,9 @@ class Notes:
         if len(alike := [key for key in self._clues if key[0] is kind]) > _MOST_CLUES_OF_A_KIND:
             del self._clues[alike[0]]
 
-    def _ran_command(self, plugin: str, command: str, arguments: str | None) -> None:
-        self.jobs.ran(f"{plugin}:{command}" if command else plugin, arguments)
+    def _ran_command(self, plugin: str, command: str, arguments: str | None, hires: bool = True) -> None:
+        if hires:
+            self.jobs.ran(f"{plugin}:{command}" if command else plugin, arguments)
         if not any(plugin.startswith(clues.plugin) and command in clues.commands for clues in self._known):
             return
         self.plugin, self.drives = tool_name(plugin), f"it ran the {command} command"

@@ -7,10 +7,11 @@ from reviewtop.formats.plans.openspec import OpenSpec
 from reviewtop.formats.plans.spec_kit import SpecKit
 from reviewtop.formats.ralph.format import Ralph
 from reviewtop.formats.ralph_loop.format import RalphLoop
+from reviewtop.formats.superpowers.format import Superpowers
 from reviewtop.runs.format import Format
 
 # A folder that several of them find belongs to the first.
-FORMATS: list[Format[Any]] = [OpenSpec(), Kiro(), SpecKit(), Ralph(), RalphLoop()]
+FORMATS: list[Format[Any]] = [Superpowers(), OpenSpec(), Kiro(), SpecKit(), Ralph(), RalphLoop()]
 
 
 def harness_names() -> list[str]:

@@ -67,7 +67,7 @@ class SourceFiles:
         in for it."""
         if not ref.line:
             return Excerpt(ref, ())
-        lines, opening = self._read(ref.file), ref.excerpt.strip().rstrip("…")[:100]
+        lines, opening = self.lines(ref.file), ref.excerpt.strip().rstrip("…")[:100]
         if ref.line > len(lines) or opening not in clean(lines[ref.line - 1][:_LONGEST_LINE]):
             note = "as read then; the file has changed since" if self._past is None else "as read then"
             return Excerpt(ref, (SourceLine(ref.line, ref.excerpt, True),), note)
@@ -85,7 +85,7 @@ class SourceFiles:
         """A record's text below its first line."""
         return "\n".join(line.text for line in self.excerpt(ref, context=0).lines[1:])
 
-    def _read(self, file: str) -> list[str]:
+    def lines(self, file: str) -> list[str]:
         if file not in self._lines:
             try:
                 data = read_bytes(file) if self._past is None else self._past.get(file)

@@ -99,6 +99,13 @@ class Clues(Struct, frozen=True, kw_only=True):
     hiring: Hiring | None = None
 
 
+class Delegate(Struct, frozen=True):
+    """The subagent that a session has at work."""
+
+    role: str  # its format's word, such as implementer
+    task: str = ""
+
+
 class Agent(Struct, frozen=True, kw_only=True):
     program: Program
     session: str
@@ -128,6 +135,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     tie: str = ""  # what ties it to the run that it is shown with
     tie_guessed: bool = False
     task_index: int | None = None
+    delegate: Delegate | None = None
 
     @property
     def inferred(self) -> bool:

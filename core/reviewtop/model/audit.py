@@ -18,6 +18,7 @@ class Doubt(Struct, frozen=True):
     task: str | None  # None if it is about the run as a whole
     message: str
     commit: str | None = None
+    ref: Ref | None = None  # where it is written, if that is not in its task
 
 
 class Inspection(Struct, frozen=True):
@@ -110,6 +111,10 @@ class Item(Struct, frozen=True, kw_only=True):
     @property
     def is_flagged(self) -> bool:
         return bool(self.objection or self.doubts)
+
+    @property
+    def has_criteria(self) -> bool:
+        return any(part.is_criterion for part in self.asked)
 
     @property
     def own_changes(self) -> list[Change]:

@@ -1,11 +1,15 @@
 """Commits, the files that they change, and a branch of them."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
 
 from reviewtop.model.text import one_line, plural
+
+# A commit's id among words. The base of a range is not part of it.
+CITED = re.compile(r"(?<![\w-])[0-9a-f]{7,40}(?![\w-]|\.\.\.?\w)")
 
 
 class Commit(Struct, frozen=True, gc=False):

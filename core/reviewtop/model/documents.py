@@ -25,6 +25,7 @@ def agent_json(agent: Agent) -> Json:
         "pid": agent.pid,
         "pane": agent.pane,
         "inferred": agent.inferred,
+        "subagent": agent.delegate and {"role": agent.delegate.role, "task": agent.delegate.task or None},
     }
 
 

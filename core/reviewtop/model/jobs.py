@@ -18,6 +18,14 @@ class Hiring(Struct, frozen=True, kw_only=True):
     claim: re.Pattern[str] | None = None  # in a reply: the words by which it says that it has finished
     # What a stop hook prints, or a command is called, when the run ends; and the format's word for that.
     endings: tuple[tuple[str, str], ...] = ()
+    # For a run that one session leads, and its subagents only read. These patterns find the run's name in
+    # what the leader alone does, the surest first: a write, as `> PATH`; a subagent's task; a shell command.
+    keeps: str = ""
+    hands_out: str = ""
+    scripts: str = ""
+    roams: bool = False  # it may work in a worktree from a session in the main checkout
+    # A subagent's role, with a pattern for its description that may find its task. The first that fits.
+    delegates: tuple[tuple[str, str], ...] = ()
 
 
 class Lap(Struct, frozen=True):

@@ -47,7 +47,7 @@ class AuditMarkdown:
         if item.objection:
             yield f"- **Objection:** {self._text(item.objection)}"
         yield from (f"- **In doubt:** {self._text(doubt.message)}" for doubt in item.doubts)
-        yield from (line for part in item.asked for line in self._asked(part))
+        yield from (line for part in item.asked for line in self._asked(part, item.has_criteria))
         for label, words in item.notes:
             yield f"- **{self._text(label or 'Note')}:** {self._text(words)}"
         yield from map(self._verdict, item.verdicts)
@@ -61,8 +61,8 @@ class AuditMarkdown:
             yield f"- {diff_summary(item.files)}"
             yield from (f"  - {file}" for file in _largest(item.files, _MOST_BRANCH_FILES))
 
-    def _asked(self, part: Asked) -> Iterator[str]:
-        if part.is_criterion or part.was_reworded:
+    def _asked(self, part: Asked, has_criteria: bool) -> Iterator[str]:
+        if part.is_criterion or part.was_reworded or (part.label == "Do" and not has_criteria):
             yield f"- **{part.label}:** {self._diff(part.first, part.at_tick)}"
         if part.changed_after_its_tick:
             yield f"  - After its tick: {self._diff(part.at_tick, part.now)}"

@@ -122,8 +122,7 @@ class Case(Struct, frozen=True):
     @property
     def extent(self) -> str:
         """How far it has come, in a word or two."""
-        tasks = self.facts.tasks
-        return f"{tasks.done}/{tasks.total} tasks" if tasks.total else ""
+        return self.facts.tasks.extent
 
     @property
     def position(self) -> str:
@@ -133,6 +132,11 @@ class Case(Struct, frozen=True):
     @property
     def shown_as(self) -> str:
         """Its harness's name on screen, if that is another."""
+        return ""
+
+    @property
+    def outstanding(self) -> str:
+        """What is left of it, where its next open task would mislead."""
         return ""
 
     @property
@@ -177,6 +181,10 @@ class Case(Struct, frozen=True):
     def log_line(self) -> str:
         """What its protocol has an agent log at this point, for the journal."""
         return ""
+
+    def to_let_go(self, task: str) -> str:
+        """Completes "Decide, then ..."."""
+        return f"release it ({self.how.to_release(task)})"
 
     def why_it_is_yours(self, task: str) -> str:
         """Completes "Your move: ...", if that task's dispute waits for a person."""

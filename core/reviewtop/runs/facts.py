@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from reviewtop.model.audit import Doubt
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Ref
 from reviewtop.runs.files import RunFiles
@@ -13,6 +15,7 @@ from reviewtop.runs.tasks import Task, TaskList, TaskNames
 
 OBJECTIONS = ("FAIL", "WARNING")
 LIFTING = ("PASS", "RESOLVED")
+CLOSED = "CLOSED"  # no reviewer's verdict: whoever leads the run ended the dispute without one
 
 
 class Review(Struct, frozen=True, gc=False):
@@ -108,6 +111,14 @@ class Blocker(Struct, frozen=True):
         return False
 
 
+class Span(NamedTuple):
+    """The commits that a run's own files give to a task: those after `base` up to `head`, or `head` alone."""
+
+    task: str
+    base: str
+    head: str
+
+
 class Facts(Struct, frozen=True, kw_only=True, dict=True):
     """A format with data of its own subclasses it."""
 
@@ -123,6 +134,8 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     blockers: tuple[Blocker, ...] = ()  # the most serious first
     leftovers: tuple[Blocker, ...] = ()  # what a finished run never released; they block nothing
     resume: str = "by telling it to go on"  # completes "Resume it ..."
+    doubts: tuple[Doubt, ...] = ()  # that its files own up to. They count among the audit's
+    spans: tuple[Span, ...] = ()
 
     @property
     def complete(self) -> bool:

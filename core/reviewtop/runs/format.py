@@ -98,6 +98,8 @@ class Format(ABC, Generic[AnyCase]):
         then = RunFiles(files.location, {**files.values, files.location.ticks: value})
         return self.facts(then, (), DEFAULTS).tasks
 
+    # Whether the file of its ticks is a log, and no list of tasks, even while no other file words them.
+    ticks_apart: ClassVar[bool] = False
     reviews_role: ClassVar[str] = ""  # of the file that holds its reviews, if one does
 
     def reviews_in(self, value: Any, files: RunFiles) -> Sequence[Review]:
@@ -137,6 +139,10 @@ class Format(ABC, Generic[AnyCase]):
         from reviewtop.runs.history.story import Story, review_events
 
         return Story([list(review_events(case))])
+
+    def remarks(self, case: AnyCase, task: str) -> Iterable[tuple[str, str]]:
+        """For the audit: what its agents wrote of a task outside the task itself, each with a label."""
+        return ()
 
     def output(self, case: AnyCase) -> "SpecOutput":
         from reviewtop.runs.output import SpecOutput

@@ -71,6 +71,11 @@ class TaskList(Struct, frozen=True):
     unrecognised: bool = False  # it has text, and no task
 
     @property
+    def open_ended(self) -> bool:
+        """There may be more than these, so it cannot be known to have finished."""
+        return False
+
+    @property
     def total(self) -> int:
         return len(self.tasks)
 
@@ -80,7 +85,15 @@ class TaskList(Struct, frozen=True):
 
     @property
     def finished(self) -> bool:
-        return bool(self.tasks) and not self.first_open
+        return bool(self.tasks) and not self.first_open and not self.open_ended
+
+    @property
+    def count(self) -> str:
+        return f"{self.done}/{'?' if self.open_ended else self.total}"
+
+    @property
+    def extent(self) -> str:
+        return f"{self.count} tasks" if self.total else ""
 
     @property
     def only_checklist_left(self) -> bool:

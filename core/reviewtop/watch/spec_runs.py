@@ -61,6 +61,7 @@ class SpecRuns:
         self._shared: dict[Path, Shared] = {}
         self._roots: dict[Path, list[Path]] = {}
         self._posts: dict[Path, list[Post]] = {}
+        self._main_checkouts: dict[Path, Path] = {}  # by worktree, where its runs' sessions may be
         self._runs: dict[str, TrackedRun] = {}
         self._families: list[list[TrackedRun]] = []  # each of one format and project
         self._by_folder: dict[Path, list[TrackedRun]] = {}
@@ -112,6 +113,12 @@ class SpecRuns:
             p.root: [r for _, found in p.found for r in found.roots] for p in projects if p.locations
         }
         self._posts = {project.root: list(_posts(project)) for project in projects}
+        self._main_checkouts = {
+            p.root: main
+            for p in projects
+            if p.repository and any(post.roams for post in self._posts[p.root])
+            if (main := p.repository.common_dir.parent) != p.root and p.repository.common_dir.name == ".git"
+        }
         runs: dict[str, TrackedRun] = {}
         audited = None if self.audits else False
         self._families, self._by_folder = [], defaultdict(list)
@@ -161,7 +168,9 @@ class SpecRuns:
         if sleeps != self._journal.sleeps:
             self._journal.sleeps = sleeps
             self._outdate(self._awake)
-        self._roster.refresh(self._roots, now, thorough, sleeps)
+        self._roster.refresh(
+            dict.fromkeys((*self._roots, *self._main_checkouts.values())), now, thorough, sleeps
+        )
         for project, roots in self._roots.items():
             shared = self._shared[project]
             if changed := shared.agents.update(
@@ -170,6 +179,7 @@ class SpecRuns:
                 roots,
                 self._perishable_folders,
                 self._posts[project],
+                self._roster.agents[main] if (main := self._main_checkouts.get(project)) else (),
             ):
                 own = (run for run in self._runs.values() if run.shared is shared)
                 self._outdate(
@@ -291,9 +301,8 @@ class SpecRuns:
 def _posts(project: Project) -> Iterator[Post]:
     for format, found in project.found:
         for location, place in found.runs if (hiring := format.clues.hiring) else ():
-            yield Post(
-                format.name, location.folder, bool(hiring and hiring.run), place.in_hand, place.session
-            )
+            is_named, roams = bool(hiring and hiring.run), bool(hiring and hiring.roams)
+            yield Post(format.name, location.folder, is_named, place.in_hand, place.session, roams)
 
 
 def _promise(run: TrackedRun) -> tuple[bool, int]:

@@ -23,6 +23,7 @@ from reviewtop_tui.panels.ralph.spec import RalphSpecPanel
 from reviewtop_tui.panels.reviews import ReviewsPanel
 from reviewtop_tui.panels.runs import RunsPanel
 from reviewtop_tui.panels.spec import SpecPanel
+from reviewtop_tui.panels.superpowers import OutcomesPanel, RoundsPanel
 from reviewtop_tui.panels.tasks import TasksPanel
 from reviewtop_tui.panels.timeline import TimelinePanel
 from reviewtop_tui.widgets.lines import Lines
@@ -32,9 +33,9 @@ Slot = tuple[type[Panel[Any]], ...]
 _FACTS: tuple[Slot, ...] = (
     (RalphSpecPanel, PromptPanel, SpecPanel, RequestPanel),
     (HeartbeatPanel, RalphExecutorPanel, ExecutorPanel, DaemonPanel),
-    (ConvergencePanel, CountPanel, PacePanel, ReworkPanel),
+    (ConvergencePanel, RoundsPanel, CountPanel, PacePanel, ReworkPanel),
 )
-_DETAILS: Slot = (ReviewsPanel, IterationsPanel, TasksPanel, HopsPanel, HostPanel)
+_DETAILS: Slot = (OutcomesPanel, ReviewsPanel, IterationsPanel, TasksPanel, HopsPanel, HostPanel)
 
 
 class Board(Vertical):

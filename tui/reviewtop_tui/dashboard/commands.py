@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from reviewtop.actions.jump import NO_AGENT, jump_to
 from reviewtop.model.verdict import OVER_OBJECTION
 from reviewtop.report.digest import make_digest
+from reviewtop.runs.briefing import brief
 from reviewtop.runs.detail import Detail
+from reviewtop.runs.spec_run import SpecRun
 from reviewtop.watch.acknowledgements import acknowledged
 from reviewtop.watch.snapshot import Snapshot
 from reviewtop_tui import themes
@@ -15,6 +17,7 @@ from reviewtop_tui.background import in_background
 from reviewtop_tui.dashboard.hosts import remote_refusal
 from reviewtop_tui.dialogs.audit import AuditView
 from reviewtop_tui.dialogs.base import Dialog
+from reviewtop_tui.dialogs.briefing import briefing_sheet
 from reviewtop_tui.dialogs.digest import DigestView
 from reviewtop_tui.dialogs.dispute import DisputeView
 from reviewtop_tui.dialogs.help import help_sheet
@@ -54,6 +57,8 @@ class Commands:
             return NO_AGENT
         if action == "dispute" and not (task or run.subject):
             return "No task is open or in dispute. Enter in panel 2 lists them all."
+        if action == "bootstrap" and isinstance(run, SpecRun):
+            return ""
         if action in _FOR_A_REVIEWER and not ralph_case(run):
             return str(run.refusal(_FOR_A_REVIEWER[action][0]))
         if action == "signal" and not run.offers():
@@ -125,6 +130,10 @@ class Commands:
             app.push_screen(SignalForm(session, run, offers, task or run.verdict.task))
         elif case := ralph_case(run):
             _FOR_A_REVIEWER[action][1](ReviewerKeys(app, session, case))
+        elif isinstance(run, SpecRun):
+            in_background(
+                app, partial(brief, run), lambda briefing: app.push_screen(briefing_sheet(briefing))
+            )
 
     def _acknowledge(self, run: Detail) -> None:
         marks, snapshot = self._session.marks, self._dashboard.snapshot

@@ -18,6 +18,7 @@ from reviewtop.model.times import wall_time
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.spec_run import SpecRun
 from reviewtop_tui.dialogs.base import Sheet
+from reviewtop_tui.dialogs.briefing import briefing_text
 from reviewtop_tui.dialogs.browser import Item, heading
 from reviewtop_tui.dialogs.evidence import decision_item, step_table
 from reviewtop_tui.dialogs.signal import act, writes_shown
@@ -82,7 +83,7 @@ class ReviewerKeys:
         def done(outcome: tuple[bool, str, list[str]]) -> None:
             self._app.notify("\n".join((f"Bootstrapped. {outcome[1]}", *outcome[2])), markup=False)
 
-        body = [(line, "bold" if line.startswith("#") else "") for line in prepared.briefing.split("\n")]
+        body = briefing_text(prepared.briefing)
         apply = partial(self._work, partial(apply_bootstrap, self._operator, prepared), done)
         if self._session.read_only:
             sheet = Sheet(

@@ -27,10 +27,14 @@ class SpecPanel(TextPanel[AnyCase]):
 
     def view(self, run: AnyCase, now: datetime, width: int, height: int) -> PanelView:
         files, tasks, current = run.files, run.facts.tasks, run.current
-        (stage, inferred), count = run.stage, f"{tasks.done}/{tasks.total}"
+        (stage, inferred), count = run.stage, tasks.count
         share, style = tasks.done / (tasks.total or 1), GOOD if tasks.finished else ACCENT
         if tasks.total:
-            doing = text(current.label) if current else muted("none: all are checked")
+            doing = (
+                text(current.label)
+                if current
+                else muted("not known" if tasks.open_ended else "none: all are checked")
+            )
             progress = bar(share, max(4, min(40, width - 10 - len(count))), style)
             lines = [field("Tasks", (count, "bold"), " ", progress), field("Current", doing)]
         else:

@@ -26,7 +26,7 @@ SEVERITY = {Severity.ERROR: BAD, Severity.WARNING: WARN, Severity.NOTE: MUTED}
 ANSWER_COLOURS = {True: GOOD, False: BAD, None: MUTED}
 _WORDS = {
     GOOD: "PASS pass done FRESH RESOLVED running clear working checked",
-    WARN: "WARNING PENDING rework_required counted at_risk silent INTENT-FAIL unchecked no_verdict",
+    WARN: "WARNING PENDING CLOSED rework_required counted at_risk silent INTENT-FAIL unchecked no_verdict",
     BAD: "FAIL HOLD URGENT DEADLOCK STALE escalated needs_you "
     "blocked non_converged needs_rework malformed stopped",
     ACCENT: "deferred",

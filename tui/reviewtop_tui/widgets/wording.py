@@ -41,7 +41,8 @@ def agent_style(agent: Agent) -> str:
 
 def agent_line(agent: Agent, now: datetime) -> Content:
     lasted = f", {exact_span(now - agent.since)}" if agent.since else ""
-    name = ("~" if agent.inferred else "") + (agent.role or "session").capitalize()
+    who = agent.delegate.role if agent.delegate else agent.role or "session"
+    name = ("~" if agent.inferred else "") + who.capitalize()
     # The full sentence would lose the tool's name to the panel's edge.
     asks = agent.reason is Reason.PERMISSION and agent.tool
     doing = f"asks to run {agent.tool}" if asks else describe_agent(agent, now)

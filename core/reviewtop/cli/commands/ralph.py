@@ -1,4 +1,4 @@
-"""`gate` and `bootstrap`, which are for RalphHarness's reviewer."""
+"""`gate` and `bootstrap`, which write only for RalphHarness's reviewer."""
 
 import click
 
@@ -14,6 +14,7 @@ from reviewtop.formats.ralph.rules.convergence import ROUND_LIMIT
 from reviewtop.model.documents import step_json
 from reviewtop.model.prose import step_lines
 from reviewtop.model.times import iso
+from reviewtop.runs.briefing import NO_WRITE, Briefing, brief
 from reviewtop.runs.output import blocker_json
 from reviewtop.runs.spec_run import SpecRun
 
@@ -66,14 +67,21 @@ def gate(context: Context, as_json: bool, apply: bool) -> int:
 )
 @with_context
 def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) -> int:
-    operator, case = _target(context)
-    prepared = prepare_bootstrap(case, base)
-    was_reset, said = False, f"Dry run. Without --dry-run: {prepared.write}"
-    if not dry_run:
-        was_reset, said, warnings = apply_bootstrap(operator, prepared)
-        warn(warnings)
+    run, _ = context.one_run()
+    if not isinstance(run, SpecRun):
+        raise run.refusal("bootstrap")
+    case, was_reset, said = run.case, False, NO_WRITE
+    if isinstance(case, RalphCase):
+        own = prepare_bootstrap(case, base)
+        prepared = Briefing(own.mental_model, own.briefing, own.branch, own.git_note)
+        said = f"Dry run. Without --dry-run: {own.write}"
+        if not dry_run:
+            was_reset, said, warnings = apply_bootstrap(Operator(context.journal, context.clock), own)
+            warn(warnings)
+    else:
+        prepared = brief(run, base)
     if not as_json:
-        print(prepared.briefing)
+        print(prepared.text)
         warn([said])  # not on standard output, which is for pasting
         return 0
     branch = prepared.branch
@@ -88,10 +96,10 @@ def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) 
         {
             "name": case.files.location.name,
             "mental_model": prepared.mental_model,
-            "briefing": prepared.briefing,
+            "briefing": prepared.text,
             "cursor_reset": was_reset,
             "write": said,
-            "blockers": list(map(blocker_json, prepared.blockers)),
+            "blockers": list(map(blocker_json, case.blockers)),
             "git": git,
             "git_note": prepared.git_note or None,
         }

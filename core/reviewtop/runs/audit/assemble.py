@@ -1,13 +1,13 @@
 """Lays out every task's evidence, flagged or not, with what belongs to no task."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 from reviewtop.io.git import GitUnavailable
 from reviewtop.model.audit import Asked, Audit, Change, Doubt, Inspection, Item, Said, Subject
-from reviewtop.model.commits import Commit, FileChange
+from reviewtop.model.commits import CITED, Commit, FileChange
 from reviewtop.model.text import capitalised, one_line, plural, some
 from reviewtop.model.times import LATEST
 from reviewtop.runs.audit.doubts import is_after_review
@@ -20,11 +20,11 @@ from reviewtop.runs.history.afterwards import Afterwards, gutting
 from reviewtop.runs.history.work import Work
 from reviewtop.runs.tasks import Task
 
-_HASH = re.compile(r"(?<![\w-])[0-9a-f]{7,40}(?![\w-])")
 _BOOKKEEPING = ("commit", "requirements", "design", "skills")
 _MOST_AFTERWARDS, _MOST_SEARCHED = 5, 50
 
 Sizes = Mapping[str, Sequence[FileChange]]
+Remarks = Callable[[Any, str], Iterable[tuple[str, str]]]
 
 
 def commits_to_show(run: Examined, work: Work) -> list[Commit]:
@@ -38,7 +38,10 @@ def commits_to_show(run: Examined, work: Work) -> list[Commit]:
 
 
 class Assembly:
-    def __init__(self, case: Case, run: Examined, inspection: Inspection, work: Work, sizes: Sizes) -> None:
+    def __init__(
+        self, case: Case, run: Examined, inspection: Inspection, work: Work, sizes: Sizes, remarks: Remarks
+    ) -> None:
+        self._remarks = remarks
         self._case, self._run, self._inspection, self._work, self._sizes = case, run, inspection, work, sizes
         self._commits = {commit.sha: commit for commit in commits_to_show(run, work)}
         self._by_prefix = {sha[:7]: sha for sha in self._commits}
@@ -99,7 +102,7 @@ class Assembly:
             unreviewed=task.name in self._unreviewed and task.done,
             asked=_asked(past),
             story=self._ticked(past),
-            notes=notes,
+            notes=[*notes, *self._remarks(self._case, task.name)],
             verdicts=[*self._erased.get(task.name, ()), *verdicts],
             changes=self._changes(task, past, history, cited),
         )
@@ -119,7 +122,7 @@ class Assembly:
         self, task: Task, past: TaskPast, history: TaskReviews | None, cited: list[str]
     ) -> list[Change]:
         reasons = self._reasons[task.name]
-        for written in _HASH.findall("\n".join(cited)):
+        for written in CITED.findall("\n".join(cited)):
             if (sha := self._by_prefix.get(written[:7])) and sha.startswith(written):
                 reasons.setdefault(sha, "the agents cite it")
         for doubt in (doubt for doubt in self._doubts.get(task.name, ()) if doubt.commit in self._commits):
@@ -159,7 +162,9 @@ class Assembly:
         if doubts := self._doubts.get(None):
             shas = dict.fromkeys(doubt.commit for doubt in doubts if doubt.commit in self._commits)
             changes = [self._change(self._commits[sha]) for sha in shas if sha]
-            yield Item(subject=Subject.RUN, title="The run's tests", doubts=doubts, changes=changes)
+            of_tests = all(doubt.code == "tests_weakened" for doubt in doubts)
+            title = "The run's tests" if of_tests else "The run as a whole"
+            yield Item(subject=Subject.RUN, title=title, doubts=doubts, changes=changes)
 
     def _deleted(self) -> Iterator[Item]:
         titles = {past.last.title for _, past in self._run.tasks}

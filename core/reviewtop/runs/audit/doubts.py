@@ -11,6 +11,7 @@ from reviewtop.model.audit import Doubt, Inspection
 from reviewtop.model.commits import Commit
 from reviewtop.model.text import one_line, some
 from reviewtop.model.times import DAY, EARLIEST, MINUTE
+from reviewtop.runs.audit.apart import wording_role
 from reviewtop.runs.audit.cursor import Wording, shared_start
 from reviewtop.runs.audit.examined import Examined
 from reviewtop.runs.audit.ledger import TaskPast
@@ -33,6 +34,7 @@ def inspect(run: Examined) -> Inspection:
     worded = [doubt for task, past in checked for doubt in _in_its_words(task, past)]
     waived = {doubt.task for doubt in worded if doubt.code == "task_waived"}
     doubts = [
+        *run.evidence.facts.doubts,
         *worded,
         *_untouched(run, [(task, past) for task, past in checked if task.name not in waived]),
         *_weakened(run),
@@ -73,7 +75,9 @@ def _untouched(run: Examined, checked: list[tuple[Task, TaskPast]]) -> list[Doub
     # Only what arrived ticked can have been done before its list was committed.
     listed = run.history.committed(run.history.location.ticks)
     arrived = any(past.first.done and named_paths(parts_of(past.last)) for _, past in checked)
-    began = listed[0].commit.time if listed and not arrived else EARLIEST
+    began = (
+        listed[0].commit.time if listed and not (arrived or wording_role(run.evidence.facts)) else EARLIEST
+    )
     commits = (commit for commit in run.commits if commit.time >= began and (commit.parents or arrived))
     changed = (path for commit in commits for path in run.readings[commit.sha].paths)
     files = Files(changed, lambda: run.tracked, run.is_edited)

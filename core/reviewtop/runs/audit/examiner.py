@@ -20,6 +20,7 @@ from reviewtop.model.commits import Commit, FileChange
 from reviewtop.model.events import Basis
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import DAY, EARLIEST, LATEST
+from reviewtop.runs.audit.apart import Apart, wording_role
 from reviewtop.runs.audit.cursor import Cursor, wording_of
 from reviewtop.runs.audit.doubts import inspect
 from reviewtop.runs.audit.examined import Examined
@@ -46,6 +47,7 @@ class Examiner:
         self.memory = memory if memory and memory.code == code_mark() else Memory(code_mark())
         self._history, self._format = history, format
         self._verdicts = PastVerdicts(history, format.reviews_role, format.reviews_in)
+        self._apart = Apart(history, format.facts)
         self._work = WorkReader(history)
         self._sizes: dict[str, Sequence[FileChange]] = {}  # by commit
         self._lock = threading.RLock()
@@ -64,7 +66,7 @@ class Examiner:
                 self._count(commits_to_show(run, work), progress)
             except GitUnavailable as error:
                 work = replace(work, trouble=f"git unavailable: {error}")
-            return Assembly(case, run, inspection, work, self._sizes).audit()
+            return Assembly(case, run, inspection, work, self._sizes, self._format.remarks).audit()
 
     def _count(self, commits: Sequence[Commit], progress: OnProgress) -> None:
         unread = [commit.sha for commit in commits if commit.sha not in self._sizes]
@@ -85,6 +87,12 @@ class Examiner:
             # A list that git ignores has only the versions that a watcher saw.
             versions = versions or [v for v in history.known_versions(role) if isinstance(v.key, int)]
             commits = self._commits(evidence, versions, gaps, progress)
+            if self._format.ticks_apart or wording_role(evidence.facts):
+                tasks, ledger, boxes = self._apart.pasts(evidence)
+                readings = dict(self.memory.commits)
+                return Examined(
+                    evidence, history, tasks, ledger, boxes, commits, readings, self._verdicts, gaps
+                )
             return self._with_tasks(evidence, versions, commits, gaps, progress)
 
     def _commits(
@@ -120,6 +128,9 @@ class Examiner:
         """Oldest first. Work is often committed a little before its plan, or after its last tick."""
         log, written = self._history.git.log, evidence.written.values()
         times = [version.time for version in versions] or list(written)
+        if wording_role(evidence.facts):  # a log may be begun, or first committed, long after the work
+            cited = {span.head[:7] for span in evidence.facts.spans}
+            times += [*written, *(commit.time for commit in log.commits if commit.sha[:7] in cited)]
         start = min(times, default=LATEST) - DAY
         is_over = evidence.facts.complete or not evidence.place.in_hand
         end = min(max((*times, *written), default=EARLIEST), LATEST - DAY) + DAY if is_over else LATEST

@@ -13,7 +13,7 @@ from reviewtop.model.text import one_line
 from reviewtop.runs.history.run_commits import RunCommit
 from reviewtop.runs.rules.ties import Ties
 
-_NAMES_IT = "it names the task"
+NAMES_IT = "it names the task"
 
 
 class BoxChange(NamedTuple):
@@ -68,7 +68,7 @@ class _Attribution:
     def by_what_they_say(self) -> None:
         for position, each in enumerate(self._work):
             planned = _nearest(self._ties.by_message(each.commit.subject), self._ticked_at, position)
-            self._reasons[position] = dict.fromkeys(self._ties.by_id(each.commit.subject), _NAMES_IT)
+            self._reasons[position] = dict.fromkeys(self._ties.by_id(each.commit.subject), NAMES_IT)
             self._reasons[position] |= dict.fromkeys(planned, "it has the task's commit message")
         for box in self._boxes:
             if box.commit in self._positions:
@@ -125,4 +125,4 @@ def _naming(files: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
 
 def _changed_later(found: RunCommit, ties: Ties) -> dict[str, str]:
     files = ties.by_files(found.sources)
-    return dict.fromkeys(ties.by_id(found.commit.subject), _NAMES_IT) | _naming(files, files)
+    return dict.fromkeys(ties.by_id(found.commit.subject), NAMES_IT) | _naming(files, files)

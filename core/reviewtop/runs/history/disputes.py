@@ -11,7 +11,7 @@ from reviewtop.model.errors import UsageError
 from reviewtop.model.events import LATER, Box, Event, Kind
 from reviewtop.model.text import how_often, nearest, one_line, plural, some
 from reviewtop.runs.case import Case
-from reviewtop.runs.facts import TaskReviews
+from reviewtop.runs.facts import CLOSED, TaskReviews
 from reviewtop.runs.rules.objections import is_accepted
 from reviewtop.runs.tasks import ALL_TASKS, Task, task_field
 
@@ -98,6 +98,8 @@ class Disputes:
         review = self._reviews.get(event.ref) if event.ref and event.kind is Kind.REVIEW else None
         if event.kind is Kind.TASK:
             return Entry(replace(event, text=f"{event.label} in {self._case.files.tasks_name}"))
+        if event.kind is Kind.NOTE and event.body:
+            return Entry(event, notes=(("says", event.body),))
         if not review:
             asked = self.body_of(event.ref) if objects and event.ref and event.kind is Kind.CHAT else ""
             notes = {"evidence": task_field(asked, "evidence"), "fix": task_field(asked, "required", "fix")}
@@ -138,6 +140,8 @@ def _standing(
         present = "but checked off" if task and task.done else "still open"
     elif history and history.verdict.status == "PASS":
         present = "then passed" if past else "passed"
+    elif history and history.verdict.status == CLOSED:
+        present = "then closed without a pass" if past else "closed without a pass"
     else:
         present = "since withdrawn" if past else "checked" if task and task.done else "open"
     return f"{past}, {present}" if past else present
@@ -152,7 +156,7 @@ def _whose_move(
         f"Not accepted: the last review is {last.status}. " if last and history and history.active else ""
     )
     if why := case.why_it_is_yours(name):
-        return "you", f"{verdict}Your move: {why}; decide, then release it ({case.how.to_release(name)})."
+        return "you", f"{verdict}Your move: {why}; decide, then {case.to_let_go(name)}."
     if objection:
         what = "review" if objection.event.kind is Kind.REVIEW else "objection"
         if (
@@ -166,6 +170,8 @@ def _whose_move(
         if any(map(_is_answer, thread[thread.index(objection) + 1 :])):
             return "reviewer", f"{verdict}The reviewer's move: the executor has acted since the last {what}."
         return "executor", f"{verdict}The executor's move: it has not answered the last {what}."
+    if last and last.status == CLOSED:
+        return "nobody", f"Closed without a pass at {last.ref.label}. Nobody's move, unless you disagree."
     if last and (last.status in ("PASS", "RESOLVED") or last.resolved) and (not task or task.done):
         return (
             "nobody",

@@ -1,12 +1,11 @@
 """Puts a task's commits in its thread."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
 from reviewtop.io.git import GitUnavailable
-from reviewtop.model.commits import Commit, FileChange, diff_summary
+from reviewtop.model.commits import CITED, Commit, FileChange, diff_summary
 from reviewtop.model.dispute import Entry
 from reviewtop.model.events import Basis, Box, Event, Kind, merge
 from reviewtop.runs.case import Case
@@ -18,7 +17,6 @@ from reviewtop.runs.history.work import Work, commit_event
 from reviewtop.runs.sources.git import GitSource
 from reviewtop.runs.sources.git_log import blind_spot
 
-_HASH = re.compile(r"(?<![\w-])[0-9a-f]{7,40}(?![\w-])")
 _MOST_COMMITS = 120
 _MOST_LATER, _MOST_SEARCHED = 5, 1000  # of the changes after the run, and of the commits looked into for them
 
@@ -30,7 +28,7 @@ def with_commits(case: Case, disputes: Disputes, name: str, history: History, gi
         return thread
     commits = [commit for commit in reversed(git.log.commits) if commit.time <= history.time]
     words = [disputes.words_of(entry.event) for entry in thread if entry.event.kind is not Kind.TASK]
-    hashes = tuple({found for text in (*words, *case.facts.notes_on(name)) for found in _HASH.findall(text)})
+    hashes = tuple({found for text in (*words, *case.facts.notes_on(name)) for found in CITED.findall(text)})
     reasons = dict(_answers(work, name, list(_after_objections(case, thread, history.events))))
     reasons |= {each.commit.sha: each.tasks[name] for each in work.commits if name in each.tasks}
     reasons |= {commit.sha: "the agents cite it" for commit in commits if commit.sha.startswith(hashes)}

@@ -15,6 +15,7 @@ from reviewtop.model.times import EARLIEST
 from reviewtop.runs.case import Case
 from reviewtop.runs.history.attribution import BoxChange, attributed
 from reviewtop.runs.history.run_commits import RunCommit, Trail, run_commits, worth_a_look
+from reviewtop.runs.history.spans import given_tasks, with_given
 from reviewtop.runs.rules.ties import Home, Ties, plans_of
 from reviewtop.runs.sources.versions import FileHistory
 
@@ -50,7 +51,9 @@ class WorkReader:
         commits = [commit for commit in reversed(git.log.commits) if began <= commit.time <= now]
         trail = self._trail(case, [box for box in boxes if box.time <= now], commits, repository.root)
         ongoing = evidence.place.in_hand and not case.life.finished
-        commits = worth_a_look(commits, trail, ongoing)
+        given = given_tasks(commits, case.facts.spans)
+        near = {commit.sha for commit in worth_a_look(commits, trail, ongoing)}
+        commits = [commit for commit in commits if commit.sha in near or commit.sha in given]
         current = case.current.name if case.current and not case.life.finished else None
         inputs = commits, trail, current, evidence.digests.get(location.ticks)
         if inputs == self._last[0] and not self._last[1].trouble:
@@ -65,6 +68,7 @@ class WorkReader:
         ties = Ties(plans, os.path.relpath(evidence.place.project, repository.root))
         found = run_commits(commits, paths, trail, ties)
         found = attributed(found, [box for box in boxes if box.time <= now], ties, current)
+        found = with_given(found, given, commits, paths, trail.home) if given else found
         self._last = inputs, Work(found, ties, trail.finished_at, trouble)
         return self._last[1]
 

@@ -110,6 +110,8 @@ def doing_now(case: Case) -> str:
         return ""
     task = f" on task {one_line(case.current.label, 80)}" if case.current else f" {case.position}".rstrip()
     lasted = "" if agent.wakes_at else f" for {case.ago(agent.since)}"
+    if agent.delegate:
+        return f"The {agent.delegate.role} is {describe_agent(agent, case.now)}{lasted}{task}"
     return f"{capitalised(describe_agent(agent, case.now))}{lasted}{task}"
 
 
@@ -156,7 +158,8 @@ def _conclusions(case: Case) -> Iterator[Conclusion]:
         may_be_ours = not agent.recorded and case.life.live and not (executor and executor.alive)
         matters = (agent.role or may_be_ours) and still_there
         if matters and agent.state is AgentState.WAITING and lasted >= WAITING_GRACE:
-            who = f"The {agent.role}" if agent.role else "A session with no transcript"
+            role = agent.delegate.role if agent.delegate else agent.role
+            who = f"The {role}" if role else "A session with no transcript"
             headline = f"{who} has waited {span(lasted) if lasted >= MINUTE else '30s'} for {awaited(agent)}"
             found.append(
                 Conclusion(
@@ -201,7 +204,9 @@ def _of_the_executor(case: Case, agent: Agent) -> Iterator[Conclusion]:
     elif agent.state in _STOPS and lasted >= STOPPED_GRACE:
         did = "stopped on an error" if agent.reason is Reason.ERROR else _STOPS[agent.state]
         left = case.facts.tasks.total - case.facts.tasks.done
-        unfinished = case.position or f"with {plural(left, 'task')} open"
+        unfinished = (
+            case.position or f"with {plural(left, 'task') + ' open' if left else 'its run unfinished'}"
+        )
         headline = f"The executor {did} {span(lasted)} ago, {unfinished}"
         advice = ("No reset time is given, so nothing will resume it. " if limited else "") + "Resume it"
         yield Conclusion(Attention.NEEDS_YOU, "agent_stopped", headline, f"{advice} {resume} in {where}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reviewtop.model.audit import reservations
+from reviewtop.model.audit import Inspection, reservations
 from reviewtop.model.verdict import Finding, Severity
 from reviewtop.runs.case import Case
 from reviewtop.runs.tasks import Task
@@ -13,12 +13,11 @@ def to_the_audit(case: Case) -> str:
 
 
 def doubt_findings(case: Case) -> Iterator[Finding]:
-    if not (inspection := case.evidence.inspection):
-        return
+    inspection = _inspection(case)
     refs = {task.name: task.ref for task in case.facts.tasks.tasks} if inspection.doubts else {}
     for doubt in inspection.doubts:
         fix = f"To judge it, {to_the_audit(case)}."
-        ref = refs.get(doubt.task or "")
+        ref = doubt.ref or refs.get(doubt.task or "")
         yield Finding(doubt.code, Severity.WARNING, doubt.message, fix, ref, doubt.task, is_doubt=True)
     if inspection.fault:
         message = f"Its ticks could not be audited ({inspection.fault})."
@@ -33,7 +32,11 @@ def unreviewed(case: Case) -> list[Task]:
 
 def reservations_about(case: Case) -> str:
     """Empty if there are none."""
-    inspection = case.evidence.inspection
-    in_doubt = len(inspection.tasks) if inspection else 0
-    others = sum(not doubt.task for doubt in inspection.doubts) if inspection else 0
-    return ", ".join(reservations(in_doubt, others, len(unreviewed(case))))
+    inspection = _inspection(case)
+    others = sum(not doubt.task for doubt in inspection.doubts)
+    return ", ".join(reservations(len(inspection.tasks), others, len(unreviewed(case))))
+
+
+def _inspection(case: Case) -> Inspection:
+    """Its format's own doubts need no audit."""
+    return case.evidence.inspection or Inspection(case.facts.doubts)

@@ -61,7 +61,7 @@ def are_its_tasks_checked(
     case: Case, remark: str = "", rule: str = "A run is done when its tasks are."
 ) -> Asked:
     files, facts, life, tasks = case.files, case.facts, case.life, case.facts.tasks
-    counted = f"{tasks.done} of {tasks.total}" if tasks.total else files.absence(files.location.ticks)
+    counted = tasks.count.replace("/", " of ") if tasks.total else files.absence(files.location.ticks)
     ref = case.current.ref if case.current else files.ref(files.location.ticks)
     answer = tasks.finished if files.tasks_known else None
     yield Step("All tasks checked?", answer, (counted or "none found") + remark, (ref,), rule)
@@ -77,7 +77,7 @@ def are_its_tasks_checked(
         )
     if files.lost_tasks or (files.gone and not life.finished):
         headline = f"Its {files.tasks_name} has gone"
-        headline += f", at {tasks.done}/{tasks.total} tasks" if files.gone and tasks.total else ""
+        headline += f", at {tasks.extent}" if files.gone and tasks.total else ""
         yield Rank.VANISHED, Conclusion(UNKNOWN, "vanished", headline, vanished_advice(case.how))
     if life.silence is not None and is_finishing(case):
         headline = f"All {tasks.total} tasks checked, and finishing; active {rough_span(life.silence)} ago"
@@ -162,12 +162,16 @@ def _at_work(case: Case) -> Iterator[Outcome]:
 
 
 def next_up(case: Case) -> str:
+    if case.outstanding:
+        return case.outstanding
     if waits_for := case.evidence.place.waits_for:
         return f"waits for {some(list(waits_for), 3)}"
     if case.current:
         return f"next is task {one_line(case.current.label, 80)}"
     if case.position:
         return case.position
+    if case.facts.tasks.open_ended and case.facts.tasks.total:
+        return f"{plural(case.facts.tasks.done, 'task')} done, of a number that is not known"
     if case.facts.tasks.unrecognised:
         return f"no task is recognised in {case.files.tasks_name}"
     if case.facts.tasks.total:

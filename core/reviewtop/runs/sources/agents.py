@@ -16,7 +16,7 @@ from reviewtop.model.agents import Agent, AgentState, Clue, ClueKind, Role
 from reviewtop.model.times import EARLIEST, Moment
 from reviewtop.model.verdict import Finding
 from reviewtop.runs.evidence import Evidence
-from reviewtop.runs.sources.posts import Post, staffing
+from reviewtop.runs.sources.posts import Post, roaming, staffing
 
 _MOST_SHOWN = 6
 _POINTER_GUESS = "the project's pointer alone"
@@ -39,13 +39,15 @@ class AgentSource:
         roots: Sequence[Path],
         known: Collection[Path] = (),
         posts: Sequence[Post] = (),
+        visitors: Sequence[Agent] = (),
     ) -> set[Path | None]:
-        """Returns the runs for which anything changed. The `known` folders are runs, even once gone."""
-        if (given := (agents, problems, roots, known, posts)) == self._given:
+        """Returns the runs for which anything changed. The `known` folders are runs, even once gone. The
+        `visitors` are the main checkout's agents, if this is a worktree."""
+        if (given := (agents, problems, roots, known, posts, visitors)) == self._given:
             return set()
         tied: dict[Path | None, tuple[Agent, ...]] = defaultdict(tuple)
         self._posts, hired = {post.folder for post in posts}, set()
-        for post, agent in staffing(agents, posts):
+        for post, agent in staffing((*agents, *roaming(visitors, agents, posts)), posts):
             tied[post] += (agent,)
             hired.add(agent.session)
         for agent in agents:

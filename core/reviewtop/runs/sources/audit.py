@@ -57,7 +57,7 @@ class AuditSource:
         if moment.past or not (is_recent if wanted is None else wanted) or not evidence.files.tasks_known:
             return evidence
         if not _has_work(evidence.facts):
-            return replace(evidence, inspection=Inspection())
+            return replace(evidence, inspection=Inspection(evidence.facts.doubts))
         run, question = self._history.location.id, self._question(evidence)
         if not self._answer:
             self._answer = self._shelved = self._shelf.get(run, _DOUBTS, _Answer)
@@ -79,11 +79,13 @@ class AuditSource:
         """Now, on any thread, and even if it is dormant."""
         if has_work := _has_work(evidence.facts):
             self._work_out(self._question(evidence), evidence)
-        return self._answer.inspection if self._answer and has_work else Inspection()
+        return self._answer.inspection if self._answer and has_work else Inspection(evidence.facts.doubts)
 
     def _question(self, evidence: Evidence) -> str:
         """Differs when anything does that the doubts depend on, but for the files that they looked at."""
-        log, roles = self._history.git.log, (evidence.files.location.ticks, self._format.reviews_role)
+        log, location = self._history.git.log, evidence.files.location
+        elsewhere = (role for role, name in location.files.items() if "/" in name)  # such as its plan
+        roles = location.ticks, self._format.reviews_role, *elsewhere
         head = log.commits[0].sha if log.commits else log.note
         state = evidence.facts.complete, evidence.place.in_hand, log.failed, log.partial, sorted(log.ends)
         return mark_of(code_mark(), head, [evidence.digests.get(role) for role in roles], state)
@@ -95,6 +97,6 @@ class AuditSource:
             examined = self.examiner.examine(evidence, lambda done, total: None)
             self._answer = _Answer(question, inspect(examined), examined.looked_at)
         except Exception as error:
-            self._answer = _Answer(question, Inspection(fault=one_line(repr(error))))
+            self._answer = _Answer(question, Inspection(evidence.facts.doubts, fault=one_line(repr(error))))
         if self._asking == question:
             self._asking = ""

@@ -192,7 +192,10 @@ class FileSource:
 
     def _as_of(self, evidence: Evidence, moment: datetime) -> Evidence:
         then, history = with_past_files(evidence, self._history, moment), self._history
-        contents = papers(history, moment) | (then.files.past_contents or {})
+        kept, contents = papers(history, moment), then.files.past_contents or {}
+        contents = {history.location.path(name): copy.data for name, copy in kept.items()} | contents
+        written = {name: copy.modified for name, copy in kept.items()} | then.written
+        then = replace(then, modified=written, written=written) if kept else then
         if self._reader.keeps and history.location.ticks not in then.files.present:
             then = remains(evidence, history, moment, {}) or then
         files = replace(then.files, replayed=True, past_contents=contents | (then.files.past_contents or {}))

@@ -20,6 +20,15 @@ class Post(NamedTuple):
     is_named: bool  # by its folder. Otherwise its project has no other of that format
     in_hand: bool
     session: str  # the only one that can work on it, if its files name one
+    roams: bool = False  # its session may be in the main checkout, while it is in a worktree
+
+
+def roaming(visitors: Sequence[Agent], agents: Sequence[Agent], posts: Sequence[Post]) -> Iterator[Agent]:
+    """Those of another checkout that may work here all the same, with only the jobs that allow it."""
+    formats, here = {post.format for post in posts if post.roams}, {agent.session for agent in agents}
+    for agent in visitors:
+        if agent.session not in here and (jobs := tuple(job for job in agent.jobs if job.format in formats)):
+            yield replace(agent, jobs=jobs)
 
 
 def staffing(agents: Sequence[Agent], posts: Sequence[Post]) -> Iterator[tuple[Path, Agent]]:

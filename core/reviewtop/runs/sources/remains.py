@@ -40,9 +40,10 @@ def remains(
         gone = Gone(seen[-1].time, witnessed=True)
     else:
         gone = Gone(moment, witnessed=True) if location.ticks in in_memory else Gone(last_written, False)
-    contents = papers(history, moment) | {location.path(role): copy.data for role, copy in found.items()}
+    kept = papers(history, moment) | found
+    contents = {location.path(role): copy.data for role, copy in kept.items()}
     files = assemble(location, {role: history.parse(role, copy.data) for role, copy in found.items()})
-    written = {role: copy.modified for role, copy in found.items()}
+    written = {role: copy.modified for role, copy in kept.items()}
     return replace(
         evidence,
         facts=Facts(files=replace(files, gone=gone, past_contents=contents)),
@@ -52,8 +53,8 @@ def remains(
     )
 
 
-def papers(history: FileHistory, moment: datetime) -> dict[str, bytes]:
-    """By path, as they last stood. Those of an earlier run in the same folder are left out."""
+def papers(history: FileHistory, moment: datetime) -> dict[str, Copy]:
+    """By name, as they last stood. Those of an earlier run in the same folder are left out."""
     location, names = history.location, []
     if not location.papers:
         return {}
@@ -64,8 +65,8 @@ def papers(history: FileHistory, moment: datetime) -> dict[str, bytes]:
     seen = _versions(history, location.ticks, moment)[:-1]
     endings = (now.time for was, now in pairwise(seen) if was.size is not None and now.size is None)
     began = max(endings, default=EARLIEST)
-    copies = ((location.path(name), _last(history, name, moment)) for name in names)
-    return {path: copy.data for path, copy in copies if copy and copy.modified >= began}
+    copies = ((name, _last(history, name, moment)) for name in names)
+    return {name: copy for name, copy in copies if copy and copy.modified >= began}
 
 
 def _versions(history: FileHistory, role: str, moment: datetime) -> list[versions.Version]:

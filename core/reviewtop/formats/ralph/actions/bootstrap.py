@@ -22,6 +22,7 @@ from reviewtop.io.lines import SourceFiles
 from reviewtop.model.commits import Branch
 from reviewtop.model.decisions import Decision
 from reviewtop.model.errors import WriteError
+from reviewtop.runs.briefing import NO_WRITE
 
 CURSOR = "chat.reviewer.lastReadLine"
 
@@ -89,7 +90,7 @@ def _reset(case: RalphCase) -> _Reset:
     except WriteError as error:
         return _Reset(False, f"Nothing to write: {error}.")
     if case.harness.known is not RALPHHARNESS:
-        return _Reset(False, "Nothing to write: only RalphHarness's reviewer keeps a place in the chat.")
+        return _Reset(False, NO_WRITE)
     reviewer = state
     for name in ("chat", "reviewer"):
         if reviewer.get(name) is None:

@@ -1,14 +1,15 @@
 """Words the bootstrap's briefing, to be pasted to a reviewer that starts cold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.parse.files import CHAT, PROGRESS, REVIEWS, SIGNALS, STATE, TASKS, SpecFiles
 from reviewtop.formats.ralph.rules.blockers import SpecBlocker
 from reviewtop.formats.ralph.rules.convergence import TaskHistory
 from reviewtop.formats.ralph.rules.heartbeat import judge
-from reviewtop.model.commits import Branch, diff_summary
+from reviewtop.model.commits import Branch
 from reviewtop.model.text import one_line, plural, some
+from reviewtop.runs.briefing import branch_sections, section
 from reviewtop.runs.tasks import task_field
 
 _CONSEQUENCES = {
@@ -65,34 +66,23 @@ def briefing(
     ]
     sections = [
         f"# Reviewer briefing: {one_line(files.folder.name)}\n\n{model}",
-        _section(
+        section(
             "Open holds and blockers", list(_blockers(case)), 8, f"{SIGNALS} and {CHAT}" if said else SIGNALS
         ),
-        _section("Standing review issues", [_issue_lines(issue) for issue in issues], 5, REVIEWS),
-        _section("Ticks in doubt", [doubt.message for doubt in doubts], 8, "`reviewtop audit`"),
+        section("Standing review issues", [_issue_lines(issue) for issue in issues], 5, REVIEWS),
+        section("Ticks in doubt", [doubt.message for doubt in doubts], 8, "`reviewtop audit`"),
         _current_task(case, task_body),
         _unreviewed(case),
         goal and f"## Goal\n{one_line(goal, 500)}",
-        _section("Last exchanges in chat, newest first", said[::-1], 5, CHAT),
-        _section(
+        section("Last exchanges in chat, newest first", said[::-1], 5, CHAT),
+        section(
             "Learnings, newest first",
             [one_line(n.text, 160) for n in files.progress.learnings[::-1]],
             6,
             PROGRESS,
         ),
+        *branch_sections(branch, git_note, files.folder.name),
     ]
-    if branch and branch.base:
-        changes = sorted(branch.changes, key=lambda change: -change.added - change.removed)
-        changes.sort(key=lambda change: f"/{files.folder.name}/" in change.path)  # the code matters more
-        log, diff = f"`git log {branch.base}..HEAD`", f"`git diff --stat {branch.base}...HEAD`"
-        sections += [
-            _section(
-                "Commits, newest first", [one_line(commit.label, 120) for commit in branch.commits], 6, log
-            ),
-            _section(f"Diff stat: {diff_summary(changes)}", [change.label for change in changes], 5, diff),
-        ]
-    else:
-        sections.append(f"## Commits and diff stat\nNot available: {branch.note if branch else git_note}.")
     return "\n\n".join(filter(None, sections))
 
 
@@ -131,13 +121,6 @@ def _unreviewed(case: RalphCase) -> str:
     newest_first = [task.id for task in reversed(case.facts.unreviewed) if task.id]
     heading = f"## Checked, but not reviewed: {plural(len(newest_first), 'task')}"
     return f"{heading}\n{some(newest_first, 20)} (last in {TASKS} first)" if newest_first else ""
-
-
-def _section(title: str, items: Sequence[str], most: int, source: str) -> str:
-    lines = [f"- {item}" for item in items[:most]]
-    if len(items) > most:
-        lines.append(f"({len(items) - most:,} more left out: see {source})")
-    return "\n".join((f"## {title}", *lines)) if items else ""
 
 
 def _blocker_line(blocker: SpecBlocker) -> str:

@@ -1,0 +1,1 @@
+"""superpowers: a controller, which sends out an implementer and then a reviewer for each task."""

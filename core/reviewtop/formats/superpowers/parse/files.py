@@ -1,0 +1,3 @@
+"""The roles of a run's files."""
+
+LEDGER, PLAN = "progress.md", "plan"

@@ -1,0 +1,1 @@
+"""What its ledger and its agents make of a run."""

@@ -1,0 +1,87 @@
+"""The ledger's lines, and each task's brief and report, as events."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from reviewtop.formats.superpowers.case import LedgerCase
+from reviewtop.formats.superpowers.parse.files import LEDGER
+from reviewtop.formats.superpowers.parse.ledger import Entry, Said
+from reviewtop.io.files import Unreadable, decode, read_within
+from reviewtop.model.events import Basis, Event, Kind, Mark
+from reviewtop.model.text import clean, one_line
+from reviewtop.model.verdict import Ref
+from reviewtop.runs.facts import CLOSED
+from reviewtop.runs.history.story import Dating, Story, claim
+
+_PAPER = re.compile(r"task-0*(\w+?)-(brief|(?:fix-)?report)\.md")
+_LONGEST_PAPER, _LONGEST_REMARK = 20_000, 1200
+_LABELS = {Said.BLOCKED: "BLOCKED", Said.PARKED: "parked", Said.RULING: "Ruling"}
+
+
+def tell(case: LedgerCase, dated: Dating) -> Story:
+    papers = sorted(_papers(case), key=lambda event: (event.time or case.now, event.label))
+    return Story([dated(LEDGER, _lines(case)), papers])
+
+
+def remarks(case: LedgerCase, task: str) -> Iterator[tuple[str, str]]:
+    """What is neither a verdict nor a doubt."""
+    verdicts = {review.ref for review in case.facts.reviews}
+    for entry in case.facts.threads.get(task, ()):
+        if entry.said not in (Said.ROUND, Said.PARKED, Said.RULING) and entry.ref not in verdicts:
+            yield "Ledger", entry.text
+    for report in (paper for paper in _papers(case, task) if paper.label != "brief"):
+        rest = f"… (the rest is in its {report.label})" if len(report.body) > _LONGEST_REMARK else ""
+        yield "Report", report.body[:_LONGEST_REMARK] + rest
+
+
+def _lines(case: LedgerCase) -> Iterator[Event]:
+    facts = case.facts
+    statuses = {review.ref: review.status for review in facts.reviews}
+    tasks: dict[Entry, list[str]] = {entry: [] for entry in facts.ledger.entries}
+    for name, thread in facts.threads.items():
+        for entry in thread:
+            tasks[entry].append(name)
+    for entry, names in tasks.items():
+        task, status = ",".join(names), statuses.get(entry.ref)
+        if status:
+            by = "controller" if status == CLOSED else "reviewer"
+            event = claim(None, Kind.REVIEW, by, task, status, f"{task} {one_line(entry.text)}", entry.ref)
+            yield replace(event, objects=status == "FAIL", mark=Mark.ROUND if entry.round else None)
+            continue
+        label, is_block = _LABELS.get(entry.said, ""), entry.said is Said.BLOCKED
+        words = one_line(f"Task {task}: {entry.text}" if task and not label else entry.text)
+        label = label if words.startswith(label) else ""
+        event = claim(None, Kind.SIGNAL if is_block else Kind.NOTE, "controller", task, "", words, entry.ref)
+        yield replace(event, label=label, objects=is_block, mark=Mark.ESCALATION if is_block else None)
+
+
+def _papers(case: LedgerCase, only: str | None = None) -> Iterator[Event]:
+    files, written = case.files, case.evidence.written
+    kept = files.past_contents
+    for name, time in written.items():
+        if (
+            not (paper := _PAPER.fullmatch(name))
+            or paper[1] not in case.facts.names
+            or only not in (None, paper[1])
+        ):
+            continue
+        path, data = files.location.path(name), None
+        with suppress(Unreadable):
+            data = read_within(path, case.evidence.place.project) if kept is None else kept.get(path)
+        if text := clean(decode((data or b"")[:_LONGEST_PAPER])).strip():
+            task, what = paper[1], paper[2].replace("-", " ")
+            by = "controller" if what == "brief" else "implementer"
+            yield Event(
+                time,
+                Basis.DERIVED,
+                Kind.NOTE,
+                by,
+                task,
+                f"{what} of task {task}",
+                Ref(path),
+                text,
+                label=what,
+            )

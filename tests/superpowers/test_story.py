@@ -1,0 +1,103 @@
+"""A task's dispute, the audit and the digest, while the files are there and after they have gone."""
+
+import pytest
+
+from tests.scenario import at
+from tests.stage import drives, play, shows, watching
+from tests.superpowers.run import Run
+
+
+@pytest.fixture(params=["kept", "deleted"])
+def finished(tmp_path, request):
+    run = Run(tmp_path / "shop")
+    run.commit(0, "Plan gift cards")
+    files, base = run.files, run.head
+    run.watch(0)
+    first = run.work(2, 1, "Make codes")
+    run.log(3, f"Task 1: complete (commits {base}..{first}, review clean)").watch(3)
+    files.brief(at(4), 2)
+    run.work(5, 2, "Take money off")
+    files.report(at(5), 2, "Rounding is left to the till.")
+    files.round(at(7), 2, 1, "a card can be spent twice")
+    run.watch(7)
+    second = run.work(8, 2, "Lock the row")
+    run.log(9, "Task 2: parked — a card can be spent twice — ruling: there is one till")
+    run.log(9, f"Task 2: complete (commits {first}..{second}, 1 parked)", "Ruling: balances are in cents")
+    run.watch(9)
+    files.tasks[3] = "Show a balance"
+    files.write_plan(at(10))
+    third = run.work(11, 3, "Print it")
+    run.log(12, f"Task 3: complete (commit {third}, review clean)", "Final review: clean").watch(12)
+    if request.param == "deleted":
+        files.delete()
+        run.watch(13)
+    return run
+
+
+def test_a_dispute_joins_the_brief_the_report_the_rounds_and_its_own_commits(finished):
+    said = finished.cli("why", 14, "--task", "2").out
+    parts = (
+        "Write a test that fails",
+        "Take money off",
+        "left to the till",
+        "round 1/5",
+        "Lock the row",
+        "one till",
+    )
+    places = [said.index(part) for part in parts]
+    assert (places, "Make codes" in said) == (sorted(places), False)
+
+
+def test_the_audit_has_what_was_asked_and_what_was_settled(finished):
+    audit = finished.cli("audit", 14)
+    assert audit.status == 1
+    for words in (
+        "Make it pass, and commit",
+        "there is one till",
+        "balances are in cents",
+        "left to the till",
+    ):
+        assert words in audit.out
+    assert "Show ~~balances~~ **a balance**" in audit.out
+    assert finished.run(14)["tasks"]["in_doubt"] == ["2"]
+
+
+def test_the_digest_has_them_too(finished):
+    (told,) = finished.cli("report", 14, "--json").json["runs"]
+    assert [(doubt["task"], doubt["code"]) for doubt in told["in_doubt"]] == [
+        (None, "ruling_made"),
+        ("2", "finding_parked"),
+    ]
+
+
+def test_it_replays(finished):
+    then = finished.run(14, "--at", "6m")
+    assert (then["tasks"]["done"], then["convergence"]["rounds"], then["attention"]) == (1, 1, "working")
+
+
+def test_bootstrap_briefs_a_reviewer_and_writes_nothing(finished):
+    before = sorted(finished.root.rglob("*"))
+    said = finished.cli("bootstrap", 14, "--json").json
+    assert ("there is one till" in said["briefing"], "3/3" in said["mental_model"]) == (True, True)
+    assert (said["cursor_reset"], sorted(finished.root.rglob("*"))) == (False, before)
+
+
+@drives
+async def test_the_dashboard_shows_each_outcome(finished):
+    async with watching(finished, 14) as pilot:
+        await shows(pilot, "", "Review history", "1 round, parked", "clean", "1 without you")
+        for key, words in {
+            "5 down enter": "failed once, then closed without a pass",
+            "m": "there is one till",
+            "b": "Reviewer briefing",
+        }.items():
+            await shows(pilot, key, words)
+            await play(pilot, "escape")
+        await shows(pilot, "s", "Nothing was written")
+
+
+@drives
+async def test_the_dashboard_counts_rounds_out_of_the_ledgers_own_limit(run):
+    run.log(1, "Task 1: fix round 2/3 (0 addressed, 1 open — no lock)")
+    async with watching(run, 2) as pilot:
+        await shows(pilot, "", "Convergence: round 2 of 3", "round 2/3", "Executor: ACTIVE", "overdue 30m")
