@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -17,6 +17,8 @@ from reviewtop.model.summary import RunSummary
 from reviewtop.model.verdict import Finding, Step
 from reviewtop.runs.detail import Account
 from reviewtop.runs.history.standstills import Standstill
+
+Decoded = TypeVar("Decoded")
 
 PROTOCOL = 1
 SERVE = "--serve"  # an option, since a version that cannot stream would take a command for a folder
@@ -176,15 +178,20 @@ def encode(message: Message | Hello) -> bytes:
 
 
 def decode_hello(line: bytes) -> Hello:
-    """Like the other two, it raises ValueError or RecursionError."""
-    return msgspec.convert(json.loads(line), Hello)
+    return _converted(json.loads(line), Hello)
 
 
 def decode_order(line: bytes) -> FromHere:
-    return msgspec.convert({"message": json.loads(line)}, _Order).message
+    return _converted({"message": json.loads(line)}, _Order).message
 
 
 def decode_answer(line: bytes) -> FromThere:
-    return msgspec.convert(
-        {"message": json.loads(line)}, _Answer, dec_hook=lambda _, path: Path(path)
-    ).message
+    return _converted({"message": json.loads(line)}, _Answer).message
+
+
+def _converted(value: object, kind: type[Decoded]) -> Decoded:
+    """Like `json.loads`, it raises ValueError or RecursionError."""
+    try:
+        return msgspec.convert(value, kind, dec_hook=lambda _, path: Path(path))
+    except msgspec.ValidationError as error:  # no ValueError in the oldest msgspec that we allow
+        raise ValueError(str(error)) from error

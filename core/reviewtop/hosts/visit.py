@@ -32,8 +32,11 @@ def visit(host: Host, words: Sequence[str], theme: str, aside: Callable[[], str]
     terminal meanwhile. It needs the main thread, and raises `ReviewtopError` if anything fails."""
     environment = {name: os.environ[name] for name in _ABOUT_THE_TERMINAL if name in os.environ}
     with suppress(_Stopped), _until_a_signal(), closing(Link(host.carrier)) as link:
-        _paint(f"Opening the dashboard of {host.name}…\r\n".encode())
-        link.greet()
+        _paint(f"Opening the dashboard of {host.name}…".encode())
+        try:
+            link.greet()
+        finally:
+            _paint(b"\r\x1b[K")  # or it would stay in the shell's scrollback
         link.send(Show(host.name, tuple(words), host.paths, _size(), environment | {"TEXTUAL_THEME": theme}))
         with _raw():
             _relay(link, host.name, aside)

@@ -100,7 +100,7 @@ class KeptRuns:
 
     def _decoded(self) -> Iterator[_Whereabouts]:
         for written in self._marks.named("kept").values():
-            with suppress(ValueError):
+            with suppress(ValueError, msgspec.ValidationError):
                 kept = msgspec.convert(json.loads(written), _Whereabouts)
                 if system_clock().date() - kept.seen < KEEP_FOR:
                     yield kept

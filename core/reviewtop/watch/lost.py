@@ -124,7 +124,7 @@ class LostRuns:
 
     def _losses(self) -> Iterator[_Loss]:
         for written in self._marks.named("lost").values():
-            with suppress(ValueError):
+            with suppress(ValueError, msgspec.ValidationError):
                 loss = msgspec.convert(json.loads(written), _Loss)
                 if system_clock() - loss.time < self._settings.dormant_after:
                     yield loss
