@@ -40,7 +40,7 @@ def outage(host):
 @pytest.mark.parametrize(
     ("options", "reason", "fix"),
     [
-        (None, "Connection refused", "`ssh odd reviewtop --version`"),
+        (None, "Unreachable: Connection refused (127.0.0.1 port", "`ssh odd reviewtop --version`"),
         (("HostKeyAlias stranger",), "Host key verification failed", "accept its host key"),
         (("PubkeyAuthentication no", "BatchMode no"), "Permission denied", "`ssh-copy-id odd`"),
     ],

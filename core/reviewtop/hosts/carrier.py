@@ -64,9 +64,7 @@ class Carrier:
 
     def silent(self, seconds: float, said: str) -> Unreachable:
         last = f" (its last words: {words})" if (words := _last_line(said)) else ""
-        fix = (
-            f"Check that it is up and not overloaded, and that {self._trial} answers without asking anything."
-        )
+        fix = f"Check that {self.host} is not hung, and that {self._trial} answers without asking anything."
         return Unreachable(self.host, f"silent for {seconds:g}s{last}", fix)
 
     def senseless(self, what: str) -> Unreachable:
@@ -84,7 +82,7 @@ class Carrier:
     def ended(self, status: int | None, said: str, greeted: bool) -> Unreachable:
         """From the command's exit status and the last that it said."""
         reason = _last_line(said)
-        check = f"Check that it is up, and that {self._trial} works."
+        check = f"Check that {self.host} is up, and that {self._trial} works."
         if greeted:
             return Unreachable(self.host, "the link was lost" + (f" ({reason})" if reason else ""), check)
         if status in _CANNOT_RUN:
@@ -122,4 +120,6 @@ class Carrier:
 
 def _last_line(said: str) -> str:
     lines = (line for line in reversed(said.splitlines()) if not _NOISE.match(line))
-    return one_line(next(lines, "").removeprefix("ssh: "), 220).rstrip(".")
+    line = one_line(next(lines, "").removeprefix("ssh: "), 220).rstrip(".")
+    # The news goes first, since a list cuts a headline short.
+    return re.sub(r"^connect to host (\S+ port \d+): (.*)", r"\2 (\1)", line)

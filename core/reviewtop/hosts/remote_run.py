@@ -50,7 +50,7 @@ def host_summary(host: Host, heard: Heard, now: datetime) -> RunSummary:
 
 
 def out_of_sight(run: RunSummary, host: RunSummary) -> RunSummary:
-    headline = f"Its host is unreachable; it was {run.conclusion.attention.label.lower()}"
+    headline = f"{host.conclusion.headline}. Last seen: {run.conclusion.attention.label.lower()}"
     return replace(run, conclusion=replace(host.conclusion, headline=headline), findings=(), agents=())
 
 

@@ -116,14 +116,23 @@ class Snapshot(Struct, frozen=True):
 def by_urgency(runs: Iterable[RunSummary], now: datetime) -> tuple[RunSummary, ...]:
     """Live runs keep a steady order; those at rest go by when they last moved."""
 
-    def key(run: RunSummary) -> tuple[bool, bool, int, bool, float, str, str]:
+    def key(run: RunSummary) -> tuple[bool, bool, int, bool, bool, float, str, str]:
         attention = run.conclusion.attention
         # A loop's chains stay in the order of their names.
         at_rest = attention in (Attention.IDLE, Attention.DONE) and run.kind == "spec"
         recency = -run.active_at.timestamp() if at_rest and run.active_at else 0
         old = run.kind == "spec" and now - (run.active_at or EARLIEST) >= AT_REST_AFTER
         is_unread = run.is_unjudged and not run.long_name
-        return run.is_abandoned, is_unread, _URGENCY[attention], old, recency, run.name, run.id
+        return (
+            run.is_abandoned,
+            is_unread,
+            _URGENCY[attention],
+            run.is_cut_off,
+            old,
+            recency,
+            run.name,
+            run.id,
+        )
 
     return tuple(sorted(runs, key=key))
 

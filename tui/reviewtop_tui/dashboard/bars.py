@@ -14,6 +14,7 @@ from reviewtop.runs.detail import Detail
 from reviewtop.watch.discovery import looked_for
 from reviewtop.watch.monitor import SWEEP_SECONDS
 from reviewtop.watch.snapshot import Snapshot
+from reviewtop_tui.dashboard.hosts import is_in_sight
 from reviewtop_tui.widgets.style import (
     ACCENT,
     BAD,
@@ -93,9 +94,10 @@ def banner(run: Detail, width: int) -> Content:
         return stack(
             (text(mark, "  ", (verdict.headline, "bold")), text(("Next: ", MUTED), verdict.next_step))
         )
+    key, does = ("enter", " opens") if is_in_sight(run.summary) else ("w", " why")
     answer = text(mark, "  ", (f"{run.name}: ", MUTED), (verdict.headline, "bold"))
     advice = text(" " * (mark.cell_length + 2), ("Next: ", MUTED), verdict.next_step)
-    return stack((spread(answer, text(("w", f"bold {ACCENT}"), " why"), width), advice))
+    return stack((spread(answer, text((key, f"bold {ACCENT}"), does), width), advice))
 
 
 def problem_line(findings: tuple[Finding, ...], width: int) -> Content:

@@ -12,7 +12,7 @@ from reviewtop.runs.detail import Detail
 from reviewtop_tui.panels.base import PanelView, TextPanel
 from reviewtop_tui.widgets.style import ACCENT, BAD, SEVERITY, WARN, column, muted, text
 
-_MOST_FINDINGS = 20
+_MOST_FINDINGS, _NAMES = 20, 10
 
 
 class HostPanel(TextPanel[RunSummary]):
@@ -30,12 +30,19 @@ class HostPanel(TextPanel[RunSummary]):
             way = muted("Its runs will be listed as soon as it answers.")
         else:
             way = text(("Enter", f"bold {ACCENT}"), f" opens this run on {run.host}, and q there comes back.")
-        rows = (text(column(muted(name), 10), said) for name, said in _facts(run, now))
+        rows = (
+            text(column(muted("" if number else name), _NAMES), line)
+            for name, said in _facts(run, now)
+            for number, line in enumerate(said.wrap(max(width - _NAMES, 10)))
+        )
         answer = f"{run.host}, unreachable" if style else str(run.host)
         return PanelView(answer, style, [way, Content(), *rows], way)
 
 
 def _facts(run: RunSummary, now: datetime) -> Iterator[tuple[str, Content]]:
+    yield "Verdict", text(run.conclusion.headline)  # whole, since the banner may cut it
+    if run.conclusion.calls_for_action:
+        yield "Next", text(run.conclusion.next_step)
     if run.kind == HOST:
         return
     yield "Run", text(", ".join(filter(None, (run.name, run.flavour, run.extent))))
