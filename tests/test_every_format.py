@@ -150,6 +150,14 @@ def test_a_spoilt_file_gives_a_finding_and_costs_no_other_run(tmp_path, name, sp
     assert (spoilt["attention"] != "done", after) == (True, before)
 
 
+def test_no_answer_is_bad_news_while_all_is_well(run):
+    """A question to which NO is the good answer must say so, or the why view shows it in red."""
+    snapshot = run.look(6)
+    verdict = snapshot.open(snapshot.runs[0]).verdict
+    assert verdict.attention == "working"
+    assert [step.question for step in verdict.steps if step.is_good is False] == []
+
+
 @drives
 async def test_every_screen_shows_it(run):
     name, extent = run.sample.name, run.sample.extent

@@ -83,8 +83,8 @@ def test_a_story_gives_its_verdicts_in_time(scenario, new_executor, watcher, sto
 @pytest.mark.parametrize(
     ("story", "headline"),
     [
-        (one_asks_while_another_works, "The executor has waited 7m for your permission to run Write"),
-        (lambda c: c.ask_permission(3, "ExitPlanMode"), "The executor has waited 7m for you to approve its plan"),
+        (one_asks_while_another_works, "Needs your permission to run Write: the executor has waited 7m"),
+        (lambda c: c.ask_permission(3, "ExitPlanMode"), "Needs you to approve its plan: the executor has waited 7m"),
         (lambda c: c.schedule_wake_up(3, 600).end_turn(3), "Waiting to be woken at 09:13:00 on task 1.1 Parse the feed"),
         (lambda c: c.end_turn(3, "shell"), "Waiting on a background command for 7m on task 1.1 Parse the feed"),
     ],

@@ -46,7 +46,7 @@ def test_a_pid_file_that_says_waiting_is_heard_with_its_transcript_gone(scenario
     watcher.look(2)
     claude.path.unlink()
     run = scenario.status(5)
-    assert run["headline"] == "A session with no transcript has waited 3m for your permission"
+    assert run["headline"] == "Needs your permission: a session with no transcript has waited 3m"
     assert (run["cause"], scenario.codes(5)) == ("agent_waiting", [UNREADABLE])
     assert watcher.look(5) == f"{WAITING}: executor waiting_for_you permission"
 

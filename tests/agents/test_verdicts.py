@@ -74,7 +74,7 @@ def test_it_says_what_the_executor_does_or_waits_for_and_where(scenario, executo
     executor.status("waiting", waitingFor="permission prompt", tmux="shop:@0.%3")
     found = scenario.run(7).verdict
     assert (found.headline, found.next_step) == (
-        "The executor has waited 6m for your permission to run Bash",
+        "Needs your permission to run Bash: the executor has waited 6m",
         "Answer it in tmux pane shop:@0.%3.",
     )
     assert "tied by the command that started it" in scenario.cli("why", 7).out

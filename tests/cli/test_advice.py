@@ -78,7 +78,7 @@ def test_a_message_above_the_objection_is_no_reply_whatever_its_time(scenario):
 def test_a_gate_that_was_only_asked_is_not_told_as_fact(scenario):
     scenario.fail(1)
     scenario.cli("gate", 9)
-    assert "if applied: No fresh heartbeat: round 2" in scenario.cli("history", 10).out
+    assert "It would find: No fresh heartbeat: round 2" in scenario.cli("history", 10).out
     assert "round 2" not in scenario.cli("why", 10, "--task", "1.1").out
 
 

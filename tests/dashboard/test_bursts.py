@@ -94,7 +94,7 @@ async def test_a_run_deleted_while_its_history_loads_leaves_the_next_one_its_tim
             return read(run, *given)
 
         monkeypatch.setattr(SpecRun, "history", history)
-        await pilot.press("f", "down")
+        await pilot.press("down")
         shutil.rmtree(scenario.root / "specs/shipped")
         await until(pilot, lambda: len(pilot.app.dashboard.snapshot.runs) == 1)
         go.set()

@@ -57,7 +57,8 @@ async def test_the_digest_starts_where_i_last_looked(scenario):
         await shows(pilot, "r", "Digest: since you last looked", "Finished: 1 task", "Overnight")
         await shows(pilot, "right", "Finished: 2 tasks")
     async with watching(scenario, 210) as pilot:
-        await shows(pilot, "r", "since you last looked", "Nothing happened in feed")
+        await shows(pilot, "r", "Digest: the last work", "Overnight")
+        await shows(pilot, "left left", "since you last looked", "Nothing happened in feed")
 
 
 @drives

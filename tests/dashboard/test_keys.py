@@ -1,6 +1,7 @@
 """Drives each key through the real app, monitor and files."""
 
 import contextlib
+import os
 import shutil
 import threading
 
@@ -70,7 +71,7 @@ async def test_why_opens_on_the_deciding_evidence_and_explains_past_cycles(tmp_p
         await shows(
             pilot, "w", "16m old, limit 10m (decided the verdict)", "signals.jsonl:10", '"signal":"STILL"'
         )
-        await shows(pilot, "end" + " up" * 5, "✓ Signal count 0?")
+        await shows(pilot, "end" + " up" * 6, "✓ Signal count 0?")
         await shows(pilot, "end y", "REVIEWER: deferring escalation")
         assert "1m old, limit 10m" in pilot.app.clipboard
         await shows(pilot, "t", "REPLAY 14:07:00")
@@ -80,7 +81,7 @@ async def test_why_opens_on_the_deciding_evidence_and_explains_past_cycles(tmp_p
 async def test_decisions_list_deferrals_and_the_timeline_leads_to_them(tmp_path):
     async with in_the_demo(tmp_path, 24) as pilot:
         await shows(pilot, "d", "3 deferred", "FAIL on 2.3: deferre")
-        await shows(pilot, "q 6 up w", "Decisions", "the count rises to 2 of 3")
+        await shows(pilot, "q 6 w", "Decisions", "the count rises to 2 of 3")
 
 
 @drives
@@ -157,7 +158,9 @@ async def test_hold_say_and_release(scenario):
 @drives
 async def test_the_fleet_keeps_its_selection_filters_folds_and_acknowledges(scenario):
     other, finished = Scenario(scenario.root, "other"), Scenario(scenario.root, "shipped")
-    finished.finish(0)
+    finished.finish(-2000)
+    for path in finished.folder.iterdir():
+        os.utime(path, (at(-2000).timestamp(),) * 2)
     async with watching(scenario) as pilot:
         assert "shipped" not in screen_text(pilot.app)
         await shows(pilot, "f", "shipped")
@@ -206,6 +209,13 @@ async def test_replay_steps_jumps_and_turns_actions_off(tmp_path):
 
 
 @drives
+async def test_a_filter_that_matches_nothing_ends_a_replay(scenario):
+    async with watching(scenario) as pilot:
+        await shows(pilot, "t", "REPLAY")
+        await shows(pilot, "slash x y z", 'No run matches "xyz"', "LIVE")
+
+
+@drives
 async def test_a_hop_appears_by_itself_opens_and_compares(scenario):
     ccb = CcbProject(scenario.root)
     shutil.rmtree(scenario.root / "specs")
@@ -246,9 +256,10 @@ async def test_zoom_and_small_terminals(tmp_path):
 async def test_help_and_palette_come_from_the_key_table_and_the_theme_is_remembered(scenario):
     async with watching(scenario, size=(120, 130)) as pilot:
         await shows(pilot, "question_mark", "Glossary", *(key.help for key in keys.KEYS))
-        await pilot.press("escape", "ctrl+p", *"problems")
-        await sees(pilot, "List findings")
-        await shows(pilot, "enter", "No findings in any run.")
+        await pilot.press("escape", "ctrl+p", *"digest")
+        await sees(pilot, "What happened since you last looked")
+        await shows(pilot, "enter", "Digest: the last 8 hours")
+        await shows(pilot, "escape p", "No findings in any run.")
         await play(pilot, "escape", "T")
         await pilot.press("q")
     assert pilot.app.return_code == 0
@@ -264,7 +275,7 @@ async def test_e_opens_the_evidence_at_its_line(scenario, tmp_path, monkeypatch)
         await shows(pilot, "e", "Set $EDITOR")
         monkeypatch.setattr(pilot.app, "suspend", contextlib.nullcontext)
         monkeypatch.setenv("EDITOR", f"sh -c 'echo $0 $1 >> {tmp_path}/opened'")
-        await play(pilot, "e", "3", "e", "w", "down", "e")
+        await play(pilot, "e", "3", "e", "w", "slash", *"checked", "enter", "e")
     opened = [
         line.replace(str(scenario.folder), "") for line in (tmp_path / "opened").read_text().splitlines()
     ]

@@ -100,6 +100,6 @@ def test_a_gate_that_was_only_asked_is_no_deferral(scenario):
     scenario.fail(1)
     scenario.beat(5)
     scenario.cli("gate", 6)
-    assert "Gate asked" not in scenario.cli("report", 7).out
+    assert "Gate checked" not in scenario.cli("report", 7).out
     scenario.cli("gate", 7, "--apply")
     assert "Gate applied" in scenario.cli("report", 8).out

@@ -18,7 +18,7 @@ from textual.screen import Screen
 from reviewtop.alerts.changes import Change, terminal_alert, window_title
 from reviewtop.journal.marks import EVERY_RUN
 from reviewtop.model.verdict import Attention
-from reviewtop_tui import keys, themes
+from reviewtop_tui import themes
 from reviewtop_tui.background import in_thread
 from reviewtop_tui.dashboard.screen import Dashboard
 from reviewtop_tui.session import Session
@@ -54,6 +54,7 @@ class Reviewtop(App[None]):
         self._titled: object = None
         self._toast_again_at: dict[tuple[str, Attention], float] = {}
         self._typed = TypeAhead(self, self.dashboard.shows_selection)
+        self.set_keymap(session.keymap.by_id)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
         remembered = os.environ.get("TEXTUAL_THEME") or session.marks.get(EVERY_RUN, "theme")
@@ -90,8 +91,8 @@ class Reviewtop(App[None]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if screen is self.dashboard:
-            for key in keys.in_scope("run", "main", "replay"):
-                if key.action != "app.command_palette" and not self.commands.refusal(key.action):
+            for key in self.commands.offered():
+                if key.action != "app.command_palette":
                     run = partial(self.run_action, key.bound_to, screen)
                     yield SystemCommand(f"{key.label} ({key.shown})".replace("[", "\\["), key.help, run)
         yield SystemCommand(

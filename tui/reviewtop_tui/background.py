@@ -26,10 +26,14 @@ async def in_thread(work: Callable[[], Result]) -> Result:
 
 
 def in_background(
-    node: DOMNode, work: Callable[[], Result], then: Callable[[Result], object], instead_of: str = ""
+    node: DOMNode,
+    work: Callable[[], Result],
+    then: Callable[[Result], object],
+    instead_of: str = "",
+    otherwise: Callable[[str], object] = lambda why: None,
 ) -> None:
-    """Run `work` on a thread, and `then` back on the UI's. A failure becomes a notification. Any earlier work
-    of the node's under the name `instead_of` is dropped."""
+    """Run `work` on a thread, and `then` back on the UI's. A failure becomes a notification, and goes to
+    `otherwise`. Any earlier work of the node's under the name `instead_of` is dropped."""
 
     async def run() -> None:
         try:
@@ -39,6 +43,7 @@ def in_background(
                 str(error) if isinstance(error, ReviewtopError) else f"That failed: {one_line(repr(error))}"
             )
             node.app.notify(said, severity="error", markup=False, timeout=10)
+            otherwise(said)
         else:
             if node.is_attached:
                 then(result)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from textual.binding import Binding, BindingType
-from textual.keys import key_to_character
+from textual.keys import REPLACED_KEYS, key_to_character
 
 Scope = Literal["run", "main", "replay", "list", "reader", "pager", "form"]
 
@@ -33,6 +33,13 @@ class Key(NamedTuple):
         return f"{self.scope}.{self.action.removeprefix('app.')}"
 
     @property
+    def name(self) -> str:
+        """What the settings call it; empty if it cannot be changed."""
+        if self.scope == "form" or self.keys.partition(",")[0] in _FIXED:
+            return ""
+        return _NAMES.get(self.action) or self.action.replace("(", "_").rstrip(")")
+
+    @property
     def shown(self) -> str:
         return spelled(self.keys.partition(",")[0])
 
@@ -42,14 +49,32 @@ class Key(NamedTuple):
         return f"command({self.action!r})" if self.scope == "run" else self.action
 
 
-_SPELLINGS = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "space": "space", "slash": "/"}
+_FIXED = ("enter", "escape", "tab", "ctrl+p")  # forms and Textual itself depend on these
+_NAMES = {"go_to_agent": "jump", "toggle_theme": "theme", "app.quit": "quit"} | {
+    f"{action}({direction})": name
+    for action, names in {
+        "step": ("previous", "next"),
+        "turn": ("previous", "next"),
+        "jump": ("earlier", "later"),
+        "move": ("up", "down"),
+        "page": ("page_up", "page_down"),
+        "edge": ("first", "last"),
+        "scroll": ("scroll_up", "scroll_down"),
+    }.items()
+    for direction, name in zip((-1, 1), names, strict=True)
+}
+_SPELLINGS = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "space": "space"}
 _SPELLINGS |= {"left": "←", "right": "→", "up": "↑", "down": "↓", "enter": "enter", "tab": "tab"}
 
 
 def spelled(key: str) -> str:
     if key.startswith("ctrl+"):
         return f"^{spelled(key.removeprefix('ctrl+'))}"
-    return _SPELLINGS.get(key) or key_to_character(key) or key
+    return (
+        _SPELLINGS.get(key)
+        or (key if len(key) == 1 else key_to_character(REPLACED_KEYS.get(key, key)))
+        or key
+    )
 
 
 _run, _main, _replay = partial(Key, "run"), partial(Key, "main"), partial(Key, "replay")
@@ -123,12 +148,3 @@ def bindings(*scopes: Scope) -> list[BindingType]:
     return [
         Binding(key.keys, key.bound_to, key.label, tooltip=key.help, id=key.id) for key in in_scope(*scopes)
     ]
-
-
-def for_footer(replaying: bool) -> list[Key]:
-    offered = in_scope("run", "main")
-    if not replaying:
-        return offered
-    still_on = [key for key in offered if key.action in ("why", "dispute", "decisions", "help", "app.quit")]
-    back = next(key for key in offered if key.action == "back")
-    return [*in_scope("replay"), back._replace(label="Live", rank=1), *still_on]

@@ -14,6 +14,7 @@ from reviewtop.watch.beats import Beater
 from reviewtop.watch.monitor import Monitor
 from reviewtop.watch.snapshot import Snapshot
 from reviewtop.watch.workspace import Workspace
+from reviewtop_tui.keymap import Keymap
 
 _AWAY_AFTER = timedelta(minutes=15)
 
@@ -40,7 +41,9 @@ class Session:
         self.first_run = first_run
         self.beat = beat
         self.started = False
-        workspace.advises_by_keys = True
+        self.keymap = Keymap(workspace.settings.keys)
+        self.draft = ""  # the words of a form that was refused, for the next one
+        workspace.advises_by_keys, workspace.remapped_keys = True, self.keymap.remapped
         self.monitor = Monitor(workspace, clock, 0.2 if demo_speed else 1.0)
         self.operator = Operator(Journal(workspace.journal.path.parent), clock, read_only)
         self._notifier = notifier or Notifier()

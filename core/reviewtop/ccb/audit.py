@@ -73,7 +73,8 @@ class ChainAudit:
         ruling = self._chain.ruling
         if last and last.verdict is not HopVerdict.PASS:
             finding = next((line for line in last.findings if not line.endswith(":")), "")
-            return f"The last verdict, on hop {last.number}, is {last.verdict}" + (
+            verdict = str(last.verdict).replace("_", " ")
+            return f"The last verdict, on hop {last.number}, is {verdict}" + (
                 f": {finding}" if finding else "."
             )
         return f"CCB failed the node: {ruling.summary}." if ruling and ruling.failed else ""

@@ -24,6 +24,7 @@ _TAKES = {
     "harness": f"one of {', '.join(harness_names())}",
     "agent_dirs": 'a list of folders, such as ["~/.claude"], or []',
     "hosts": 'a table for each host, such as [hosts.box], with program = "PATH" or command = ["WORD", ...]',
+    "keys": 'a table of keys by name, such as { audit = "M" }',
 }
 
 

@@ -30,6 +30,7 @@ class Settings(Struct, frozen=True):
     harness: str | None = None
     agent_dirs: tuple[str, ...] | None = None  # None: where Claude Code and Codex keep their records
     hosts: dict[str, HostSettings] = {}
+    keys: dict[str, str | list[str]] = {}  # the dashboard's, by name
 
     @property
     def stale_after(self) -> timedelta:

@@ -76,6 +76,11 @@ class Step(Struct, frozen=True):
     rule: str = ""
     inferred: bool = False
     deciding: bool = False
+    hoped: bool | None = True  # the answer that is good news; None if this one is no news either way
+
+    @property
+    def is_good(self) -> bool | None:
+        return None if self.answer is None or self.hoped is None else self.answer == self.hoped
 
     @property
     def word(self) -> str:
@@ -136,6 +141,7 @@ class Directions(Struct, frozen=True):
     by_keys: bool = False
     target: tuple[str, ...] = ()  # the PATH and --run without which a command would mean another run
     host: str = ""  # what this machine is called, if the person is on another
+    remapped: tuple[tuple[str, str], ...] = ()  # each key that the settings change, with its replacement
 
     def for_run(self, name: str) -> "Directions":
         return replace(self, target=(*self.target, "--run", one_line(name)))
@@ -150,7 +156,8 @@ class Directions(Struct, frozen=True):
         return f" (press {self._keys(key)})" if self.by_keys else ""
 
     def _keys(self, key: str) -> str:
-        return f"Enter, then {key}" if self.host and key != "a" else key
+        chosen = dict(self.remapped).get(key, key)
+        return f"Enter, then {chosen}" if self.host and key != "a" else chosen
 
     def to_say(self) -> str:
         return self.to("s", "say", "--reason", "TEXT")

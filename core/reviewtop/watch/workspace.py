@@ -68,6 +68,7 @@ class Workspace:
         self.journal = journal
         self.marks = Marks(journal)
         self.advises_by_keys = False
+        self.remapped_keys: tuple[tuple[str, str], ...] = ()
         self.wanted: str | None = None  # the run on screen
         self.specs = SpecRuns(journal, settings, self._directions_to)
         self._chains: dict[Path, Provider] = {}  # by project
@@ -246,7 +247,7 @@ class Workspace:
 
     def _directions_to(self, project: Path) -> Directions:
         if self.advises_by_keys:
-            return Directions(by_keys=True, host=self._known_as)
+            return Directions(by_keys=True, host=self._known_as, remapped=self.remapped_keys)
         if self._known_as:
             return Directions(target=(f"{self._known_as}:{clean(str(project))}",), host=self._known_as)
         return Directions(target=path_to(project, self._default_point))

@@ -14,7 +14,7 @@ from reviewtop.runs.detail import Detail
 from reviewtop.watch.discovery import looked_for
 from reviewtop.watch.monitor import SWEEP_SECONDS
 from reviewtop.watch.snapshot import Snapshot
-from reviewtop_tui.dashboard.hosts import is_in_sight
+from reviewtop_tui.widgets.cells import with_code
 from reviewtop_tui.widgets.style import (
     ACCENT,
     BAD,
@@ -22,13 +22,14 @@ from reviewtop_tui.widgets.style import (
     SEVERITY,
     WARN,
     attention_colour,
-    badge,
     muted,
     spread,
     stack,
     text,
 )
+from reviewtop_tui.widgets.wording import answer_lines
 
+_MOST_BANNER_LINES = 2  # of the verdict, and again of its next step
 STALLED_AFTER_SECONDS = 4.5 * SWEEP_SECONDS  # a sweep that is a little late is no stall
 
 
@@ -88,25 +89,20 @@ def projects_label(snapshot: Snapshot) -> str:
     return one_line(projects.pop()[1].name, 30) if projects else ""
 
 
-def banner(run: Detail, width: int) -> Content:
-    verdict, mark = run.verdict, badge(run.verdict.attention)
-    if width < 100:
-        return stack(
-            (text(mark, "  ", (verdict.headline, "bold")), text(("Next: ", MUTED), verdict.next_step))
-        )
-    key, does = ("enter", " opens") if is_in_sight(run.summary) else ("w", " why")
-    answer = text(mark, "  ", (f"{run.name}: ", MUTED), (verdict.headline, "bold"))
-    advice = text(" " * (mark.cell_length + 2), ("Next: ", MUTED), verdict.next_step)
-    return stack((spread(answer, text((key, f"bold {ACCENT}"), does), width), advice))
+def banner(run: Detail, width: int) -> list[Content]:
+    said = answer_lines(run, run.name if width >= 100 else "")
+    return [line for each in said for line in each.lines(width, _MOST_BANNER_LINES)]
 
 
-def problem_line(findings: tuple[Finding, ...], width: int) -> Content:
+def problem_line(findings: tuple[Finding, ...], key: str, width: int) -> Content:
     if not findings:
         return Content()
     worst = findings[0]
     style = SEVERITY[worst.severity]
     mark = text(("· " if worst.severity is Severity.NOTE else "! ", f"bold {style}"), (worst.message, style))
-    return spread(mark, text(("p", f"bold {ACCENT}"), f" {plural(len(findings), 'finding')}"), width)
+    return spread(
+        with_code(mark), text((key, f"bold {ACCENT}"), f" {plural(len(findings), 'finding')}"), width
+    )
 
 
 def nothing_found(searched: tuple[Path, ...]) -> Content:

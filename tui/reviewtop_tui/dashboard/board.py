@@ -5,13 +5,15 @@ from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.css.scalar import Scalar
 from textual.reactive import var
 from textual.widgets import Input
 
 from reviewtop.model.times import EARLIEST
 from reviewtop.runs.detail import Detail, History
 from reviewtop_tui.dashboard.bars import banner
-from reviewtop_tui.panels.base import Panel
+from reviewtop_tui.keymap import Keymap
+from reviewtop_tui.panels.base import Panel, TextPanel
 from reviewtop_tui.panels.chain import DaemonPanel, HopsPanel, RequestPanel, ReworkPanel
 from reviewtop_tui.panels.executor import ExecutorPanel
 from reviewtop_tui.panels.host import HostPanel
@@ -36,6 +38,7 @@ _FACTS: tuple[Slot, ...] = (
     (ConvergencePanel, RoundsPanel, CountPanel, PacePanel, ReworkPanel),
 )
 _DETAILS: Slot = (OutcomesPanel, ReviewsPanel, IterationsPanel, TasksPanel, HopsPanel, HostPanel)
+_BORDERS = 2
 
 
 class Board(Vertical):
@@ -43,7 +46,7 @@ class Board(Vertical):
     Board {
         & > #banner { padding: 1 1; }
         & > #empty { dock: top; height: 100%; padding: 1 3; }
-        & > #facts { height: 9; }
+        & > #facts { height: auto; }
         & > #details { height: 1fr; }
         & > #details > ListPanel { width: 2fr; }
         & > #details > TimelinePanel { width: 3fr; }
@@ -54,9 +57,12 @@ class Board(Vertical):
     history: var[History | None] = var(None)  # None while it is being read
     now: var[datetime] = var(EARLIEST)
 
-    def __init__(self, first_run: str | None) -> None:
+    def __init__(self, first_run: str | None, keymap: Keymap) -> None:
         super().__init__()
-        self.runs, self.timeline = RunsPanel(first_run), TimelinePanel()
+        self.runs, self.timeline = (
+            RunsPanel(first_run, keymap.shown("fold")),
+            TimelinePanel(keymap.shown("last")),
+        )
         self.empty, self._banner = Lines(id="empty"), Lines(id="banner")
         self._slots = [[kind() for kind in slot] for slot in (*_FACTS, _DETAILS)]
         self._facts, self._details = Horizontal(id="facts"), Horizontal(self.timeline, id="details")
@@ -96,6 +102,7 @@ class Board(Vertical):
                 if subject is None:
                     panel.history = None
         self._draw_banner()
+        self.fit()
         if not isinstance(self.screen.focused, Input):
             self.call_later(self._keep_focus, focused)
 
@@ -125,5 +132,16 @@ class Board(Vertical):
     def on_resize(self) -> None:
         self._draw_banner()
 
+    def on_text_panel_grew(self) -> None:
+        self.fit()
+
+    def fit(self) -> None:
+        """Panels 2 to 4 are as tall as the fullest of them needs."""
+        shown = [panel for panel in self._facts.query_children(TextPanel) if panel.run is not None]
+        tallest = max((panel.needs for panel in shown), default=0)
+        height = len(shown) if self.screen.has_class("-compact") else tallest + _BORDERS
+        if self._facts.styles.height != Scalar.from_number(height):
+            self._facts.styles.height = height
+
     def _draw_banner(self) -> None:
-        self._banner.show(*(banner(self.run, self.app.size.width - 2).split() if self.run else ()))
+        self._banner.show(*(banner(self.run, self.app.size.width - 2) if self.run else ()))

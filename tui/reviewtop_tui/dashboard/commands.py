@@ -1,12 +1,10 @@
-"""The keys that work on the dashboard and in every view over it: when each is off, and what it does."""
+"""The keys that work on the dashboard and in every view over it, and what each does."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from reviewtop.actions.jump import NO_AGENT, jump_to
-from reviewtop.model.verdict import OVER_OBJECTION
-from reviewtop.report.digest import make_digest
+from reviewtop.actions.jump import jump_to
 from reviewtop.runs.briefing import brief
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.spec_run import SpecRun
@@ -14,7 +12,8 @@ from reviewtop.watch.acknowledgements import acknowledged
 from reviewtop.watch.snapshot import Snapshot
 from reviewtop_tui import themes
 from reviewtop_tui.background import in_background
-from reviewtop_tui.dashboard.hosts import remote_refusal
+from reviewtop_tui.dashboard.availability import READ_ONLY, is_finished, is_of_use, label, offered, refusal
+from reviewtop_tui.dashboard.hosts import is_in_sight, open_on_its_host
 from reviewtop_tui.dialogs.audit import AuditView
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.briefing import briefing_sheet
@@ -22,63 +21,42 @@ from reviewtop_tui.dialogs.digest import DigestView
 from reviewtop_tui.dialogs.dispute import DisputeView
 from reviewtop_tui.dialogs.help import help_sheet
 from reviewtop_tui.dialogs.ralph import ReviewerKeys, ralph_case
+from reviewtop_tui.dialogs.records import decision_list, problem_list
 from reviewtop_tui.dialogs.signal import SignalForm
-from reviewtop_tui.dialogs.why import decision_list, problem_list, why_view
+from reviewtop_tui.dialogs.why import why_view
+from reviewtop_tui.keys import Key
 
 if TYPE_CHECKING:
     from reviewtop_tui.dashboard.screen import Dashboard
-
-READ_ONLY = "Read-only: this key writes, so it is off."
 _FOR_A_REVIEWER = {
-    "bootstrap": ("The bootstrap", ReviewerKeys.bootstrap),
-    "gate": ("The heartbeat gate", ReviewerKeys.gate),
-    "apply_gate": ("The heartbeat gate", ReviewerKeys.applied_gate),
+    "bootstrap": ReviewerKeys.bootstrap,
+    "gate": ReviewerKeys.gate,
+    "apply_gate": ReviewerKeys.applied_gate,
 }
-_ON_THE_LIVE_RUN = (*_FOR_A_REVIEWER, "signal", "reopen", "acknowledge", "go_to_agent", "digest", "audit")
-_ON_A_RUN = (*_ON_THE_LIVE_RUN, "why", "dispute", "decisions")
 
 
 class Commands:
     def __init__(self, dashboard: "Dashboard") -> None:
         self._dashboard, self._session, self._board = dashboard, dashboard.session, dashboard.board
+        self.keymap = dashboard.session.keymap
 
     def refusal(self, action: str, task: str = "") -> str:
-        """Why a key does not work just now; empty if it does."""
-        run = self._board.run
-        if run and run.summary.host and (why := remote_refusal(run.summary, action)):
-            return why
-        if action not in _ON_A_RUN:
-            return ""
-        if self._dashboard.replay_at and action in _ON_THE_LIVE_RUN:
-            return "Actions are off in replay. Esc returns to live."
-        if not run or run.id != self._dashboard.selected_id:
-            return "There is no run to act on."
-        if action == "go_to_agent" and not run.summary.agents:
-            return NO_AGENT
-        if action == "dispute" and not (task or run.subject):
-            return "No task is open or in dispute. Enter in panel 2 lists them all."
-        if action == "bootstrap" and isinstance(run, SpecRun):
-            return ""
-        if action in _FOR_A_REVIEWER and not ralph_case(run):
-            return str(run.refusal(_FOR_A_REVIEWER[action][0]))
-        if action == "signal" and not run.offers():
-            return str(run.refusal("A signal"))
-        if action == "reopen" and not any(offer.command == action for offer in run.offers()):
-            return str(run.refusal("Reopening"))
-        return READ_ONLY if action in ("signal", "reopen", "apply_gate") and self._session.read_only else ""
+        return refusal(action, self._dashboard.situation(task))
+
+    def is_of_use(self, action: str, task: str = "") -> bool:
+        return is_of_use(action, self._dashboard.situation(task))
 
     def label(self, action: str) -> str:
-        """What a key is called on this run, if not by its usual name."""
-        run, snapshot = self._board.run, self._dashboard.snapshot
-        if action != "acknowledge" or not run or not snapshot:
-            return ""
-        if run.id in snapshot.acknowledged:
-            return "Take back"
-        return "Accept as it is" if _is_finished(run) else ""
+        return label(action, self._dashboard.situation(""))
+
+    def offered(self) -> list[Key]:
+        return offered(self.keymap, self._dashboard.situation(self._dashboard.selected_task))
 
     def perform(self, action: str, task: str = "", run_id: str = "") -> None:
         app, run = self._dashboard.app, self._board.run
-        if why := self.refusal(action, task):
+        if action == "go_to_run" or (run_id and run_id != self._dashboard.selected_id):
+            self._dashboard.run_worker(self._on_another_run(action, task, run_id))
+        elif why := self.refusal(action, task):
             app.notify(why, markup=False, severity="warning" if why == READ_ONLY else "information")
         elif action == "toggle_theme":
             app.theme = (themes.LIGHT if app.current_theme.dark else themes.DARK).name
@@ -87,15 +65,24 @@ class Commands:
         elif run:
             self._act(action, run, task)
 
+    async def _on_another_run(self, action: str, task: str, run_id: str) -> None:
+        await self._dashboard.select(run_id)
+        if run_id != self._dashboard.selected_id or not (run := self._board.run):
+            return
+        if action != "go_to_run":
+            self.perform(action, task)
+        elif is_in_sight(run.summary):  # as its advice says of Enter
+            open_on_its_host(self._dashboard.app, self._session, run.summary)
+
     def _view(self, action: str, run: Detail | None, task: str) -> Dialog | None:
         board, snapshot = self._board, self._dashboard.snapshot
         if action == "help":
-            return help_sheet()
+            return help_sheet(self.keymap)
         if action == "problems" and snapshot:
             replayed = self._dashboard.replay_at and run and Snapshot(board.now, (run.summary,))
-            return problem_list(replayed or snapshot, run)
+            return problem_list(replayed or snapshot, run, self.keymap)
         if action == "digest" and snapshot:
-            return DigestView(partial(make_digest, snapshot), snapshot.now, self._session.away_since)
+            return DigestView(snapshot, self._session.away_since, self._dashboard.selected_id or "")
         if not run:
             return None
         decision = board.focused_panel.decision() if action == "why" and self._dashboard.is_active else None
@@ -129,7 +116,7 @@ class Commands:
             offers = [offer for offer in run.offers() if offer.command == action]
             app.push_screen(SignalForm(session, run, offers, task or run.verdict.task))
         elif case := ralph_case(run):
-            _FOR_A_REVIEWER[action][1](ReviewerKeys(app, session, case))
+            _FOR_A_REVIEWER[action](ReviewerKeys(app, session, case))
         elif isinstance(run, SpecRun):
             in_background(
                 app, partial(brief, run), lambda briefing: app.push_screen(briefing_sheet(briefing))
@@ -142,12 +129,8 @@ class Commands:
         )
         self._session.monitor.workspace.acknowledge(run.summary, undo)
         self._session.monitor.hint(set())
-        done = "accepted as it is" if _is_finished(run) else "acknowledged"
+        done = "accepted as it is" if is_finished(run) else "acknowledged"
         self._dashboard.notify(f"{run.name} is {'no longer ' * undo}{done}.", markup=False, timeout=3)
 
     def _jumped(self, pane: str) -> None:
         self._dashboard.notify(f"Jumped to tmux pane {pane}.", markup=False, timeout=2)
-
-
-def _is_finished(run: Detail) -> bool:
-    return run.summary.is_done or run.verdict.cause == OVER_OBJECTION

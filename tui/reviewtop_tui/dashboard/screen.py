@@ -7,7 +7,6 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Vertical
 from textual.content import Content
 from textual.geometry import Size
 from textual.reactive import Reactive, var
@@ -16,21 +15,22 @@ from textual.widget import Widget
 
 from reviewtop.model.events import Event, neighbour
 from reviewtop.model.times import is_pretend, parse_time
-from reviewtop.model.verdict import deciding_ref, ranked
+from reviewtop.model.verdict import Ref, deciding_ref
 from reviewtop.runs.detail import Detail
 from reviewtop.watch.snapshot import Snapshot
 from reviewtop_tui import keys
+from reviewtop_tui.dashboard.availability import Situation
 from reviewtop_tui.dashboard.bars import (
     STALLED_AFTER_SECONDS,
     clock_label,
     header_line,
     nothing_found,
-    problem_line,
     projects_label,
     tally_line,
 )
 from reviewtop_tui.dashboard.board import Board
-from reviewtop_tui.dashboard.commands import READ_ONLY, Commands
+from reviewtop_tui.dashboard.commands import Commands
+from reviewtop_tui.dashboard.footer import BottomBar
 from reviewtop_tui.dashboard.history import HistoryLoader
 from reviewtop_tui.dashboard.hosts import is_in_sight, open_on_its_host
 from reviewtop_tui.dialogs.base import Dialog
@@ -40,7 +40,7 @@ from reviewtop_tui.panels.timeline import TimelinePanel
 from reviewtop_tui.session import Session
 from reviewtop_tui.widgets.lines import Lines
 from reviewtop_tui.widgets.search import SearchBox
-from reviewtop_tui.widgets.style import key_hints, muted
+from reviewtop_tui.widgets.style import muted
 
 WATCHDOG_SECONDS = 5
 _FULL_SIZE = Size(100, 30)
@@ -49,18 +49,14 @@ _FULL_SIZE = Size(100, 30)
 class Dashboard(Screen[None]):
     DEFAULT_CSS = """
     Dashboard {
-        & #header, & #footer { height: 1; padding: 0 1; background: $panel; }
-        & #header { dock: top; }
-        & #bottom { dock: bottom; height: auto; }
-        & #problems { padding: 0 1; }
-        &.-tall Board #facts { height: 12; }
+        & #header { dock: top; height: 1; padding: 0 1; background: $panel; }
 
         /* On a small terminal, panels 2 to 5 are a line each. */
         &.-compact Board {
             & #facts, & #details { layout: vertical; }
-            & #facts { height: auto; }
             & #details > .panel { width: 100%; }
-            & #banner { padding: 0 1 1 1; }
+            & #banner { padding: 0 1; }
+            & #facts { margin-top: 1; }
             & #facts > .panel, & #details > ListPanel.panel {
                 height: 1;
                 padding: 0 1;
@@ -72,7 +68,6 @@ class Dashboard(Screen[None]):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("run", "main", "replay")
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (46, "-tall")]  # noqa: RUF012
     ALLOW_IN_MAXIMIZED_VIEW = "#header, #bottom"
     ESCAPE_TO_MINIMIZE = False
 
@@ -84,20 +79,16 @@ class Dashboard(Screen[None]):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.board = Board(session.first_run)
+        self.board = Board(session.first_run, session.keymap)
         self.commands = Commands(self)
         self.selected_id: str | None = None
         self.shows_selection = asyncio.Event()  # clear while a run at rest is being opened
         self.shows_selection.set()
         self._loader = HistoryLoader(self, session.monitor)
         self._live_events: list[Event] = []  # what replay steps through
-        self._header, self._problems, self._footer = (
-            Lines(id="header"),
-            Lines(id="problems"),
-            Lines(id="footer"),
-        )
         self._counts, self._place = Content(), ""
-        self._bottom_drawn_from: object = None
+        self._header, self._footer = Lines(id="header"), BottomBar(session.keymap)
+        self._has_findings = self._has_marks = False
 
     @property
     def now(self) -> datetime:
@@ -112,10 +103,15 @@ class Dashboard(Screen[None]):
         panel = self.board.focused_panel
         return (panel.disputed(panel.run) if panel.run else None) or ""
 
+    @property
+    def _evidence(self) -> Ref | None:
+        run = self.board.run
+        return self.board.focused_panel.evidence() or deciding_ref(run.verdict.steps if run else ())
+
     def compose(self) -> ComposeResult:
         yield self._header
         yield self.board
-        yield Vertical(self._problems, self._footer, id="bottom")
+        yield self._footer
 
     def on_mount(self) -> None:
         self.on_resize()
@@ -127,12 +123,14 @@ class Dashboard(Screen[None]):
     def on_resize(self) -> None:
         width, height = self.app.size
         self.set_class(width < _FULL_SIZE.width or height < _FULL_SIZE.height, "-compact")
+        self.board.fit()
         self._draw()
 
     def watch_snapshot(self, before: Snapshot | None, snapshot: Snapshot | None) -> None:
         if snapshot and (not before or before.runs is not snapshot.runs):
             self.board.runs.snapshot = snapshot
             self._counts, self._place = tally_line(snapshot), projects_label(snapshot)
+            self._has_findings = any(run.findings for run in snapshot.runs)
         self._follow()
 
     def watch_replay_at(self) -> None:
@@ -145,6 +143,7 @@ class Dashboard(Screen[None]):
         history = message.history
         if history.run.id == self.selected_id and history.replayed == bool(self.replay_at):
             self._live_events = self._live_events if history.replayed else history.events
+            self._has_marks = any(event.mark for event in self._live_events)
             self.board.history = history
             self._follow()
 
@@ -154,6 +153,41 @@ class Dashboard(Screen[None]):
     def remember_looking(self) -> None:
         if self.selected_id:
             self.session.remember_looking(self.selected_id, self.now)
+
+    def on_descendant_focus(self) -> None:
+        self._draw()
+
+    def on_row_list_moved(self) -> None:
+        self._draw()
+
+    def situation(self, task: str) -> Situation:
+        board, snapshot, history = self.board, self.snapshot, self.board.history
+        has_use = {
+            "fold": board.runs.can_fold and not self.replay_at,
+            "filter": (snapshot and len(snapshot.runs) > 1) or board.focused_panel is board.timeline,
+            "problems": self._has_findings or (snapshot and snapshot.problems),
+            "decisions": history and history.decisions,
+            "step": self.replay_at,
+            "jump": self._has_marks,
+            "back": self.replay_at or self.maximized or board.runs.search or board.timeline.search,
+            "edit": self._evidence,
+        }
+        return Situation(
+            board.run if board.run and board.run.id == self.selected_id else None,
+            task,
+            self.replay_at is not None,
+            self.session.read_only,
+            snapshot is not None and self.selected_id in snapshot.acknowledged,
+            frozenset(action for action, holds in has_use.items() if not holds),
+        )
+
+    async def select(self, run_id: str) -> None:
+        """It returns once that run is on the board, under no view."""
+        while not self.is_active:
+            self.app.pop_screen()
+        self.board.runs.choose(run_id)
+        self._follow()
+        await self.shows_selection.wait()
 
     def action_command(self, action: str) -> None:
         self.commands.perform(action, self.selected_task)
@@ -172,7 +206,7 @@ class Dashboard(Screen[None]):
         panel = self.board.timeline if self.board.focused_panel is self.board.timeline else self.board.runs
         search, leave = partial(setattr, panel, "search"), partial(self.action_panel, panel.number)
         box = SearchBox(panel.search, panel.search_hint, search, leave)
-        self.mount(box, before=self._footer)
+        self._footer.mount(box, before=-1)
         self.set_focus(box)
 
     def action_back(self) -> None:
@@ -205,9 +239,8 @@ class Dashboard(Screen[None]):
         self._travel(direction, "deferral, round or escalation", [e for e in self._live_events if e.mark])
 
     def action_edit(self) -> None:
-        steps = self.board.run.verdict.steps if self.board.run else ()
         if not self._refuses("edit"):
-            open_in_editor(self.app, self.board.focused_panel.evidence() or deciding_ref(steps))
+            open_in_editor(self.app, self._evidence)
 
     def action_open(self) -> None:
         panel = self.board.focused_panel
@@ -271,29 +304,14 @@ class Dashboard(Screen[None]):
     def _draw(self) -> None:
         if not (snapshot := self.snapshot):
             return
-        board, width = self.board, self.app.size.width - 2
+        board = self.board
         if not self.selected_id:
             unmatched = muted(f'No run matches "{board.runs.search}". Esc clears the filter.')
             board.empty.show(
                 *(unmatched if snapshot.runs else nothing_found(snapshot.searched)).split(allow_blank=True)
             )
         self._draw_header(snapshot, snapshot.now)
-        if (
-            inputs := (board.run, self.selected_id, snapshot.problems, self.replay_at, width)
-        ) != self._bottom_drawn_from:
-            self._bottom_drawn_from = inputs
-            self._draw_bottom(snapshot, width)
-
-    def _draw_bottom(self, snapshot: Snapshot, width: int) -> None:
-        board = self.board
-        findings = ranked((*snapshot.problems, *(board.run.findings if board.run else ())))
-        self._problems.show(*([problem_line(findings, width)] if findings else []))
-        offered = [
-            key
-            for key in keys.for_footer(bool(self.replay_at))
-            if self.commands.refusal(key.action) in ("", READ_ONLY)
-        ]
-        self._footer.show(key_hints(offered, width, self.session.read_only))
+        self._footer.draw(self.situation(self.selected_task), snapshot.problems, self.app.size.width - 2)
 
     def _draw_header(self, snapshot: Snapshot, now: datetime) -> None:
         session, width = self.session, self.app.size.width - 2

@@ -32,14 +32,14 @@ def evidence(item: Item, now: datetime) -> Page:
     story = " ".join(filter(None, (item.story, "Never reviewed." if item.unreviewed else "")))
     kept = [a for a in item.asked if not (a.was_reworded or a.changed_after_its_tick or a.label == "Title")]
     criteria = ("", [_field(part.label, part.now) for part in kept if part.is_criterion])
-    notes = ("Notes", [_field(label, words) for label, words in item.notes])
+    notes = ("Notes", [_field(label * (label != "Note"), words) for label, words in item.notes])
     sections: list[tuple[str, Page]] = [
         ("", [Cells(("■ ", f"bold {BAD}"), (item.objection, BAD))] if item.objection else []),
         *(("", [Cells((DOUBT, f"bold {WARN}"), (doubt.message, WARN))]) for doubt in item.doubts),
         *_changes_of_wording(item.asked),
         # A doubt often quotes a note, which a long Verify would push out of sight.
         *((notes, criteria) if item.doubts else (criteria, notes)),
-        ("Reviews", [line for said in item.verdicts for line in _verdict(said, now)]),
+        ("Reviews", list(_verdicts(item.verdicts, now))),
         ("Commits", list(_commits(item.own_changes, now))),
         ("Later changes to its files", list(_commits([c for c in item.changes if not c.is_its_own], now))),
         ("", [muted(story)] if story else []),
@@ -55,9 +55,18 @@ def evidence(item: Item, now: datetime) -> Page:
 def _changes_of_wording(asked: Sequence[Asked]) -> Iterator[tuple[str, Page]]:
     for part in sorted(asked, key=lambda part: not part.is_criterion):
         if part.was_reworded:
-            yield f"{part.label}: at first, and at its tick", rewording(_cut(part.first), _cut(part.at_tick))
+            fate = _fate(part.first, part.at_tick)
+            yield (
+                f"{part.label}, {fate} by the time of its tick",
+                rewording(_cut(part.first), _cut(part.at_tick)),
+            )
         if part.changed_after_its_tick:
-            yield f"{part.label}: at its tick, and now", rewording(_cut(part.at_tick), _cut(part.now))
+            fate = _fate(part.at_tick, part.now)
+            yield f"{part.label}, {fate} after its tick", rewording(_cut(part.at_tick), _cut(part.now))
+
+
+def _fate(before: str, after: str) -> str:
+    return "changed" if before and after else "removed" if before else "added"
 
 
 def _field(label: str, words: str) -> Cells:
@@ -73,13 +82,18 @@ def _cut(words: str) -> str:
     return kept + ("…" if len(words) > _LONGEST_TEXT else "")
 
 
-def _verdict(said: Said, now: datetime) -> Iterator[Line]:
-    style = f"{'strike' if said.erased else 'bold'} {colour(said.status)}".strip()
-    when = muted(f"  {wall_time(said.time, now)}" if said.time else "")
-    erased = ("  later edited away" if said.erased else "", WARN)
-    yield Cells("", text((said.status, style), when, erased), muted(said.ref.label if said.ref else ""))
-    if said.text:
-        yield Cells("  ", _cut(said.text))
+def _verdicts(verdicts: Sequence[Said], now: datetime) -> Iterator[Line]:
+    for place, said in enumerate(verdicts):
+        style = f"{'strike' if said.erased else 'bold'} {colour(said.status)}".strip()
+        is_repeat = place and said.text and said.text == verdicts[place - 1].text
+        notes = (f"  {wall_time(said.time, now)}" if said.time else "") + (
+            ", the same words" if is_repeat else ""
+        )
+        erased = ("  later edited away" if said.erased else "", WARN)
+        status = (said.status.replace("_", " "), style)
+        yield Cells("", text(status, muted(notes), erased), muted(said.ref.label if said.ref else ""))
+        if said.text and not is_repeat:
+            yield Cells("  ", _cut(said.text))
 
 
 def _commits(changes: Sequence[Change], now: datetime) -> Iterator[Line]:

@@ -16,6 +16,7 @@ from reviewtop.runs.detail import Detail, History
 from reviewtop_tui import keys
 from reviewtop_tui.background import in_background
 from reviewtop_tui.editor import open_in_editor
+from reviewtop_tui.keymap import Keymap
 from reviewtop_tui.widgets.cells import Page, as_text
 from reviewtop_tui.widgets.pages import Pages
 from reviewtop_tui.widgets.style import key_hints
@@ -24,7 +25,11 @@ from reviewtop_tui.widgets.style import key_hints
 class Host(Protocol):
     """Carries out the keys that work anywhere, as only the dashboard knows the run."""
 
+    keymap: Keymap
+
     def refusal(self, action: str, task: str = "") -> str: ...
+
+    def is_of_use(self, action: str, task: str = "") -> bool: ...
 
     def label(self, action: str) -> str: ...
 
@@ -50,26 +55,14 @@ class Dialog(ModalScreen[datetime | None]):
 
     def hints(self, width: int, **labels: str | bool | None) -> Content:
         """The keys of these actions, under their own labels or the ones given."""
-        table = keys.in_scope("form", "pager", "reader", "run")
-        # What it is for comes first, and the way out last.
-        table.sort(
-            key=lambda key: (
-                key.action == "back",
-                key.scope == "reader" and key.action != "confirm",
-                key.scope == "run",
-            )
-        )
-        offered = [
-            key._replace(
-                label=label if isinstance(label, str) else key.label,
-                rank=min(key.rank, 3 if key.scope == "run" else key.rank),
-            )
-            for key in table
-            if (
-                label := labels.get(key.action)
-                or labels.get(key.action.partition("(")[0], key.action == "back")
-            )
-        ]
+        table = self.host.keymap.in_scope("form", "pager", "reader", "run")
+        offered = []
+        for key in sorted(table, key=_place):
+            if label := labels.get(key.action) or labels.get(
+                key.action.partition("(")[0], key.action == "back"
+            ):
+                rank = min(key.rank, 3) if key.scope == "run" else key.rank
+                offered.append(key._replace(label=label if isinstance(label, str) else key.label, rank=rank))
         return key_hints(offered, width)
 
     def copy(self, words: str) -> None:
@@ -83,6 +76,11 @@ class Dialog(ModalScreen[datetime | None]):
 
     def action_back(self) -> None:
         self.close()
+
+
+def _place(key: keys.Key) -> int:
+    """What the view is for comes first, and the way out last."""
+    return {"confirm": 1, "back": 4}.get(key.action) or {"run": 2, "reader": 3}.get(key.scope, 0)
 
 
 class Box(Dialog):
@@ -104,7 +102,6 @@ class Box(Dialog):
             border-subtitle-color: $foreground;
             background: $surface;
         }
-        &.-full #dialog { height: 100%; max-height: 46; }
         &.-docked { align: center bottom; background: $background 15%; }
         &.-docked #dialog { max-width: 100%; }
     }

@@ -16,7 +16,7 @@ from reviewtop_tui.widgets.cells import Line, Page, as_text, cells
 from reviewtop_tui.widgets.lines import Lines
 from reviewtop_tui.widgets.preview_list import PreviewList
 from reviewtop_tui.widgets.search import SearchBox
-from reviewtop_tui.widgets.style import ACCENT, MUTED, column, divider, muted, text
+from reviewtop_tui.widgets.style import ACCENT, MUTED, column, divider, muted, named_keys, text
 
 _WORTH_FILTERING = 8
 _MOST_INTRO_LINES = 3  # of each paragraph
@@ -36,6 +36,7 @@ class Item(NamedTuple):
     folded: Sequence["Item"] = ()  # the rows that Enter puts in its place
     tags: Sequence[str] = ()  # that the filter finds it by
     run_id: str = ""  # which the keys act on, if it is not the selected run
+    offers: Sequence[str] = ()  # commands that the footer adds while it is selected
     is_heading: bool = False
     key: Hashable = None  # by which the cursor stays on it when the list changes
 
@@ -96,11 +97,14 @@ class Browser(Dialog):
     def on_resize(self) -> None:
         self.draw_bars()
 
+    def on_pages_laid_out(self) -> None:
+        self._draw_keys()
+
     def on_row_list_moved(self) -> None:
         self._preview()
 
     def follow(self, run: Detail, history: History | None) -> None:
-        if self.is_mounted:
+        if self.is_mounted and self.is_active:
             self._draw_keys()
 
     def show(self, items: Sequence[Item], selected: int) -> None:
@@ -138,6 +142,8 @@ class Browser(Dialog):
             self.app.push_screen(item.opens[1](), self._pass_on)
         elif self._opens_a_dispute:
             self.action_command("dispute")
+        elif item.run_id:
+            self.action_command("go_to_run")
         elif item.detail:
             self.action_zoom()
 
@@ -226,26 +232,31 @@ class Browser(Dialog):
         opens = item.opens[0] if item.opens else "Dispute" if self._opens_a_dispute else ""
         offered = {
             action: host.label(action) or True
-            for action in self.offered(item)
-            if (item.run_id or not host.refusal(action, item.task))
-            and (action, opens) != ("dispute", "Dispute")
+            for action in (*self.offered(item), *item.offers)
+            if (item.run_id or host.is_of_use(action, item.task))
+            and action not in (self.opened_by, opens.lower())
         }
         hints = self.hints(
             width,
-            confirm="Unfold" if item.folded else opens,
+            confirm="Unfold" if item.folded else opens or (item.run_id and "Go to the run"),
             copy=True,
             edit=bool(item.ref),
             replay=bool(item.time),
             compare=bool(item.comparison) and ("This hop alone" if self._comparing else True),
             filter=len(self.items) > _WORTH_FILTERING,
-            zoom="Show the list" if self.panes.zoomed else True,
-            **{"scroll(1)": True},
+            zoom="Show the list" if self.panes.zoomed else self.panes.preview.overflows,
+            **{"scroll(1)": self.panes.preview.overflows and not self.panes.zoomed},
             **offered,
+            **self.more_keys(),
         )
         self._keys.show(column(hints, width))
 
     def offered(self, item: Item) -> Sequence[str]:
-        return self._offers
+        """Of the dashboard's commands. It adds those that its intro names."""
+        return [*self._offers, *self.host.keymap.actions(named_keys(as_text(self.intro)))]
+
+    def more_keys(self) -> dict[str, str | None]:
+        return {}
 
 
 def _searched(item: Item) -> str:

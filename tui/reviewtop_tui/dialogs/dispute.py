@@ -8,16 +8,16 @@ from reviewtop.ccb.detail import ChainDetail
 from reviewtop.io.git import find_repository
 from reviewtop.model.dispute import Dispute, Entry
 from reviewtop.model.events import Kind
-from reviewtop.model.text import capitalised, one_line
+from reviewtop.model.text import one_line
 from reviewtop.runs.detail import Detail, History, HistoryQuery
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.browser import Browser, Item
-from reviewtop_tui.dialogs.event import event_in_full, event_view
+from reviewtop_tui.dialogs.event import event_in_full, event_title, event_view
 from reviewtop_tui.dialogs.evidence import sources, time_column
 from reviewtop_tui.dialogs.hops import comparison, hop_in_full
 from reviewtop_tui.dialogs.patch import commit_in_brief
 from reviewtop_tui.widgets.cells import Cells, Page, as_text, labelled
-from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, column, muted, text
+from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, advice, column, muted, text
 from reviewtop_tui.widgets.wording import agent_label, event_words
 
 _WHO = 10
@@ -66,7 +66,8 @@ class DisputeView(Browser):
             return
         self._dispute, style = dispute, {"you": BAD, "nobody": GOOD}.get(dispute.move, WARN)
         name = one_line(f"Task {dispute.name}", max(20, self.app.size.width - len(dispute.standing) - 16))
-        self.heading, self.intro = f"{name}: {dispute.standing}", [(dispute.closing, f"bold {style}")]
+        closing = dispute.closing.replace(f" (press {self.host.keymap.shown('dispute')})", "")  # this is it
+        self.heading, self.intro = f"{name}: {dispute.standing}", [advice(closing, f"bold {style}")]
         items = list(self._items(dispute))
         reviews = (entry for entry in dispute.thread if entry.event.kind is Kind.REVIEW)
         chosen = next(iter(dispute.objections), None) or next(reviews, None)
@@ -108,7 +109,7 @@ def _entry_item(run: Detail, entry: Entry, time: str, task: str) -> Item:
     return Item(
         Cells(text(muted(time), column((who, "bold" if speaks else MUTED), _WHO)), event_words(event)),
         partial(_in_full, run, entry),
-        f"Commit {entry.commit[:7]}" if entry.commit else capitalised(f"{event.kind}: {event.agent or task}"),
+        f"Commit {entry.commit[:7]}" if entry.commit else event_title(event),
         event.ref,
         event.time,
         partial(comparison, hops[hop - 2], hops[hop - 1]) if hop > 1 else None,
@@ -132,6 +133,10 @@ def _in_full(run: Detail, entry: Entry) -> Page:
         for label, words in entry.notes
     ]
     if entry.hop and isinstance(run, ChainDetail):
-        return [event_words(entry.event), *notes, "", *hop_in_full(run.chain.hops[entry.hop - 1])]
+        # The hop has its findings; only that one is not new needs saying.
+        again = [
+            note for note, (label, _) in zip(notes, entry.notes, strict=True) if label.startswith("again")
+        ]
+        return [event_words(entry.event), *again, "", *hop_in_full(run.chain.hops[entry.hop - 1])]
     gist: Page = [event_words(entry.event), *notes, ""] if notes else []
     return [*gist, *event_in_full(run, entry.event)]

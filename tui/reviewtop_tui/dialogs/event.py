@@ -5,13 +5,16 @@ from functools import partial
 from textual.content import Content
 
 from reviewtop.io.git import find_repository
+from reviewtop.model.echoes import PEOPLE
 from reviewtop.model.events import Basis, Event, Kind
+from reviewtop.model.text import one_line
 from reviewtop.runs.detail import Detail
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.dialogs.evidence import sources, steps_in_full
 from reviewtop_tui.dialogs.patch import commits_view
 from reviewtop_tui.widgets.cells import Page
 from reviewtop_tui.widgets.style import muted
+from reviewtop_tui.widgets.wording import agent_label
 
 _BASES = {
     Basis.SEEN: "when reviewtop saw it arrive",
@@ -26,8 +29,14 @@ _BASES = {
 def event_view(run: Detail, event: Event) -> Dialog:
     if event.kind is Kind.COMMIT and (repository := find_repository(run.path)):
         return commits_view(repository, {event.body: event.text}, run.path)
-    heading = f"{event.kind.capitalize()}: {event.agent or event.task}"
-    return Sheet(heading, partial(event_in_full, run, event), ref=event.ref, time=event.time)
+    return Sheet(event_title(event), partial(event_in_full, run, event), ref=event.ref, time=event.time)
+
+
+def event_title(event: Event) -> str:
+    if event.kind in (Kind.GATE, Kind.TASK, Kind.NOTE, Kind.REVIEW) or not event.agent:
+        return event.kind.capitalize() + (f", task {one_line(event.task, 40)}" if event.task else "")
+    who = agent_label(event) if event.agent.casefold() in PEOPLE else one_line(event.agent, 40)
+    return f"{event.kind.capitalize()}, from {who}"
 
 
 def dated(event: Event) -> Content:

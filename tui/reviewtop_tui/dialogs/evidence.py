@@ -6,15 +6,17 @@ from datetime import datetime
 from reviewtop.io.lines import SourceFiles
 from reviewtop.model.decisions import Decision
 from reviewtop.model.times import wall_time
-from reviewtop.model.verdict import Finding, Ref, Step, deciding_ref
+from reviewtop.model.verdict import Finding, Ref, Severity, Step, deciding_ref
 from reviewtop_tui.dialogs.browser import Item
 from reviewtop_tui.widgets.cells import Cells, Line, Page, labelled
 from reviewtop_tui.widgets.style import (
     ACCENT,
     ANSWER_COLOURS,
     BAD,
+    DOUBT,
     MUTED,
     SEVERITY,
+    advice,
     column,
     muted,
     text,
@@ -22,31 +24,31 @@ from reviewtop_tui.widgets.style import (
 
 PastContents = Mapping[str, bytes] | None
 
+_SEVERITY_MARKS = {Severity.ERROR: "■ ", Severity.WARNING: "! ", Severity.NOTE: "· "}
 _TICKS = {True: "✓", False: "✗", None: "?"}
 
 
-def step_row(step: Step, question_width: int) -> Cells:
-    style = "bold" if step.deciding else ""
-    return Cells(
-        text(
-            ("► " if step.deciding else "  ", ACCENT),
-            column((step.question, style), question_width + 1),
-            (f"{step.word:<4}", style),
-        ),
-        (("~" if step.inferred else "") + step.detail, style or MUTED),
-    )
-
-
 def step_table(steps: Sequence[Step]) -> list[Cells]:
-    width = max((len(step.question) for step in steps), default=0)
-    return [step_row(step, width) for step in steps]
+    """For a past decision, of which only the deciding answer matters now."""
+    rows = []
+    for step in steps:
+        style = "bold" if step.deciding else ""
+        lead = text(("► " if step.deciding else "  ", ACCENT), (f"{step.word:<4}", style))
+        rows.append(Cells(lead, text((f"{step.question} ", style), (said_of(step), style or MUTED))))
+    return rows
 
 
-def step_in_full(step: Step, past: PastContents) -> Page:
+def said_of(step: Step) -> str:
+    return ("~" if step.inferred else "") + step.detail
+
+
+def step_in_full(step: Step, past: PastContents, style: str) -> Page:
     """Reads files, as everything below does."""
     said = {"decided the verdict": step.deciding, "inferred, not recorded": step.inferred}
     notes = "; ".join(note for note, holds in said.items() if holds)
-    answer = text((step.word, "bold"), f": {step.detail}", muted(f" ({notes})" if notes else ""))
+    answer = text(
+        (step.word, f"bold {style}".strip()), f": {step.detail}", muted(f" ({notes})" if notes else "")
+    )
     return [answer, *_rules([step]), *sources(step.refs, past)]
 
 
@@ -78,11 +80,17 @@ def _rules(steps: Iterable[Step]) -> Page:
 
 
 def finding_row(finding: Finding) -> Cells:
-    return Cells((f"{finding.severity.upper():<8}", SEVERITY[finding.severity]), finding.message)
+    """A doubt's sentence comes late to its point, so its row says first what kind it is."""
+    style = SEVERITY[finding.severity]
+    if finding.is_doubt and finding.task:
+        kind = finding.code.replace("_", " ")
+        said = text((finding.task, "bold"), f" {kind}  ", muted(finding.message))
+        return Cells((DOUBT, f"bold {style}"), said)
+    return Cells((_SEVERITY_MARKS[finding.severity], f"bold {style}"), finding.message)
 
 
 def finding_in_full(finding: Finding, past: PastContents) -> Page:
-    fix = labelled("Fix", finding.fix, 3)
+    fix = labelled("Fix", advice(finding.fix), 3)
     return [(finding.message, "bold"), "", fix, *sources([finding.ref] if finding.ref else [], past)]
 
 
@@ -96,9 +104,9 @@ def sources(refs: Iterable[Ref], past: PastContents, context: int = 1) -> Page:
             width = len(str(source.lines[-1].number))
             for line in source.lines:
                 rule, words = "┃ " if line.cited else "│ ", line.text.expandtabs(4)
-                body = words if line.cited else muted(words[:60] + "…" if len(words) > 60 else words)
+                body = words if line.cited else muted(words[:400])
                 lead, hang = muted(f"{line.number:>{width}} {rule}"), muted(f"{'':>{width}} {rule}")
-                lines.append(Cells(lead, body, hang=hang, verbatim=True))
+                lines.append(Cells(lead, body, hang=hang, verbatim=True, is_cut=not line.cited))
     return lines
 
 

@@ -2,6 +2,7 @@
 
 from reviewtop_tui import keys
 from reviewtop_tui.dialogs.base import Dialog, Sheet
+from reviewtop_tui.keymap import Keymap
 from reviewtop_tui.widgets.cells import Cells, Line
 from reviewtop_tui.widgets.style import ACCENT
 
@@ -11,6 +12,7 @@ _GLOSSARY = {
     "reviewer": "A second agent that checks each task, and writes PASS or FAIL. Most runs have none.",
     "harness": "The plugin whose loop sends the executor on to its next task, or stops it.",
     "tick": "A task's box being checked in tasks.md.",
+    "in doubt": "A ticked task that the audit has a reason to look at, such as a weakened criterion.",
     "quiet limit": (
         "How long a silence is normal for this run. Past it, it is overdue; past twice it, stopped."
     ),
@@ -33,9 +35,9 @@ _GLOSSARY = {
 }
 
 
-def help_sheet() -> Dialog:
+def help_sheet(keymap: Keymap) -> Dialog:
     keyed = [
-        (name, {" ".join(map(keys.spelled, key.keys.split(","))): key.help for key in keys.in_scope(scope)})
+        (name, {" ".join(map(keys.spelled, key.keys.split(","))): key.help for key in keymap.in_scope(scope)})
         for scope, name in keys.SCOPE_TITLES.items()
     ]
     lines: list[Line] = []

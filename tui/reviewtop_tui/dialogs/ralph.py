@@ -1,5 +1,6 @@
 """The views that only the ralph family's runs have: the bootstrap, the gate and their review cycles."""
 
+import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
@@ -9,10 +10,9 @@ from textual.app import App
 from textual.content import Content
 
 from reviewtop.formats.ralph.actions.bootstrap import Bootstrap, apply_bootstrap, prepare_bootstrap
-from reviewtop.formats.ralph.actions.gate import GateOutcome, apply_gate, force_gate, preview_gate
+from reviewtop.formats.ralph.actions.gate import GateOutcome, apply_gate, preview_gate
 from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.rules.convergence import Cycle
-from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
 from reviewtop.formats.ralph.story import cycle_decision
 from reviewtop.model.times import wall_time
 from reviewtop.runs.detail import Detail
@@ -27,6 +27,8 @@ from reviewtop_tui.widgets.cells import Line, Page
 from reviewtop_tui.widgets.style import ACCENT, WARN, colour, coloured, column, muted, text
 
 Result = TypeVar("Result")
+
+_SECONDS = re.compile(r"(?<=:\d\d):\d\d$")  # the panel has no room for them
 
 
 def ralph_case(run: Detail) -> RalphCase | None:
@@ -44,20 +46,13 @@ def cycle_items(run: Detail, now: datetime) -> Iterator[Item]:
 
 
 def cycle_row(cycle: Cycle, now: datetime) -> Content:
-    when = wall_time(cycle.time, now) if cycle.time else "undated"
-    outcome = text(("not counted", ACCENT)) if cycle.deferred else text((f"round {cycle.rounds}", WARN))
-    return text(
-        muted(f"{when:<8} "),
-        column(coloured(cycle.label[:4]), 5),
-        outcome,
-        muted(_gate_word(cycle)),
-    )
+    when = _SECONDS.sub("", wall_time(cycle.time, now)) if cycle.time else "undated"
+    outcome = text(("deferred", ACCENT)) if cycle.deferred else text((f"round {cycle.rounds}", WARN))
+    return text(muted(f"{when} "), column(coloured(cycle.label[:4]), 5), outcome, muted(_gate_word(cycle)))
 
 
 def _gate_word(cycle: Cycle) -> str:
-    heartbeat = cycle.heartbeat or Heartbeat("fresh" if cycle.deferred else "stale")
-    said = {"fresh": ": was alive", "absent": ": no heartbeat"}.get(heartbeat.state, ": was silent")
-    return said if cycle.time else ""
+    return "" if not cycle.time else ": alive" if cycle.deferred else ": no heartbeat"
 
 
 class ReviewerKeys:
@@ -71,7 +66,7 @@ class ReviewerKeys:
         self._work(partial(prepare_bootstrap, self._case), self._offer_bootstrap)
 
     def gate(self) -> None:
-        self._work(partial(force_gate, self._operator, self._case), self._show_gate)
+        self._work(partial(preview_gate, self._operator, self._case), self._show_gate)
 
     def applied_gate(self) -> None:
         self._work(partial(preview_gate, self._operator, self._case), self._offer_gate)
@@ -104,9 +99,7 @@ class ReviewerKeys:
         )
 
     def _show_gate(self, outcome: GateOutcome) -> None:
-        note = (
-            "Applied, and journalled." if outcome.applied else "Journalled. Nothing was counted or written."
-        )
+        note = "Applied, and journalled." if outcome.applied else "Nothing was counted or written."
         title = f"Gate {'applied' if outcome.applied else 'now'}: {self._name}"
         self._app.push_screen(
             Sheet(title, _gate_text(outcome, outcome.applied), None if outcome.warnings else muted(note))
@@ -116,9 +109,10 @@ class ReviewerKeys:
 def _gate_text(outcome: GateOutcome, with_writes: bool) -> Page:
     result = outcome.result
     lines: list[Line] = [
-        text((result.heading(outcome.applied), f"bold {colour(result.decision)}"), f"  {result.summary}"),
+        text((result.decision.upper(), f"bold {colour(result.decision)}"), f"  {result.summary}"),
         "",
     ]
+    lines[:0] = [] if outcome.applied else [muted("If the reviewer failed the task now:")]
     lines += step_table(result.steps)
     lines += ["", (result.log, ACCENT)] if result.log else []
     lines += ["", *writes_shown(outcome.preview)] if with_writes and outcome.preview else []

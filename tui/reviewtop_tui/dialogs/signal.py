@@ -17,7 +17,7 @@ from reviewtop_tui.dialogs.base import Box, Sheet
 from reviewtop_tui.session import Session
 from reviewtop_tui.widgets.cells import Page, verbatim
 from reviewtop_tui.widgets.rows import RowList
-from reviewtop_tui.widgets.style import WARN, muted, text
+from reviewtop_tui.widgets.style import WARN, advice, muted, named_keys, text
 
 Result = TypeVar("Result")
 
@@ -32,7 +32,6 @@ class SignalForm(Box):
         & Horizontal { height: 1; padding: 0 1; }
         & Static { width: 12; margin-left: 1; }
         & Input { width: 1fr; }
-        & Input:blur { background: $foreground 7%; }
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("form")
@@ -47,7 +46,7 @@ class SignalForm(Box):
             lambda offer, _: text((f"{offer.title:<13}", "bold"), muted(offer.effect))
         )
         self._list.can_focus = False  # or words typed straight away would be lost, or taken for keys
-        self._words = Input(placeholder="the agents will read this")
+        self._words = Input(session.draft, placeholder="the agents will read this")
         hint = "its id" if len(offers) == 1 else "the current task; for a release, all"
         self._task_id = Input(task, placeholder=hint)
 
@@ -60,6 +59,7 @@ class SignalForm(Box):
     def on_mount(self) -> None:
         self._list.styles.height = len(self._offers)
         self._list.show(self._offers, 0)
+        self._session.draft = ""
         self.offer(choose=len(self._offers) > 1, confirm="Preview")
 
     def action_choose(self, step: int) -> None:
@@ -68,9 +68,14 @@ class SignalForm(Box):
     def on_input_submitted(self) -> None:
         offer = self._offers[self._list.cursor]
         action = offer.prepare(self._task_id.value.strip() or None, self._words.value)
-        # A refusal leaves the form open, with the words still in it.
-        preview = partial(self._preview, offer, action)
-        in_background(self, partial(self._session.operator.plan, action), preview, instead_of="preview")
+        plan, preview = partial(self._session.operator.plan, action), partial(self._preview, offer, action)
+        in_background(self, plan, preview, instead_of="preview", otherwise=self._refused)
+
+    def _refused(self, why: str) -> None:
+        """The form stays open, unless the refusal names a key, which it would take as typing."""
+        if named_keys(why):
+            self._session.draft = self._words.value
+            self.close()
 
     def _preview(self, offer: Offer, action: Action, plan: Plan) -> None:
         app, operator = self.app, self._session.operator
@@ -79,7 +84,7 @@ class SignalForm(Box):
             done, warnings = operator.apply(action, plan)
             return [
                 (done.entry.summary, "bold"),
-                *operator.afterwards(action),
+                *map(advice, operator.afterwards(action)),
                 *((w, WARN) for w in warnings),
             ]
 

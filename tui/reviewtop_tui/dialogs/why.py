@@ -1,117 +1,121 @@
-"""Why a run has its verdict, the decisions made on it before, and its findings."""
+"""Why a run has its verdict: the question that decided, the others that bear on it, and what comes next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
-from reviewtop.model.decisions import Decision
-from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import plural
 from reviewtop.model.times import wall_time
-from reviewtop.model.verdict import Severity, deciding_ref
+from reviewtop.model.verdict import Attention, Step, deciding_ref
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.spec_run import SpecRun
-from reviewtop.watch.snapshot import Snapshot
-from reviewtop_tui.dialogs.base import Dialog, Sheet
+from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.browser import Browser, Item, heading
-from reviewtop_tui.dialogs.evidence import (
-    PastContents,
-    checklist,
-    decision_item,
-    finding_in_full,
-    finding_row,
-    step_in_full,
-    step_table,
-    time_column,
-)
+from reviewtop_tui.dialogs.evidence import checklist, said_of, step_in_full
 from reviewtop_tui.dialogs.ralph import cycle_items
-from reviewtop_tui.widgets.cells import Cells
-from reviewtop_tui.widgets.style import (
-    ANSWER_COLOURS,
-    Part,
-    badge,
-    colour,
-    column,
-    muted,
-    text,
-)
+from reviewtop_tui.widgets.cells import Cells, Page
+from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, Part, advice, column, muted, text
+from reviewtop_tui.widgets.wording import answer_lines
+
+_LOOP = "Will the loop continue?"
+_MARKS = {GOOD: "✓ ", BAD: "✗ ", WARN: "? ", MUTED: "· "}
 
 
 def why_view(run: Detail, now: datetime) -> Dialog:
-    verdict, past = run.verdict, run.past_contents
-    items = [
-        Item(row, partial(step_in_full, step, past), step.question, deciding_ref([step]))
-        for step, row in zip(verdict.steps, step_table(verdict.steps), strict=True)
-    ]
-    if isinstance(run, SpecRun) and (outlook := run.case.standing.outlook) and not run.case.life.finished:
-        checks, stops = outlook.checks, outlook.obstacles
-        label = text("  Will the loop continue? ", (outlook.answer, ANSWER_COLOURS[outlook.continues]))
-        items.append(
-            Item(
-                label,
-                lambda: [*checklist(checks, past), "", muted(outlook.restart if stops else "")],
-                "Will the loop continue?",
-                deciding_ref(stops),
-            )
+    steps = run.verdict.steps
+    bearing = [step for step in steps if not step.deciding and _bears(step, run)]
+    rest = [step for step in steps if not (step.deciding or step in bearing)]
+    width = max(map(len, (_LOOP, *(step.question for step in steps)))) + 1
+    item = partial(_step_item, run, width)
+    others = [*map(item, sorted(bearing, key=lambda step: step.is_good is not False))]
+    if rest:
+        label = muted(f"▸ {plural(len(rest), 'more question')} that found nothing of note")
+        folded = [*map(item, rest)]
+        others.append(Item(label, partial(_answers, run, rest), "The other questions", folded=folded))
+    groups = {
+        "What decided it": [item(step) for step in steps if step.deciding],
+        "What else was asked": others,
+        "What comes next": list(_outlook(run, width)),
+    }
+    items = [row for title, rows in groups.items() if rows for row in (heading(title), *rows)]
+    title = f"Why? {run.name}, as of {wall_time(now, now)}"
+    return Browser(title, "Questions", [*items, *cycle_items(run, now)], 0, answer_lines(run), share=0.55)
+
+
+def _is_over(run: Detail) -> bool:
+    return run.summary.is_put_away or (isinstance(run, SpecRun) and run.case.life.finished)
+
+
+def _bears(step: Step, run: Detail) -> bool:
+    """Trouble that is absent does not, and nor does a silence in a run that has ended."""
+    if _is_over(run):
+        return step.answer is True and step.hoped is not None
+    return step.hoped is not None and (step.answer is not False or step.is_good is False)
+
+
+def _tone(step: Step, run: Detail) -> str:
+    if step.answer is None:
+        return WARN if step.deciding else MUTED
+    if step.deciding and run.verdict.attention in (Attention.NEEDS_YOU, Attention.AT_RISK):
+        return BAD
+    is_expected = not step.answer and (
+        run.verdict.attention is Attention.IDLE or (_is_over(run) and not step.deciding)
+    )
+    if step.is_good is None or (is_expected and not step.is_good):
+        return MUTED
+    return GOOD if step.is_good else BAD
+
+
+def _row(question: str, word: str, tone: str, said: Part, width: int, style: str = "") -> Cells:
+    answer = (f"{word:<4}", f"bold {tone}")
+    return Cells(text((_MARKS[tone], tone), column((question, style), width), answer), said)
+
+
+def _step_item(run: Detail, width: int, step: Step) -> Item:
+    tone, style = _tone(step, run), "bold" if step.deciding else ""
+    label = _row(step.question, step.word, tone, (said_of(step), style or MUTED), width, style)
+    return Item(
+        label, partial(step_in_full, step, run.past_contents, tone), step.question, deciding_ref([step])
+    )
+
+
+def _answers(run: Detail, steps: list[Step]) -> Page:
+    toned = ((step, _tone(step, run)) for step in steps)
+    return [
+        Cells(
+            (_MARKS[tone], tone),
+            text(f"{step.question} ", (step.word, f"bold {tone}"), muted(f" {said_of(step)}")),
         )
-    sections = {"What would change this": verdict.would_change, "Not known": verdict.not_known}
-    caveats: list[Part] = []
-    for name, said in sections.items():
-        caveats += [(name, "bold"), *said, ""] if said else []
-    if caveats:
-        items.append(Item(text("  What would change this, and what is not known"), lambda: caveats))
-    items += cycle_items(run, now)
-    intro = [
-        text(badge(verdict.attention), "  ", (verdict.headline, "bold")),
-        text(muted("Next: "), verdict.next_step),
+        for step, tone in toned
     ]
-    deciding = next((position for position, step in enumerate(verdict.steps) if step.deciding), 0)
-    return Browser(f"Why? {run.name}, as of {wall_time(now, now)}", "Questions", items, deciding, intro)
 
 
-def decision_list(
-    run: Detail, entries: Sequence[Decision], now: datetime, selected: Decision | None = None
-) -> Dialog:
-    title, newest_first = f"Decisions: {run.name}", entries[::-1]
-    if not entries:
-        return Sheet(title, [muted("No review cycle or change of verdict is on record yet.")])
-    items = []
-    for entry, time in zip(
-        newest_first, time_column([entry.time for entry in newest_first], now), strict=True
+def _outlook(run: Detail, width: int) -> Iterator[Item]:
+    if isinstance(run, SpecRun) and (outlook := run.case.standing.outlook) and not run.case.life.finished:
+        checks, stops, restart = outlook.checks, outlook.obstacles, outlook.restart
+        tone = {True: GOOD, False: BAD, None: MUTED}[outlook.continues]
+        word = {True: "YES", False: "NO", None: "?"}[outlook.continues]
+        label = _row(_LOOP, word, tone, muted("; ".join(stop.detail for stop in stops)), width)
+
+        def in_full() -> Page:
+            said = text((outlook.answer, f"bold {tone}"))
+            return [
+                said,
+                "",
+                *checklist(checks, run.past_contents),
+                "",
+                advice(restart if stops else "", MUTED),
+            ]
+
+        yield Item(label, in_full, _LOOP, deciding_ref(stops))
+    verdict = run.verdict
+    for title, said in (
+        ("What would change this", verdict.would_change),
+        ("What is not known", verdict.not_known),
     ):
-        when = muted(f"{time}{entry.kind:<10}")
-        outcome = column((entry.outcome.replace("_", " "), colour(entry.outcome)), 11)
-        items.append(decision_item(entry, run.past_contents, Cells(text(when, outcome), entry.summary)))
-    deferred = sum(entry.is_deferral for entry in entries)
-    intro = muted(
-        f"{plural(len(entries), 'decision')}, {deferred} deferred. Cycles are derived from the files."
-    )
-    return Browser(title, "Decisions", items, newest_first.index(selected) if selected else 0, [intro])
+        if said:
+            yield Item(f"  {title}", partial(_bullets, said), title)
 
 
-def problem_list(snapshot: Snapshot, selected: Detail | None) -> Dialog:
-    titles = snapshot.titles()
-    runs = sorted(
-        (run for run in snapshot.runs if run.findings),
-        key=lambda run: (
-            not selected or run.id != selected.id,
-            list(Severity).index(run.findings[0].severity),
-        ),
-    )
-    groups = [
-        ("reviewtop itself", snapshot.problems, None),
-        *((titles[r.id], r.findings, _past_contents(r, selected)) for r in runs),
-    ]
-    items = []
-    for name, findings, past in groups:
-        if findings:
-            items.append(heading(name))
-        items += [Item(finding_row(f), partial(finding_in_full, f, past), f.code, f.ref) for f in findings]
-    return Browser("Problems", "Findings", items) if items else Sheet("Problems", ["No findings in any run."])
-
-
-def _past_contents(run: RunSummary, selected: Detail | None) -> PastContents:
-    """Only the selected run can be a replayed one. CCB's records are never quoted from disk."""
-    return (
-        selected.past_contents if selected and selected.id == run.id else {} if run.kind == "chain" else None
-    )
+def _bullets(sentences: tuple[str, ...]) -> Page:
+    return [Cells(muted("• "), advice(sentence)) for sentence in sentences]

@@ -1,9 +1,11 @@
 """What every panel has: a run, a title that carries its answer, and one line for a small terminal."""
 
 from datetime import datetime
+from itertools import pairwise
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from textual.content import Content
+from textual.message import Message
 from textual.reactive import var
 from textual.strip import Strip
 from textual.widget import Widget
@@ -15,13 +17,15 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.detail import Detail, History
 from reviewtop.runs.spec_run import SpecRun
 from reviewtop_tui.dialogs.base import Dialog
-from reviewtop_tui.widgets.cells import Line
+from reviewtop_tui.widgets.cells import Cells, Line, with_code
 from reviewtop_tui.widgets.lines import Lines, painted
 from reviewtop_tui.widgets.rows import RowList
-from reviewtop_tui.widgets.style import MUTED, column, muted, text
+from reviewtop_tui.widgets.style import FIELD_WIDTH, MUTED, Part, column, muted, text
 
 Shown = TypeVar("Shown")
 Row = TypeVar("Row")
+
+_LEAST_ROOM = 7
 
 
 class Panel(Widget, Generic[Shown], can_focus=True):
@@ -105,7 +109,9 @@ class Panel(Widget, Generic[Shown], can_focus=True):
         if (self.border_title, self.border_subtitle) != (title.markup, Content(note).markup):
             self.border_title, self.border_subtitle = title, Content(note)
         if brief is not None:
-            self.brief = text(column(muted(f"{self.number} {self.short_label or self.label}"), 15), brief)
+            self.brief = text(
+                column(muted(f"{self.number} {self.short_label or self.label}"), 15), with_code(brief)
+            )
             if self._is_brief:
                 self.refresh()
 
@@ -133,24 +139,45 @@ class PanelView(NamedTuple):
 class TextPanel(Panel[Shown], Lines):
     DEFAULT_CSS = "TextPanel { padding: 0 1; }"
 
+    class Grew(Message):
+        """Or shrank."""
+
     _ref: Ref | None = None
+    needs = 0  # lines
+    is_fitted: ClassVar[bool] = True  # to what it holds; otherwise it is given the rest of the screen
 
     def view(self, run: Shown, now: datetime, width: int, height: int) -> PanelView:
+        """`height` is the most that it can have."""
         raise NotImplementedError
 
     def draw(self, run: Shown) -> None:
-        width, height = self.size
-        view = self.view(run, self.now, max(width, 10), max(height, 1))
+        width, is_a_slot = max(self.size.width, 10), self.is_fitted and not self.is_maximized
+        height = max(_LEAST_ROOM, self.app.size.height // 5) if is_a_slot else max(self.size.height, 1)
+        view = self.view(run, self.now, width, height)
         self._ref = view.ref
         self.entitle(view.answer, view.style, view.note or (view.ref.label if view.ref else ""), view.brief)
-        wrapped = (part for line in view.lines for part in line.wrap(max(width, 10)) or [line])
-        self.show(*(wrapped if self.is_maximized else view.lines))
+        self.show(*_fitted(view.lines, width, height))
+        if is_a_slot and self.needs != len(self.lines):
+            self.needs = len(self.lines)
+            self.post_message(self.Grew())
 
     def evidence(self) -> Ref | None:
         return self._ref
 
     def on_resize(self) -> None:
         self.redraw()
+
+
+def _fitted(lines: list[Content], width: int, height: int) -> list[Content]:
+    """Long lines are wrapped, from the top down, for as long as there is room."""
+    lines = [line for line, after in pairwise((*lines, Content())) if line or after][:height]
+    fitted: list[Content] = []
+    for place, line in enumerate(lines):
+        is_field = any((span.start, span.end) == (0, FIELD_WIDTH) for span in line.spans)
+        cells = Cells(line[:FIELD_WIDTH], line[FIELD_WIDTH:]) if is_field else Cells("", line)
+        spare = height - len(fitted) - len(lines[place:])
+        fitted += cells.lines(width, 1 + spare) if spare else [cells.line(width)]
+    return fitted
 
 
 class ListPanel(Panel[Shown], RowList[Row], Generic[Shown, Row], inherit_bindings=False):
@@ -167,6 +194,10 @@ class ListPanel(Panel[Shown], RowList[Row], Generic[Shown, Row], inherit_binding
 
     def is_selectable(self, row: Row) -> bool:
         return True
+
+    def aside(self, said: Part) -> list[Content]:
+        """The lines of a remark under a row."""
+        return Cells("  ", said).lines(max(self.size.width - 4, 20), 3)
 
 
 def case_of(run: Detail) -> Case | None:

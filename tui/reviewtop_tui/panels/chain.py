@@ -37,18 +37,16 @@ class RequestPanel(TextPanel[ChainRun]):
         hop = run.hops[-1]
         request = hop.request
         values = {name: one_line(", ".join(request.values(label))) for name, label in _SUMMARY_FIELDS.items()}
-        lines += [field(name, value or muted("not given")) for name, value in values.items()]
-        missing = request.missing_fields
-        state = (
-            text((f"{len(missing)} missing: {', '.join(missing)}", WARN))
-            if missing
-            else muted("cut short" if request.cut else "all present")
-        )
         lines += [
-            field("Allowed", ", ".join(run.allowed_paths or request.values("Allowed paths"))),
-            field("Fields", state),
+            field(name, value) for name, value in values.items() if value.casefold() not in ("", "none")
         ]
-        brief = text(f"hop {hop.number} to {hop.reviewer}", muted("; fields: "), state)
+        missing = request.missing_fields
+        lacks = text((", ".join(missing), WARN)) if missing else muted("the rest was cut off" * request.cut)
+        lines.append(field("Allowed", ", ".join(run.allowed_paths or request.values("Allowed paths"))))
+        lines[2:2] = [field("Lacks", lacks)] if lacks else []
+        brief = text(
+            f"hop {hop.number} to {hop.reviewer}", *((muted("; it lacks "), lacks) if missing else ())
+        )
         return PanelView(f"hop {hop.number}", "", lines, brief, hop.ref)
 
 
@@ -109,13 +107,13 @@ class ReworkPanel(TextPanel[ChainRun]):
         if run.terminal is Terminal.DONE and run.verdict.attention is not Attention.DONE:
             ours = text(("claims done", WARN))
         ruling = (
-            text((run.ruling.status, BAD if run.ruling.failed else ""))
+            text((run.ruling.status.replace("_", " "), BAD if run.ruling.failed else ""))
             if run.ruling
             else muted("none: not in a loop")
         )
         lines = [track, field("Coder", ours), field("CCB", ruling)]
         for reason in run.ruling.failure_reasons if run.ruling else ():
-            lines += muted(reason).wrap(max(width, 10))
+            lines.append(field("", muted(reason.replace("_", " "))))
         lines += [
             text((f"Hop {hop.number} repeats the findings before it", WARN))
             for hop in run.hops
@@ -140,13 +138,16 @@ class HopsPanel(ListPanel[ChainRun, Hop | Content]):
             said: Sequence[Part] = (
                 [(f"The reply {hop.fault.reason}.", WARN), hop.fault.line] if hop.fault else hop.findings[:2]
             )
-            rows += [hop, *(text("  ", line) for line in said if line)]
+            rows += [hop, *(part for line in said if line for part in self.aside(line))]
         nothing = muted("No review has been asked for.")
         brief = text((" › ", MUTED)).join(
             coloured(hop.verdict or "awaited") for hop in run.hops[-LONGEST_CHAIN:]
         )
         self.entitle(note=run.extent, brief=brief or nothing)
         self.show(rows or [nothing], cursor)
+
+    def on_resize(self) -> None:
+        self.redraw()
 
     def draw_row(self, row: Hop | Content, width: int) -> Content:
         return hop_line(row, self.now) if isinstance(row, Hop) else row

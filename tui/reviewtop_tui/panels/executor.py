@@ -41,20 +41,19 @@ class ExecutorPanel(TextPanel[AnyCase]):
         seen = text((f"{exact_span(age)} ago", f"bold {style}"), muted(f" · {what}"))
         lines = [process_line(agent)] if agent else []
         lines += [agent_line(each, now) for each in run.evidence.agents[:2]]
-        lines += [field("Seen", seen)] if agent else [muted("Last sign of life"), seen]
+        lines += [field("Seen", seen)]
         if run.life.live and not run.life.dormant:
             lines += _freshness(age, limit, min(width, 61))
         notes = self.notes(run)
-        notes += [] if agent or run.life.finished else [muted("No session found: files alone decide")]
+        notes += [] if agent or run.life.finished else [muted("No session of it was found")]
         changes = sorted(
             (now - time, name) for name, time in run.evidence.written.items() if time <= now + FAST_CLOCK
         )
-        room = max(0, height - len(lines) - len(notes))
+        room = max(0, height - len(lines) - len(notes)) if self.is_maximized else 0
         lines += [
             text(muted(f"{rough_span(age):>6} ago  "), run.files.ref(name).label)
             for age, name in changes[: room if room > 1 else 0]
         ]
-        lines += [Content()] * (height - len(lines) - len(notes))
         small = _freshness(age, limit, 12)[0] + " " if run.life.live and not run.life.dormant else ""
         doing = text(describe_agent(agent, now), muted("; seen "), seen) if agent else seen
         return PanelView(

@@ -10,14 +10,14 @@ from reviewtop.model.times import rough_span
 from reviewtop.model.verdict import HOST_UNREACHABLE
 from reviewtop.runs.detail import Detail
 from reviewtop_tui.panels.base import PanelView, TextPanel
-from reviewtop_tui.widgets.style import ACCENT, BAD, SEVERITY, WARN, column, muted, text
+from reviewtop_tui.widgets.style import ACCENT, BAD, SEVERITY, WARN, field, muted, text
 
-_MOST_FINDINGS, _NAMES = 20, 10
+_MOST_FINDINGS = 20
 
 
 class HostPanel(TextPanel[RunSummary]):
     number, label = 2, "Host"
-    shows_ages = True
+    shows_ages, is_fitted = True, False
 
     def subject(self, run: Detail) -> RunSummary | None:
         return run.summary if run.summary.host else None
@@ -25,16 +25,14 @@ class HostPanel(TextPanel[RunSummary]):
     def view(self, run: RunSummary, now: datetime, width: int, height: int) -> PanelView:
         style = BAD if run.conclusion.cause == HOST_UNREACHABLE else ""
         if style:
-            way = text("It is tried again by itself. ", ("a", f"bold {ACCENT}"), " acknowledges the outage.")
+            way = text("It is tried again by itself.")
         elif run.kind == HOST:
             way = muted("Its runs will be listed as soon as it answers.")
         else:
-            way = text(("Enter", f"bold {ACCENT}"), f" opens this run on {run.host}, and q there comes back.")
-        rows = (
-            text(column(muted("" if number else name), _NAMES), line)
-            for name, said in _facts(run, now)
-            for number, line in enumerate(said.wrap(max(width - _NAMES, 10)))
-        )
+            way = text(
+                ("Enter", f"bold {ACCENT}"), f" opens this run on {run.host}, and quitting there comes back."
+            )
+        rows = (field(name, said) for name, said in _facts(run, now))
         answer = f"{run.host}, unreachable" if style else str(run.host)
         return PanelView(answer, style, [way, Content(), *rows], way)
 

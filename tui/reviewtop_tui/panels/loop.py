@@ -7,13 +7,13 @@ from textual.content import Content
 from reviewtop.formats.ralph_loop.case import Iteration, LoopCase
 from reviewtop.formats.ralph_loop.rules import MOST_BARREN
 from reviewtop.formats.ralph_loop.state import FILE
-from reviewtop.model.commits import diff_summary
 from reviewtop.model.text import plural
 from reviewtop.model.times import rough_span, span
 from reviewtop.runs.detail import Detail
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.panels.base import ListPanel, PanelView, TextPanel, case_of
 from reviewtop_tui.widgets.style import ACCENT, BAD, MUTED, WARN, bar, field, muted, text
+from reviewtop_tui.widgets.wording import branch_lines
 
 
 def _loop_of(run: Detail) -> LoopCase | None:
@@ -34,12 +34,10 @@ class PromptPanel(TextPanel[LoopCase]):
     def view(self, run: LoopCase, now: datetime, width: int, height: int) -> PanelView:
         if not (state := run.state):
             return _no_state(run)
-        branch = run.evidence.branch
         rest = [
             field("Promise", state.promise or muted("none")),
             field("Session", state.session[:8] or text(("any in the project", WARN))),
-            field("Branch", branch.summary if branch else muted(run.evidence.git_note)),
-            *([field("Changes", diff_summary(branch.changes))] if branch and branch.changes else []),
+            *branch_lines(run.evidence),
         ]
         prompt = Content(state.prompt).wrap(max(10, width - 9))[: max(1, height - len(rest))]
         lines = [field("" if n else "Prompt", line) for n, line in enumerate(prompt)]

@@ -3,8 +3,6 @@
 from datetime import datetime
 from itertools import pairwise
 
-from textual.content import Content
-
 from reviewtop.model.events import Box
 from reviewtop.model.text import plural
 from reviewtop.model.times import rough_span, span
@@ -60,10 +58,10 @@ class PacePanel(TextPanel[Case]):
             field("" if n else "Skipped", (task.label, WARN)) for n, task in enumerate(run.skipped[:room])
         ]
         lines = lines or [muted("No tasks to time yet.")]
-        note = muted("No reviews yet" if run.life.reviewer else "No reviewer on this run")
+        note = field("Reviews", muted("none yet" if run.life.reviewer else "it has no reviewer"))
         answer = f"{span(per_task)} a task" if per_task else ""
         brief = text(
             f"{answer}; " if answer else "",
             muted("; ".join(" ".join(line.plain.split()) for line in lines[bool(gaps) :])),
         )
-        return PanelView(answer, "", [*lines, *[Content()] * (height - len(lines) - 1), note], brief)
+        return PanelView(answer, "", [*lines, note], brief)

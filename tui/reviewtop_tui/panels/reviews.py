@@ -9,7 +9,8 @@ from reviewtop.runs.detail import Detail
 from reviewtop.runs.facts import Blocker, TaskReviews
 from reviewtop_tui.dialogs.tasks import LONGEST_CHAIN, id_width, verdicts
 from reviewtop_tui.panels.base import ListPanel, case_of
-from reviewtop_tui.widgets.style import BAD, column, muted, spread, text
+from reviewtop_tui.widgets.cells import Cells, Line
+from reviewtop_tui.widgets.style import BAD, muted, text
 
 _SHORTEST_LABEL = 20
 
@@ -19,7 +20,7 @@ Row = TaskReviews | Blocker | Content  # a task with reviews, one that has only 
 class ReviewsPanel(ListPanel[Case, Row]):
     number, label, short_label = 5, "Review history", "Reviews"
     _drawn: Case | None = None
-    _id_width = 0
+    _id_width = _width = 0
 
     def subject(self, run: Detail) -> Case | None:
         return case if (case := case_of(run)) and case.facts.reviews else None
@@ -27,30 +28,33 @@ class ReviewsPanel(ListPanel[Case, Row]):
     def draw(self, run: Case) -> None:
         before, self._drawn = self._drawn, run
         same_run = before is not None and before.files.folder == run.files.folder
-        if before and same_run and _listed(before) == _listed(run):
+        if before and same_run and (_listed(before), self._width) == (_listed(run), self.size.width):
             return
+        self._width = self.size.width
         rows, chosen = self._reviews(run), _task_of(self.current) if same_run and self.has_focus else None
         ids = list(map(_task_of, rows))
         self._id_width = id_width(filter(None, ids))
         self.show(rows, ids.index(chosen) if chosen and chosen in ids else 0)
 
-    def draw_row(self, row: Row, width: int) -> Content:
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def draw_row(self, row: Row, width: int) -> Line:
         if isinstance(row, Content):
             return row
         if isinstance(row, Blocker):
-            held = text((f"! {row.signal}", f"bold {BAD}"))
-            return spread(text((f"{row.task:<{self._id_width}}", "bold"), f"  {row.reason}"), held, width)
-        label = text(
-            (f"{row.task_id:<{self._id_width}}", "bold"),
-            f"  {row.task.title if row.task else row.verdict.title}",
-        )
+            return Cells(
+                (f"{row.task:<{self._id_width}}  ", "bold"), row.reason, (f"! {row.signal}", f"bold {BAD}")
+            )
+        name = text((f"{row.task_id:<{self._id_width}}  ", "bold"))
+        title = row.task.title if row.task else row.verdict.title
         if row.active:
-            state = text(("! OPEN", f"bold {BAD}"))
-        else:
-            room = width - 2 - min(label.cell_length, _SHORTEST_LABEL)
-            chains = (verdicts(row, most) for most in range(min(LONGEST_CHAIN, len(row.reviews)), 0, -1))
-            state = next((chain for chain in chains if chain.cell_length <= room), verdicts(row, 1))
-        return text(column(label, width - state.cell_length - 2), "  ", state)
+            return Cells(name, title, (f"! {row.verdict.status}", f"bold {BAD}"))
+        room = width - 2 - name.cell_length - min(len(title), _SHORTEST_LABEL)
+        chains = (verdicts(row, most) for most in range(min(LONGEST_CHAIN, len(row.reviews)), 0, -1))
+        return Cells(
+            name, title, next((chain for chain in chains if chain.cell_length <= room), verdicts(row, 1))
+        )
 
     def is_selectable(self, row: Row) -> bool:
         return not isinstance(row, Content)
@@ -74,9 +78,10 @@ class ReviewsPanel(ListPanel[Case, Row]):
             rows.append(history)
             if history.active:
                 last = history.verdict
-                rows += [text("  ", verdicts(history)), text("  ", (f"“{last.summary}”", "italic"))]
+                rows += [text("  ", verdicts(history))] if len(history.reviews) > 1 else []
+                rows += self.aside((f"“{last.summary}”", "italic"))
                 if last.fix_hint:
-                    rows.append(text(muted("  fix: "), one_line(last.fix_hint)))
+                    rows += self.aside(text(muted("fix: "), one_line(last.fix_hint)))
         waiting = sum(task.done and task.id not in convergence.histories for task in facts.tasks.tasks)
         note = plural(len(facts.reviews), "review") + (
             f" · {waiting} checked, not reviewed" if waiting else ""

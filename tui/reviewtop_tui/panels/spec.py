@@ -6,7 +6,6 @@ from typing import cast
 
 from textual.content import Content
 
-from reviewtop.model.commits import diff_summary
 from reviewtop.model.text import some
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.rules.liveness import AnyCase
@@ -14,6 +13,7 @@ from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.tasks import task_list
 from reviewtop_tui.panels.base import PanelView, TextPanel, case_of
 from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, WARN, bar, field, muted, text
+from reviewtop_tui.widgets.wording import branch_lines
 
 
 class SpecPanel(TextPanel[AnyCase]):
@@ -36,7 +36,8 @@ class SpecPanel(TextPanel[AnyCase]):
                 else muted("not known" if tasks.open_ended else "none: all are checked")
             )
             progress = bar(share, max(4, min(40, width - 10 - len(count))), style)
-            lines = [field("Tasks", (count, "bold"), " ", progress), field("Current", doing)]
+            lines = [field("Tasks", (count, "bold"), " ", progress)]
+            lines += [field("Current", doing)] if current else []
         else:
             doing = muted(files.absence(files.location.ticks) or f"{files.tasks_name} lists none yet")
             lines = [field("Tasks", doing)]
@@ -49,7 +50,9 @@ class SpecPanel(TextPanel[AnyCase]):
             lines = track + lines
         if current and current.phase:
             lines.append(field("Section", current.phase))
-        lines += self.filler(run, max(0, height - len(lines)))
+        # A note or two, unless it is zoomed: the rest would only make the row of panels taller.
+        room = max(0, height - len(lines))
+        lines += self.filler(run, room // 2 if self.is_maximized else int(room > 2))
         answer = f"~{stage}" if inferred else stage
         start = text(bar(share, 10, style), f" {count}  ") if tasks.total else text(f"{answer} stage; ")
         ref = current.ref if current else files.ref(files.location.ticks)
@@ -64,19 +67,15 @@ class SpecPanel(TextPanel[AnyCase]):
             yield text((mark, WARN if blocker.inferred else BAD), blocker.reason)
 
     def particulars(self, run: AnyCase) -> Iterator[Content]:
-        place, branch = run.evidence.place, run.evidence.branch
+        place = run.evidence.place
         if (inspection := run.evidence.inspection) and inspection.tasks:
-            yield field("In doubt", (some(inspection.tasks), WARN))
+            counted = f"{len(inspection.tasks)} tasks: " if len(inspection.tasks) > 3 else ""
+            yield field("In doubt", (counted + some(inspection.tasks, 3), WARN))
         if run.skipped and run.facts.reviews:  # the pace panel has them otherwise
             yield field("Skipped", (some([task.id for task in run.skipped]), WARN))
         if place.waits_for and not run.life.finished:
             yield field("Needs", some(list(place.waits_for)))
-        if branch and branch.base and not branch.commits:
-            yield field("Branch", branch.name, muted(f", as {branch.base}"))
-        else:
-            yield field("Branch", branch.summary if branch else muted(run.evidence.git_note))
-        if branch and branch.changes:
-            yield field("Changes", diff_summary(branch.changes))
+        yield from branch_lines(run.evidence)
 
     def track(self, stage: str, width: int) -> list[Content]:
         """The stages, with the present one picked out."""

@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from textual.app import ComposeResult
-from textual.content import Content
 from textual.reactive import var
 
 from reviewtop.model.decisions import Decision
+from reviewtop.model.echoes import without_echoes
 from reviewtop.model.events import SEARCH_HELP, Event, Kind, folded, select
 from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import Ref
@@ -14,10 +14,11 @@ from reviewtop.runs.detail import Detail, History
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.dialogs.event import event_view
 from reviewtop_tui.panels.base import Panel
+from reviewtop_tui.widgets.cells import Cells
 from reviewtop_tui.widgets.lines import Lines
 from reviewtop_tui.widgets.overview import overview_lines
 from reviewtop_tui.widgets.rows import RowList
-from reviewtop_tui.widgets.style import ACCENT, column, muted, spread, text
+from reviewtop_tui.widgets.style import ACCENT, column, muted, text
 from reviewtop_tui.widgets.wording import agent_label, event_words
 
 _ROOM_FOR_OVERVIEW = 11
@@ -37,13 +38,13 @@ class TimelinePanel(Panel[Detail], can_focus=False):
 
     search: var[str] = var("", init=False)
 
-    def __init__(self) -> None:
+    def __init__(self, follow_key: str) -> None:
         super().__init__()
+        self._follow_key = follow_key
         self.list = RowList[Event](self._draw_event, id="events", always_marked=False)
         self._overview = Lines(id="overview")
         self._away: tuple[datetime, datetime] | None = None  # from when it was last looked at until now
         self._unseen = 0
-        self._spans_days = False
         self._length_when_left = 0
 
     @property
@@ -89,10 +90,7 @@ class TimelinePanel(Panel[Detail], can_focus=False):
         afresh = not (before and history) or before.replayed or history.replayed
         events = history.events if history else []
         if afresh:
-            self._unseen = sum(map(self._is_unseen, events))
-        if history:
-            first = next((event.time for event in events if event.time), history.time)
-            self._spans_days = first.astimezone().date() != history.time.astimezone().date()
+            self._unseen = sum(map(self._is_unseen, without_echoes(events))) if self._away else 0
         self._fill(afresh or self.following)
         self._draw_overview()
 
@@ -101,7 +99,7 @@ class TimelinePanel(Panel[Detail], can_focus=False):
 
     def _fill(self, follow: bool) -> None:
         events = self.history.events if self.history else []
-        rows = select(events, self.search) if self.search else folded(events)
+        rows = select(events, self.search) if self.search else folded(without_echoes(events))
         if follow:
             self._length_when_left = len(rows)
         self.list.show(rows, len(rows) if follow else None)
@@ -115,7 +113,7 @@ class TimelinePanel(Panel[Detail], can_focus=False):
         if self._unseen:
             parts.append(f"• {self._unseen:,} new since you last looked")
         below = f"{new:,} new below, " if (new := len(rows) - self._length_when_left) > 0 else ""
-        parts.append("following" if self.following else f"{below}end follows")
+        parts.append("following" if self.following else f"{below}{self._follow_key} follows")
         self.entitle(
             f'{len(rows):,} match "{self.search}"' if self.search else "",
             note=" · ".join(parts) if rows else "",
@@ -124,7 +122,7 @@ class TimelinePanel(Panel[Detail], can_focus=False):
     def _draw_overview(self) -> None:
         history, width, height = self.history, self.size.width - 2, self.size.height
         lines = []
-        if not history or not history.events:
+        if not history or not (self.list.rows or self.search):
             lines = [muted("Nothing has been recorded yet." if history else "Reading…")]
         elif history.overview and height >= _ROOM_FOR_OVERVIEW and width > 30:
             lines = overview_lines(
@@ -135,12 +133,20 @@ class TimelinePanel(Panel[Detail], can_focus=False):
     def _is_unseen(self, event: Event) -> bool:
         return bool(self._away and event.time and self._away[0] < event.time <= self._away[1])
 
-    def _draw_event(self, event: Event, width: int) -> Content:
-        when = wall_time(event.time, self.now) if event.time else "undated"
-        line = text(
-            ("•" if self._is_unseen(event) else "", ACCENT),
-            muted(f"{when:>{12 if self._spans_days else 8}}{'~' if event.basis.unsure else ' '} "),
-            column(muted(agent_label(event)), 10),
-            event_words(event),
+    @property
+    def _time_width(self) -> int:
+        """Dates take room only while one is in view."""
+        top = self.list.scroll_offset.y
+        shown = next(
+            (event.time for event in self.list.rows[top : top + self.size.height] if event.time), None
         )
-        return spread(line, muted(event.ref.label), width) if event.ref and width >= 96 else line
+        return len(wall_time(shown or self.now, self.now))
+
+    def _draw_event(self, event: Event, width: int) -> Cells:
+        when = wall_time(event.time, self.now) if event.time else "undated"
+        lead = text(
+            ("•" if self._is_unseen(event) else "", ACCENT),
+            muted(f"{when:>{self._time_width}}{'~' if event.basis.unsure else ' '} "),
+            column(muted(agent_label(event)), 10),
+        )
+        return Cells(lead, event_words(event), muted(event.ref.label if event.ref and width >= 96 else ""))

@@ -10,7 +10,7 @@ from reviewtop_tui.widgets.style import CODE, Part, column, muted, text
 
 _CODE = re.compile(r"(?<!`)(`{1,2})([^`\n]+)\1(?!`)")
 _INDENT = re.compile(r" *(?:[•*-] |\d{1,2}\. )?")
-_LEAST_BODY = 18  # below this, the tail gives way
+_LEAST_BODY = 14  # below this, the tail gives way
 _NARROWEST = 8
 
 
@@ -33,6 +33,7 @@ class Cells(Struct, frozen=True):
     tail: Part = ""
     hang: Part | None = None  # the margin of the later lines, if it is not blank
     verbatim: bool = False  # a file's own text, whose backticks stay
+    is_cut: bool = False  # to one line, wherever it is shown
 
     @property
     def plain(self) -> str:
@@ -46,8 +47,8 @@ class Cells(Struct, frozen=True):
 
     def lines(self, width: int, most: int | None = None) -> list[Content]:
         lead, body, tail, room = self._fitted(width)
-        if room < _NARROWEST:
-            return [self.line(width)]
+        if room < _NARROWEST or self.is_cut:
+            return [self.line(width).truncate(width, ellipsis=True)]
         lines = [part for line in body.split(allow_blank=True) for part in _wrapped(line, room)] or [body]
         if tail and len(lines) > 1:  # the later lines run on under the tail
             room += tail.cell_length

@@ -24,7 +24,7 @@ def overview_lines(overview: Overview, width: int, now: datetime, with_figures: 
         if overview.fresh or overview.blocked or overview.marks
         else []
     )
-    if len(overview.tallies) > 1:
+    if len(overview.tallies) > 1 and done.strip():
         lines.append(text(muted("done".ljust(_LABEL)), (done, "$primary 70%")))
     if not lines:
         return []

@@ -5,6 +5,7 @@ from typing import ClassVar
 from textual.binding import BindingType
 from textual.content import Content
 from textual.geometry import Size
+from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -18,6 +19,9 @@ _MARGINS = 3  # one on the left; one and the scroll bar on the right
 class Pages(ScrollView, can_focus=True, inherit_bindings=False):
     DEFAULT_CSS = "Pages { height: 1fr; overflow: hidden auto; text-wrap: nowrap; }"
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("list")
+
+    class LaidOut(Message):
+        """Whether it overflows may have changed."""
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
@@ -37,6 +41,11 @@ class Pages(ScrollView, can_focus=True, inherit_bindings=False):
             self._lines = laid_out(self.page, max(10, self._width - _MARGINS))
             self.virtual_size = Size(0, len(self._lines))
             self.refresh()
+        self.post_message(self.LaidOut())
+
+    @property
+    def overflows(self) -> bool:
+        return len(self._lines) > self.size.height
 
     def render_line(self, y: int) -> Strip:
         line = self._lines[y + self.scroll_offset.y :][:1]

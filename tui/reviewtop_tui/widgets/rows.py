@@ -111,8 +111,12 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
         """Whether the selected row's height has changed."""
         row, before = self._marked, self._extra
         self._extra = len(self.wrapped(row)) - 1 if row is not None and self._room > 1 else 0
-        self.virtual_size = Size(0, len(self.rows) + self._extra)
+        self.virtual_size = Size(0, len(self.rows) + max(self._extra, self._spare()))
         return self._extra != before
+
+    def _spare(self) -> int:
+        """Lines that it keeps free, so that its height holds still as the cursor moves."""
+        return 0
 
     def _row_at(self, y: int) -> tuple[int, int]:
         """Its index, and which of its lines that is."""

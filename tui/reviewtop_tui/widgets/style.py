@@ -1,5 +1,6 @@
 """The dashboard's small vocabulary of colours, marks and shapes. A colour only ever repeats a word."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from textual.content import Content
@@ -10,7 +11,9 @@ from reviewtop_tui.keys import Key
 GOOD, WARN, BAD, ACCENT = "$text-success", "$text-warning", "$text-error", "$text-primary"
 CODE = "$text-secondary"
 MUTED, FAINT = "$foreground 60%", "$foreground 22%"
+KEY = f"bold {ACCENT}"
 DOUBT = "? "
+FIELD_WIDTH = 9
 
 Part = str | Content | tuple[str, str]
 
@@ -32,6 +35,7 @@ _WORDS = {
     ACCENT: "deferred",
 }
 _COLOUR_OF = {word: colour for colour, words in _WORDS.items() for word in words.split()}
+_NAMED_KEY = re.compile(r"(?<=\(press )(\S{1,10}?)(?=\))")
 _TRACK = "on $panel"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
@@ -52,7 +56,7 @@ def colour(word: str) -> str:
 
 
 def coloured(word: str) -> Content:
-    return text((word, colour(word)))
+    return text((word.replace("_", " "), colour(word)))
 
 
 def attention_colour(attention: Attention) -> str:
@@ -65,7 +69,7 @@ def badge(attention: Attention) -> Content:
 
 
 def field(name: str, *value: Part) -> Content:
-    return text((f"{name:<9}", MUTED), *value)
+    return text((f"{name:<{FIELD_WIDTH}}", MUTED), *value)
 
 
 def column(part: Part, width: int) -> Content:
@@ -109,17 +113,21 @@ def pips(used: int, limit: int, style: str = WARN) -> Content:
     return text(("● " * min(used, 9), style), ("○ " * min(limit - used, 9), MUTED))
 
 
-def key_hints(keys: Sequence[Key], width: int, dimmed: bool = False) -> Content:
-    """As many as fit, in the table's order. With `dimmed`, those that write are struck out."""
+def key_hints(keys: Sequence[Key], width: int) -> Content:
+    """As many as fit, in the order given."""
     shown: list[Key] = []
     for key in sorted((key for key in keys if key.rank), key=lambda key: key.rank):
-        width -= len(key.shown) + len(key.label) + 3
-        if width >= -2:
+        if (room := width - len(key.shown) - len(key.label) - 3) >= -2:
             shown.append(key)
-    return Content("  ").join(
-        text((f"{key.shown} {key.label}", f"strike {MUTED}"))
-        if dimmed and key.writes
-        else text((key.shown, f"bold {ACCENT}"), f" {key.label}")
-        for key in keys
-        if key in shown
-    )
+            width = room
+    return Content("  ").join(text((key.shown, KEY), f" {key.label}") for key in keys if key in shown)
+
+
+def named_keys(sentence: str) -> list[str]:
+    return _NAMED_KEY.findall(sentence)
+
+
+def advice(sentence: str, style: str = "") -> Content:
+    """One of our own sentences, in which the keys stand out as they do in the footer."""
+    parts = _NAMED_KEY.split(sentence)
+    return text(*((part, KEY if n % 2 else style) for n, part in enumerate(parts)))

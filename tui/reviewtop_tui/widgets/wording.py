@@ -5,15 +5,22 @@ from datetime import datetime
 from textual.content import Content
 
 from reviewtop.model.agents import Agent, AgentState, Reason
+from reviewtop.model.commits import diff_summary
+from reviewtop.model.echoes import PEOPLE
 from reviewtop.model.events import Event
-from reviewtop.model.text import one_line
+from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import exact_span
+from reviewtop.runs.detail import Detail
+from reviewtop.runs.evidence import Evidence
 from reviewtop.runs.rules.agents import describe_agent
+from reviewtop_tui.widgets.cells import Cells
 from reviewtop_tui.widgets.overview import MARKS
-from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, colour, muted, text
+from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, advice, badge, colour, field, muted, text
 
 
 def agent_label(event: Event) -> str:
+    if event.agent.casefold() in PEOPLE:
+        return "you"
     return "coord." if event.agent == "coordinator" else one_line(event.agent or event.kind, 9)
 
 
@@ -53,3 +60,23 @@ def process_line(agent: Agent) -> Content:
     life = {True: "alive", False: "not running", None: "cannot be checked"}[agent.alive]
     pid = f", pid {agent.pid}" if agent.pid and agent.alive else ""
     return text(agent.title, muted(f"{pid}, {life}"))
+
+
+def answer_lines(run: Detail, name: str = "") -> list[Cells]:
+    """The verdict, over its next step."""
+    verdict, mark = run.verdict, text(badge(run.verdict.attention), "  ")
+    said = text(muted(f"{name}: " if name else ""), (verdict.headline, "bold"))
+    next_step = advice(verdict.next_step, "" if verdict.advice else MUTED)
+    return [Cells(mark, said), Cells(muted("Next  ".rjust(mark.cell_length)), next_step)]
+
+
+def branch_lines(evidence: Evidence) -> list[Content]:
+    if not (branch := evidence.branch):
+        return [field("Branch", muted(evidence.git_note))]
+    if branch.base:
+        gained = plural(len(branch.commits), "commit") if branch.commits else "nothing new"
+        since = f"{gained} since {branch.base}"
+    else:
+        since = branch.note.removeprefix("no branch point: this is ")
+    changes = [field("Changes", diff_summary(branch.changes))] if branch.changes else []
+    return [field("Branch", branch.name, muted(f", {since}")), *changes]

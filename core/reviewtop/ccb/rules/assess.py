@@ -92,7 +92,9 @@ def _with_dormancy(run: ChainRun, now: datetime, settings: Settings) -> ChainRun
         return replace(run, valid_until=min(run.valid_until, run.active_at + settings.dormant_after))
     if verdict.attention is not Attention.DONE:
         conclusion = dormant_conclusion(rested, verdict.headline)
-        step = Step("Dormant?", True, f"no record for {span(rested)}", rule=dormant_rule(settings))
+        step = Step(
+            "Dormant?", True, f"no record for {span(rested)}", rule=dormant_rule(settings), hoped=None
+        )
         others = (replace(step, deciding=False) for step in verdict.steps)
         verdict = decided(conclusion, step, (*others, step), verdict.would_change, verdict.not_known)
     return replace(

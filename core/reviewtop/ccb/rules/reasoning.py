@@ -55,10 +55,10 @@ def _boundaries(chain: Chain) -> Question:
     broken = [finding for finding in chain.violations if finding.severity is Severity.ERROR]
     if not broken:
         lapses = f", beyond {plural(len(chain.violations), 'warning')}" if chain.violations else ""
-        return Step(question, False, f"None that leaves a record{lapses}."), None
+        return Step(question, False, f"None that leaves a record{lapses}.", hoped=False), None
     first, shown = broken[0], broken[:3]
     detail = " ".join(finding.message for finding in shown)
-    step = Step(question, True, detail, _refs(*(finding.ref for finding in shown)))
+    step = Step(question, True, detail, _refs(*(finding.ref for finding in shown)), hoped=False)
     more = f" (and {len(broken) - 1} more)" if broken[1:] else ""
     return step, Conclusion(
         Attention.NEEDS_YOU,
@@ -72,7 +72,9 @@ def _last_verdict(chain: Chain) -> Step:
     question = "Did the reviewer pass the work?"
     rule = "Only a first line of exactly `status: pass`, with no second status line, is a pass."
     if not chain.hops:
-        return Step(question, False, "No review has been asked for in the chain.", _refs(chain.ref), rule)
+        return Step(
+            question, False, "No review has been asked for in the chain.", _refs(chain.ref), rule, hoped=None
+        )
     hop = chain.hops[-1]
     if hop.reply is None:
         return Step(question, None, f"Hop {hop.number} has no reply on record.", (hop.ref,), rule)
@@ -87,7 +89,7 @@ def _ending(chain: Chain) -> Question:
         said = describe(final.fault) if final.fault else f"says {chain.terminal}"
         return Step(question, True, f"Its final reply {said}.", (final.ref,)), _outcome(chain)
     if chain.waiting:
-        return Step(question, False, "It has given no final reply.", _refs(chain.ref)), None
+        return Step(question, False, "It has given no final reply.", _refs(chain.ref), hoped=None), None
     step = Step(question, None, f"The loop names job {chain.root_job_id}, but no log does.", _refs(chain.ref))
     next_step = f"If CCB's state was wiped, only its ruling is left ({chain.how.to('w', 'why')})."
     return step, Conclusion(

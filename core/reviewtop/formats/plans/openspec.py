@@ -96,7 +96,7 @@ def _is_archived(folder: Path) -> bool:
 def _is_it_archived(case: PlanCase) -> Asked:
     if case.facts.says_complete and case.files.tasks_known:
         tasks, rule = case.facts.tasks, "A change in the archive is over, whatever its boxes say."
-        yield Step("Archived?", True, f"it lies in {_ARCHIVE}/", (), rule)
+        yield Step("Archived?", True, f"it lies in {_ARCHIVE}/", (), rule, hoped=None)
         headline = f"Archived with {tasks.done} of {plural(tasks.total, 'task')} checked"
         headline += f": {counts}" if (counts := reservations_about(case)) else ""
         advice = f"To judge it, {to_the_audit(case)}." if tasks.total else ""

@@ -70,7 +70,13 @@ def has_it_ended(case: LoopCase) -> Asked:
     )
     detail = f"its file {'went' if ending else 'is there,'} at {state.extent}"
     yield Step(
-        "Ended?", ending is not None, detail, (state.refs["iteration"],), rule, bool(ending and not told)
+        "Ended?",
+        ending is not None,
+        detail,
+        (state.refs["iteration"],),
+        rule,
+        bool(ending and not told),
+        hoped=None,
     )
     if ending:
         conclusion = _ended(case, state, ending)
@@ -143,7 +149,9 @@ def does_it_change_anything(case: LoopCase) -> Asked:
     circles, unseen = barren >= MOST_BARREN or spun >= limit, not case.sees_every_change
     detail = f"{plural(barren, 'iteration')} in a row known to have changed nothing"
     answer = None if unseen and not circles else circles
-    yield Step("Going in circles?", answer, detail, (case.state.refs["iteration"],), rule, unseen)
+    yield Step(
+        "Going in circles?", answer, detail, (case.state.refs["iteration"],), rule, unseen, hoped=False
+    )
     if circles:
         said = f"Its last {barren:,} iterations" if barren >= MOST_BARREN else f"For {span(spun)} it has"
         where = session_of(case.evidence.agent(Role.EXECUTOR), case)

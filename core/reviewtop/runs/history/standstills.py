@@ -87,4 +87,4 @@ def _holds(holds: Iterable[Held], moves: list[datetime]) -> Iterator[Standstill]
 def _silence(case: Case, start: datetime) -> str:
     said = "with no tick, commit or message from the executor"
     standing = next((b for b in case.blockers if b.since and b.since <= start and not b.inferred), None)
-    return f"{said}, while the {standing.label} stood" if standing else f"{said}; no cause is on record"
+    return f"{said}, while the {standing.label} stood" if standing else said

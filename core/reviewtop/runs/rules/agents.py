@@ -159,8 +159,10 @@ def _conclusions(case: Case) -> Iterator[Conclusion]:
         matters = (agent.role or may_be_ours) and still_there
         if matters and agent.state is AgentState.WAITING and lasted >= WAITING_GRACE:
             role = agent.delegate.role if agent.delegate else agent.role
-            who = f"The {role}" if role else "A session with no transcript"
-            headline = f"{who} has waited {span(lasted) if lasted >= MINUTE else '30s'} for {awaited(agent)}"
+            who = f"the {role}" if role else "a session with no transcript"
+            headline = (
+                f"Needs {awaited(agent)}: {who} has waited {span(lasted) if lasted >= MINUTE else '30s'}"
+            )
             found.append(
                 Conclusion(
                     Attention.NEEDS_YOU, "agent_waiting", headline, f"Answer it in {session_of(agent, case)}."

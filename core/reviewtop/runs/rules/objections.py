@@ -48,6 +48,7 @@ def did_it_finish_over_an_objection(case: Case) -> Asked:
         tuple(issue.verdict.ref for issue in (left or failures)[:3]),
         "A finished run needs you while a FAIL stands: until a PASS, your release or acknowledgement, "
         "or dormancy.",
+        hoped=False,
     )
     if left and not (case.life.dormant or case.frozen_by or case.unsure):
         first, how = left[0], case.how

@@ -64,7 +64,9 @@ def are_its_tasks_checked(
     counted = tasks.count.replace("/", " of ") if tasks.total else files.absence(files.location.ticks)
     ref = case.current.ref if case.current else files.ref(files.location.ticks)
     answer = tasks.finished if files.tasks_known else None
-    yield Step("All tasks checked?", answer, (counted or "none found") + remark, (ref,), rule)
+    yield Step(
+        "All tasks checked?", answer, (counted or "none found") + remark, (ref,), rule, hoped=answer or None
+    )
 
     beyond_doubt = facts.complete and not (case.standing.executing or case.blockers or unanswered(case))
     if life.finished and (beyond_doubt or not case.unsure):
@@ -119,7 +121,7 @@ def is_it_active(case: Case) -> Asked:
     if case.unsure:
         headline, advice = (
             "Reading git, to tell work from a checkout…",
-            "Wait for git; p lists any trouble with it.",
+            f"Wait for git, or see any trouble with it ({case.how.to('p', 'doctor')}).",
         )
         yield Rank.UNSURE, Conclusion(UNKNOWN, READING_GIT, headline, advice)
     if worktree := case.frozen_by:
@@ -184,7 +186,8 @@ def next_up(case: Case) -> str:
 def is_it_dormant(case: Case) -> Asked:
     """Its conclusion quotes the one that would otherwise stand, so it is drawn last, in `assess`."""
     if case.life.dormant:
-        yield Step("Dormant?", True, *sign_said(case, case.life.latest), dormant_rule(case.evidence.settings))
+        rule = dormant_rule(case.evidence.settings)
+        yield Step("Dormant?", True, *sign_said(case, case.life.latest), rule, hoped=None)
 
 
 def is_it_within_its_limit(case: Case) -> Asked:
@@ -224,7 +227,9 @@ def is_it_going_in_circles(case: Case) -> Asked:
         life.spinning is not None and life.spinning >= limit,
         (case.files.ref(case.files.location.ticks),),
     )
-    step = Step("Going in circles?", circling, f"progress: {last}; limit {span(limit)}", refs, rule)
+    step = Step(
+        "Going in circles?", circling, f"progress: {last}; limit {span(limit)}", refs, rule, hoped=False
+    )
     yield step if life.live else Aside(step)
 
     if circling and life.spinning:

@@ -32,27 +32,9 @@ class ConvergencePanel(TextPanel[RalphCase]):
             if past:
                 deferred = sum(cycle.deferred for cycle in past)
                 lines.append(muted(f"Earlier: {plural(len(past) - deferred, 'round')}, {deferred} deferred."))
-            lines += [
-                Content(),
-                muted(f"{ROUND_LIMIT} failed reviews of one task, with"),
-                muted("no heartbeat, would call you in."),
-            ]
             return PanelView("no dispute", "", lines, muted(said))
-        count = (
-            f"~{issue.rounds} of {ROUND_LIMIT}" if issue.rounds else "deferred" if issue.deferrals else "open"
-        )
-        style = BAD if issue.rounds >= ROUND_LIMIT else WARN if issue.rounds else ""
-        left = ROUND_LIMIT - issue.rounds
         raised = any(b.signal == "DEADLOCK" and b.task == issue.task_id for b in run.blockers)
-        ahead = (
-            ("DEADLOCK raised", BAD)
-            if raised
-            else ("DEADLOCK due", BAD)
-            if left <= 0
-            else (f"round {ROUND_LIMIT} calls you in", MUTED)
-            if issue.rounds
-            else ("no round counted", MUTED)
-        )
+        count, style, ahead = _standing(issue.rounds, issue.deferrals, raised, run.life.finished)
         pips_used = pips(issue.rounds, ROUND_LIMIT, style) if issue.rounds else Content()
         track = text(pips_used, (issue.task_id, "bold"), "  ", ahead)
         others = len(convergence.issues) - 1
@@ -78,3 +60,19 @@ class ConvergencePanel(TextPanel[RalphCase]):
             issue.verdict.ref,
             "~ derived from the reviews",
         )
+
+
+def _standing(rounds: int, deferrals: int, raised: bool, finished: bool) -> tuple[str, str, tuple[str, str]]:
+    """The panel's answer and its colour, and what lies ahead."""
+    count = f"~{rounds} of {ROUND_LIMIT}" if rounds else "deferred" if deferrals else "open"
+    if raised:
+        return count if rounds >= ROUND_LIMIT else "DEADLOCK", BAD, ("DEADLOCK raised", BAD)
+    if finished:
+        return "unsettled", WARN, ("open when the run ended", WARN)
+    if rounds >= ROUND_LIMIT:
+        return count, BAD, ("DEADLOCK due", BAD)
+    return (
+        count,
+        WARN if rounds else "",
+        (f"DEADLOCK at round {ROUND_LIMIT}" if rounds else "no round counted", MUTED),
+    )

@@ -73,8 +73,6 @@ class HeartbeatPanel(TextPanel[RalphCase]):
         ):
             lines.append(field("Since", f"{sign.what} {run.ago(sign.time)} ago"))
         if age is not None and age < 3 * limit:
-            if height - len(lines) > 2:
-                lines.append(Content())
             lines.append(_pulse(run.files.signals.heartbeats, now, 3 * limit, min(width, 61)))
         small = "" if age is None else _freshness(age, limit, 10, faded=style == MUTED)[0]
         brief = text(small, (f" {word} ", f"bold {style}"), summary, "  ", words)
@@ -106,17 +104,16 @@ class RalphExecutorPanel(ExecutorPanel[RalphCase]):
         return ralph_case(run)
 
     def notes(self, run: RalphCase) -> list[Content]:
-        return [muted(_why_no_heartbeats(run))]
+        return [muted(why)] if (why := _why_no_heartbeats(run)) else []
 
 
 def _why_no_heartbeats(run: RalphCase) -> str:
+    """Only where one might expect them."""
     files, beat = run.files, run.heartbeat
     if SIGNALS in files.not_recorded | files.unreadable:
         return capitalised(files.absence(SIGNALS))
     if beat.time:
         return f"Its heartbeats ended {run.ago(beat.time)} ago"
     if any(signal in HEARTBEATS for message in files.chat.messages[-50:] for signal in message.signals):
-        return "ALIVE in chat is not a heartbeat"
-    return (
-        "No heartbeats, which is usual" if run.harness.may_read_signals else "This harness has no heartbeats"
-    )
+        return "It writes ALIVE only in chat, where the reviewer's gate does not look"
+    return ""

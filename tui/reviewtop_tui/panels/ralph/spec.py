@@ -55,7 +55,7 @@ class RalphSpecPanel(SpecPanel[RalphCase]):
             else text((name, MUTED if n < here else "$foreground 40%"))
             for n, name in enumerate(STAGES[:-1])
         )
-        return list(muted(" › ").join(names).wrap(width)) if stage != STAGES[-1] else []
+        return list(muted(" › ").join(names).wrap(width)) if here < STAGES.index("execution") else []
 
     def filler(self, run: RalphCase, room: int) -> list[Content]:
         learnings = run.files.progress.learnings[::-1][:room]

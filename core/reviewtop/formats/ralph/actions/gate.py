@@ -73,7 +73,7 @@ def _plan(facts: RalphFacts, result: GateResult, now: datetime) -> Plan:
 
 
 def _entry(result: GateResult, now: datetime, only_asked: bool = False, written: str = "") -> Decision:
-    summary = f"Gate {'asked; if applied:' if only_asked else 'applied.'} {result.summary}"
+    summary = f"Gate {'checked, not applied. It would find:' if only_asked else 'applied.'} {result.summary}"
     detail = result.log or written.strip()
     return Decision(
         "gate",

@@ -14,7 +14,9 @@ from reviewtop.runs.facts import Review
 
 def heartbeat_step(files: SpecFiles, beat: Heartbeat, now: datetime, settings: Settings) -> Step:
     ref = beat.event.ref if beat.event else files.ref(SIGNALS)
-    return Step("Heartbeat fresh?", beat.fresh, beat.explain(now, settings), (ref,), heartbeat.rule(settings))
+    said, rule = beat.explain(now, settings), heartbeat.rule(settings)
+    # Most runs send none.
+    return Step("Heartbeat fresh?", beat.fresh, said, (ref,), rule, hoped=True if beat.event else None)
 
 
 def issue_step(files: SpecFiles, issue: TaskHistory | None) -> Step:
@@ -24,6 +26,7 @@ def issue_step(files: SpecFiles, issue: TaskHistory | None) -> Step:
         f"{issue.task_id} is still {issue.verdict.status}" if issue else "no standing FAIL or WARNING",
         (issue.verdict.ref if issue else files.ref(REVIEWS),),
         "A FAIL stands until a PASS or a resolution. So does a last WARNING, if critical or on an open task.",
+        hoped=False,
     )
 
 
@@ -36,6 +39,7 @@ def rounds_step(issue: TaskHistory | None, rounds: int) -> Step:
         tuple(source.ref for source in counted[-3:] if isinstance(source, Review)),
         convergence.RULE,
         inferred=True,
+        hoped=False,
     )
 
 

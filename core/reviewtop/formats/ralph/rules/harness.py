@@ -52,7 +52,7 @@ class HarnessGuess(Struct, frozen=True):
         detail = f"{self.known.title}: {self.evidence}" if self.known else self.evidence
         rule = "Each plugin's loop obeys different things. --harness, or harness in config.toml, settles it."
         refs = (self.ref,) if self.ref else ()
-        return Step("Harness known?", self.known is not None, detail, refs, rule, self.inferred)
+        return Step("Harness known?", self.known is not None, detail, refs, rule, self.inferred, hoped=None)
 
 
 def guess_harness(evidence: Evidence, settings: Settings) -> HarnessGuess:

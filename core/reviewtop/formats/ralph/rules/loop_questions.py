@@ -1,5 +1,7 @@
 """What this family's runs are asked about their blockers, their files and their loop."""
 
+from msgspec.structs import replace
+
 from reviewtop.formats.ralph.case import RalphCase
 from reviewtop.formats.ralph.parse.files import CHAT, PROGRESS, SIGNALS, TASKS
 from reviewtop.formats.ralph.parse.signals import DEFICIENCY
@@ -33,6 +35,7 @@ def is_a_signal_open(case: RalphCase) -> Asked:
         _listed(logged) or files.absence(SIGNALS) or "none open in the log",
         tuple(blocker.ref for blocker in logged[:3]) or (files.ref(SIGNALS),),
         "HOLD, PENDING, URGENT and DEADLOCK stay open until a later event resolves them.",
+        hoped=False,
     )
     sure = (b for b in logged if not case.unsure or (b.since and case.now - b.since < AT_REST_AFTER))
     if blocker := next(sure, None):
@@ -86,7 +89,7 @@ def do_its_tasks_and_state_agree(case: RalphCase) -> Asked:
 
 
 def does_anything_else_block(case: RalphCase) -> Asked:
-    yield _other_blockers_step(case)
+    yield replace(_other_blockers_step(case), hoped=False)
     for blocker in case.blockers:
         if blocker.signal == DEFICIENCY:
             yield from waiting(case, _blocked(case, blocker, "spec_deficiency"))
@@ -110,6 +113,7 @@ def does_a_hold_stop_the_loop(case: RalphCase) -> Asked:
         gate.refs or whole.refs,
         "An active signal or a lone chat marker stops RalphHarness at its next pause.",
         inferred=heeded and whole.closed and not gate.closed,
+        hoped=False,
     )
     if case.gate_stops_loop and gate.closed and case.life.quiet:
         advice = f"{capitalised(_release(case))}, then resume the run {case.harness.resume}."
