@@ -88,7 +88,7 @@ async def test_decisions_list_deferrals_and_the_timeline_leads_to_them(tmp_path)
 async def test_enter_opens_whatever_has_the_focus(tmp_path):
     opened = {
         "1 enter": "Why? auth-refresh",
-        "2 enter": "**Do**: Rotate refresh tokens",
+        "2 enter": "Do         Rotate refresh tokens",
         "3 enter": "Why? auth-refresh",
         "4 enter": "Task 2.3 Rotate refresh tokens: failed 4 times, still open",
         "5 down enter": "The Verify command exits 0.",

@@ -188,8 +188,8 @@ class Ruling(Struct, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         reasons = [*self.failure_reasons, *filter(None, [self.loop_failure])]
-        status = _in_words(self.status)
-        return f"{status} ({'; '.join(map(_in_words, reasons))})" if reasons else status
+        status = in_words(self.status)
+        return f"{status} ({'; '.join(map(in_words, reasons))})" if reasons else status
 
 
 _CODES = {
@@ -203,7 +203,7 @@ _CODES = {
 }
 
 
-def _in_words(code: str) -> str:
+def in_words(code: str) -> str:
     return _CODES.get(code) or code.replace("_", " ")
 
 

@@ -1,5 +1,6 @@
 """Can I merge this? Every task with its evidence, doubts first. It is made again when the run changes."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
@@ -108,6 +109,9 @@ class _Rows:
     def __init__(self, audit: Audit, run: Detail, now: datetime) -> None:
         self._audit, self._run, self._now = audit, run, now
         self._repository = find_repository(run.path)
+        self._own = (
+            f"{os.path.relpath(run.path, self._repository.root if self._repository else run.project)}/"
+        )
         tasks = [item for item in audit.items if item.subject is Subject.TASK]
         self._id_width = id_width(item.id for item in audit.items)
         self._review_width = max((len(item.review) for item in tasks), default=0)
@@ -137,7 +141,7 @@ class _Rows:
         opens = self._patch(self._repository, item) if self._repository else None
         return Item(
             Cells(lead, (item.title, f"strike {MUTED}" if item.subject is Subject.DELETED else ""), tail),
-            partial(evidence, item, self._now),
+            partial(evidence, item, self._now, self._own),
             item.label,
             item.ref,
             task=item.name if is_task else "",

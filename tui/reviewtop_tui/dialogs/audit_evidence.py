@@ -7,16 +7,15 @@ from textual.content import Content
 
 from reviewtop.model.audit import Asked, Change, Item, Said, Subject
 from reviewtop.model.commits import FileChange
-from reviewtop.model.text import capitalised, clean, plural
+from reviewtop.model.text import capitalised, plural
 from reviewtop.model.times import wall_time
+from reviewtop_tui.dialogs.evidence import part_of_a_task, unfenced
 from reviewtop_tui.dialogs.patch import file_row, sizes
-from reviewtop_tui.widgets.cells import Cells, Line, Page, labelled
+from reviewtop_tui.widgets.cells import Cells, Line, Page
 from reviewtop_tui.widgets.rewording import rewording
 from reviewtop_tui.widgets.style import ACCENT, BAD, DOUBT, MUTED, WARN, colour, muted, text
 
-_LABEL = 9
 _MOST_FILES, _MOST_BRANCH_FILES, _MOST_COMMITS = 5, 300, 100
-_LONGEST_TEXT = 4000
 
 
 def mark(item: Item) -> Content:
@@ -28,11 +27,12 @@ def mark(item: Item) -> Content:
     return muted("✓ " if item.done else "○ " if item.subject is Subject.TASK else "  ")
 
 
-def evidence(item: Item, now: datetime) -> Page:
+def evidence(item: Item, now: datetime, own: str) -> Page:
+    """`own` starts the paths of the run's own files, which are listed after the code."""
     story = " ".join(filter(None, (item.story, "Never reviewed." if item.unreviewed else "")))
     kept = [a for a in item.asked if not (a.was_reworded or a.changed_after_its_tick or a.label == "Title")]
-    criteria = ("", [_field(part.label, part.now) for part in kept if part.is_criterion])
-    notes = ("Notes", [_field(label * (label != "Note"), words) for label, words in item.notes])
+    criteria = ("", [part_of_a_task(part.label, part.now) for part in kept if part.is_criterion])
+    notes = ("Notes", [part_of_a_task(label * (label != "Note"), words) for label, words in item.notes])
     sections: list[tuple[str, Page]] = [
         ("", [Cells(("■ ", f"bold {BAD}"), (item.objection, BAD))] if item.objection else []),
         *(("", [Cells((DOUBT, f"bold {WARN}"), (doubt.message, WARN))]) for doubt in item.doubts),
@@ -40,11 +40,17 @@ def evidence(item: Item, now: datetime) -> Page:
         # A doubt often quotes a note, which a long Verify would push out of sight.
         *((notes, criteria) if item.doubts else (criteria, notes)),
         ("Reviews", list(_verdicts(item.verdicts, now))),
-        ("Commits", list(_commits(item.own_changes, now))),
-        ("Later changes to its files", list(_commits([c for c in item.changes if not c.is_its_own], now))),
+        ("Commits", list(_commits(item.own_changes, now, own))),
+        (
+            "Later changes to its files",
+            list(_commits([c for c in item.changes if not c.is_its_own], now, own)),
+        ),
         ("", [muted(story)] if story else []),
-        ("The rest of the task", [_field(part.label, part.now) for part in kept if not part.is_criterion]),
-        ("", list(_files(item.files, _MOST_BRANCH_FILES, ""))),
+        (
+            "The rest of the task",
+            [part_of_a_task(part.label, part.now) for part in kept if not part.is_criterion],
+        ),
+        ("", list(_files(item.files, _MOST_BRANCH_FILES, "", own))),
     ]
     page: list[Line] = []
     for title, lines in sections:
@@ -58,28 +64,18 @@ def _changes_of_wording(asked: Sequence[Asked]) -> Iterator[tuple[str, Page]]:
             fate = _fate(part.first, part.at_tick)
             yield (
                 f"{part.label}, {fate} by the time of its tick",
-                rewording(_cut(part.first), _cut(part.at_tick)),
+                rewording(unfenced(part.first), unfenced(part.at_tick)),
             )
         if part.changed_after_its_tick:
             fate = _fate(part.at_tick, part.now)
-            yield f"{part.label}, {fate} after its tick", rewording(_cut(part.at_tick), _cut(part.now))
+            yield (
+                f"{part.label}, {fate} after its tick",
+                rewording(unfenced(part.at_tick), unfenced(part.now)),
+            )
 
 
 def _fate(before: str, after: str) -> str:
     return "changed" if before and after else "removed" if before else "added"
-
-
-def _field(label: str, words: str) -> Cells:
-    if len(label) > _LABEL:
-        return Cells("", text(muted(f"{clean(label)}: "), _cut(words)))
-    return labelled(clean(label), _cut(words), _LABEL) if label else Cells("", _cut(words))
-
-
-def _cut(words: str) -> str:
-    """Without the fences around a block of code."""
-    lines = clean(words[:_LONGEST_TEXT]).expandtabs(4).split("\n")
-    kept = "\n".join(line for line in lines if not (line.strip().startswith("```") and line.count("`") == 3))
-    return kept + ("…" if len(words) > _LONGEST_TEXT else "")
 
 
 def _verdicts(verdicts: Sequence[Said], now: datetime) -> Iterator[Line]:
@@ -93,23 +89,23 @@ def _verdicts(verdicts: Sequence[Said], now: datetime) -> Iterator[Line]:
         status = (said.status.replace("_", " "), style)
         yield Cells("", text(status, muted(notes), erased), muted(said.ref.label if said.ref else ""))
         if said.text and not is_repeat:
-            yield Cells("  ", _cut(said.text))
+            yield Cells("  ", unfenced(said.text))
 
 
-def _commits(changes: Sequence[Change], now: datetime) -> Iterator[Line]:
+def _commits(changes: Sequence[Change], now: datetime, own: str) -> Iterator[Line]:
     for change in changes[:_MOST_COMMITS]:
         commit, indent = change.commit, " " * 8
         yield Cells((f"{commit.sha[:7]} ", ACCENT), commit.subject, sizes(change.files))
         about = "; ".join(filter(None, (wall_time(commit.time, now), change.why)))
         late = ("After the review. " if change.after_review else "", WARN)
         yield Cells(indent, text(late, (capitalised(about), MUTED)))
-        yield from _files(change.files, _MOST_FILES, indent)
+        yield from _files(change.files, _MOST_FILES, indent, own)
     if len(changes) > _MOST_COMMITS:
         yield muted(f"and {plural(len(changes) - _MOST_COMMITS, 'more commit')}")
 
 
-def _files(files: Sequence[FileChange], most: int, indent: str) -> Iterator[Line]:
-    largest = sorted(files, key=lambda file: -file.added - file.removed)
+def _files(files: Sequence[FileChange], most: int, indent: str, own: str) -> Iterator[Line]:
+    largest = sorted(files, key=lambda file: (file.path.startswith(own), -file.added - file.removed))
     yield from (file_row(file, indent) for file in largest[:most])
     if len(files) > most:
         yield Cells(indent, muted(f"and {plural(len(files) - most, 'more file')}"))

@@ -30,7 +30,7 @@ class DigestView(Browser):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("pager")
 
     def __init__(self, snapshot: Snapshot, last_looked: datetime | None, selected: str) -> None:
-        super().__init__("Digest", "Runs", share=0.36)
+        super().__init__("Digest", "Runs", share=0.38)
         self._snapshot, self._selected_run, now = snapshot, selected, snapshot.now
         self._latest = max(filter(None, (run.active_at for run in snapshot.runs)), default=None)
         starts = {name: now - length for name, length in _PERIODS.items()}
@@ -101,7 +101,9 @@ def _told(digest: RunDigest, name: str) -> Page:
     """Without the run's name and state, which its row and its frame have."""
 
     def bare(line: Told) -> Told:
-        return Told(line.text, "", line.ref, 0) if name and line.lead.startswith(f"{name}, ") else line
+        if name and line.lead.startswith(f"{name}, "):
+            return Told(line.text, "", line.ref, 0)
+        return line._replace(depth=0) if line.text.startswith("Next: ") else line
 
     sections = DigestText(digest, None).sections()
     return _page(
@@ -116,5 +118,5 @@ def _page(sections: list[Section]) -> Page:
         for line in section.lines:
             lead = (f"{line.lead} " if line.lead else "", "bold")
             said = text(lead, advice(line.text), muted(f"  {line.ref.label}" if line.ref else ""))
-            lines.append(Cells(muted(("", "• ", "  ")[min(line.depth, 2)]), said))
+            lines.append(Cells(muted(("", "• ", "  · ")[min(line.depth, 2)]), said))
     return lines[1:]

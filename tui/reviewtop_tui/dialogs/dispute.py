@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
+from msgspec.structs import replace
+
 from reviewtop.ccb.detail import ChainDetail
 from reviewtop.io.git import find_repository
 from reviewtop.model.dispute import Dispute, Entry
+from reviewtop.model.echoes import without_echoes
 from reviewtop.model.events import Kind
 from reviewtop.model.text import one_line
 from reviewtop.runs.detail import Detail, History, HistoryQuery
 from reviewtop_tui.background import in_background
 from reviewtop_tui.dialogs.browser import Browser, Item
 from reviewtop_tui.dialogs.event import event_in_full, event_title, event_view
-from reviewtop_tui.dialogs.evidence import sources, time_column
+from reviewtop_tui.dialogs.evidence import task_in_full, time_column
 from reviewtop_tui.dialogs.hops import comparison, hop_in_full
 from reviewtop_tui.dialogs.patch import commit_in_brief
 from reviewtop_tui.widgets.cells import Cells, Page, as_text, labelled
@@ -62,6 +65,8 @@ class DisputeView(Browser):
 
     def _show(self, dispute: Dispute) -> None:
         self._reading = False
+        told = set(map(id, without_echoes([entry.event for entry in dispute.thread])))
+        dispute = replace(dispute, thread=tuple(entry for entry in dispute.thread if id(entry.event) in told))
         if dispute == self._dispute:
             return
         self._dispute, style = dispute, {"you": BAD, "nobody": GOOD}.get(dispute.move, WARN)
@@ -82,7 +87,7 @@ class DisputeView(Browser):
             lead = column(muted(label), max(map(len, times), default=0) + _WHO)
             yield Item(
                 Cells(lead, one_line(dispute.done_when or dispute.verify or dispute.name, 600)),
-                lambda: [*_asks(dispute), *sources([ref], run.past_contents, 0)],
+                partial(task_in_full, ref, run.past_contents),
                 "What it asks",
                 ref,
                 task=dispute.id,

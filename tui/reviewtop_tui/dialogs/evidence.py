@@ -5,8 +5,11 @@ from datetime import datetime
 
 from reviewtop.io.lines import SourceFiles
 from reviewtop.model.decisions import Decision
+from reviewtop.model.text import clean
 from reviewtop.model.times import wall_time
 from reviewtop.model.verdict import Finding, Ref, Severity, Step, deciding_ref
+from reviewtop.runs.audit.cursor import Wording
+from reviewtop.runs.audit.parts import parts_of
 from reviewtop_tui.dialogs.browser import Item
 from reviewtop_tui.widgets.cells import Cells, Line, Page, labelled
 from reviewtop_tui.widgets.style import (
@@ -25,6 +28,7 @@ from reviewtop_tui.widgets.style import (
 PastContents = Mapping[str, bytes] | None
 
 _SEVERITY_MARKS = {Severity.ERROR: "■ ", Severity.WARNING: "! ", Severity.NOTE: "· "}
+_LABEL, _LONGEST_TEXT = 9, 4000
 _TICKS = {True: "✓", False: "✗", None: "?"}
 
 
@@ -108,6 +112,26 @@ def sources(refs: Iterable[Ref], past: PastContents, context: int = 1) -> Page:
                 lead, hang = muted(f"{line.number:>{width}} {rule}"), muted(f"{'':>{width}} {rule}")
                 lines.append(Cells(lead, body, hang=hang, verbatim=True, is_cut=not line.cited))
     return lines
+
+
+def task_in_full(ref: Ref, past: PastContents) -> Page:
+    """Its parts under their labels. One with no body is shown as it is written."""
+    body = "\n".join(line.text for line in SourceFiles(past).excerpt(ref, 0).lines[1:])
+    parts = [part for part in parts_of(Wording("", "", body, False, ""))[1:] if part.text]
+    return [part_of_a_task(part.label, part.text) for part in parts] or sources([ref], past, 0)[1:]
+
+
+def part_of_a_task(label: str, words: str) -> Cells:
+    if len(label) > _LABEL:
+        return Cells("", text(muted(f"{clean(label)}: "), unfenced(words)))
+    return labelled(clean(label), unfenced(words), _LABEL) if label else Cells("", unfenced(words))
+
+
+def unfenced(words: str) -> str:
+    """Without the fences around a block of code, and not without end."""
+    lines = clean(words[:_LONGEST_TEXT]).expandtabs(4).split("\n")
+    kept = "\n".join(line for line in lines if not (line.strip().startswith("```") and line.count("`") == 3))
+    return kept + ("…" if len(words) > _LONGEST_TEXT else "")
 
 
 def time_column(times: list[datetime | None], now: datetime) -> list[str]:

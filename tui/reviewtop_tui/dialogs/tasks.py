@@ -12,8 +12,8 @@ from reviewtop.runs.facts import TaskReviews
 from reviewtop.runs.tasks import Task
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.dialogs.browser import Browser, Item, heading
-from reviewtop_tui.dialogs.evidence import sources
-from reviewtop_tui.widgets.cells import Cells, Page
+from reviewtop_tui.dialogs.evidence import task_in_full
+from reviewtop_tui.widgets.cells import Cells, Page, labelled
 from reviewtop_tui.widgets.style import (
     ACCENT,
     DOUBT,
@@ -37,8 +37,9 @@ def task_list(run: Case) -> Dialog:
     def detail(task: Task) -> Page:
         doubts = [Cells((DOUBT, WARN), doubt.message) for doubt in doubts_about(run, task)]
         history = histories.get(task.id)
-        state = text(muted("Reviews: "), verdicts(history)) if history else muted("Not reviewed.")
-        return [*doubts, state, *sources([task.ref], run.files.past_contents, context=0)]
+        said = [Cells(" " * 11, f"“{history.verdict.summary}”")] if history and history.active else []
+        reviews: Page = ["", labelled("Reviews", verdicts(history), 9), *said] if history else []
+        return [*doubts, *[""] * bool(doubts), *task_in_full(task.ref, run.files.past_contents), *reviews]
 
     width = id_width(task.id for task in listed.tasks)
     items, phase, selected, current = [], "", 0, run.current

@@ -6,7 +6,7 @@ from datetime import datetime
 from textual.content import Content
 
 from reviewtop.ccb.detail import ChainDetail
-from reviewtop.ccb.model import ChainRun, DaemonState, Hop, Stage, Terminal
+from reviewtop.ccb.model import ChainRun, DaemonState, Hop, Stage, Terminal, in_words
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import exact_span, wall_time
 from reviewtop.model.verdict import Attention, Ref
@@ -107,13 +107,13 @@ class ReworkPanel(TextPanel[ChainRun]):
         if run.terminal is Terminal.DONE and run.verdict.attention is not Attention.DONE:
             ours = text(("claims done", WARN))
         ruling = (
-            text((run.ruling.status.replace("_", " "), BAD if run.ruling.failed else ""))
+            text((in_words(run.ruling.status), BAD if run.ruling.failed else ""))
             if run.ruling
             else muted("none: not in a loop")
         )
         lines = [track, field("Coder", ours), field("CCB", ruling)]
         for reason in run.ruling.failure_reasons if run.ruling else ():
-            lines.append(field("", muted(reason.replace("_", " "))))
+            lines.append(field("", muted(in_words(reason))))
         lines += [
             text((f"Hop {hop.number} repeats the findings before it", WARN))
             for hop in run.hops

@@ -11,7 +11,8 @@ from reviewtop.runs.detail import Detail
 from reviewtop.runs.tasks import Task
 from reviewtop_tui.dialogs.tasks import id_width
 from reviewtop_tui.panels.base import ListPanel, PanelView, TextPanel, case_of
-from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, column, field, muted, pips, text
+from reviewtop_tui.widgets.cells import Cells
+from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, field, muted, pips, text
 
 _SETTLED = {"finding_parked": "parked", "finding_left_open": "left open", "ruling_made": "ruling"}
 
@@ -35,7 +36,7 @@ class RoundsPanel(TextPanel[Case]):
         issue, limit, totals = convergence.issue, convergence.limit or 0, _totals(run)
         if not issue:
             said = "No task is in a fix round."
-            return PanelView("no dispute", "", [text(("✓ ", GOOD), said), Content(), *totals], muted(said))
+            return PanelView("no dispute", "", [text(("✓ ", GOOD), said), *totals], muted(said))
         style = "" if not issue.active else BAD if issue.rounds >= limit else WARN
         count, track = f"{issue.rounds} of {limit}", pips(issue.rounds, limit, style or GOOD)
         rounds = [
@@ -81,12 +82,13 @@ class OutcomesPanel(ListPanel[Case, Task]):
         brief = Content("   ").join(text(f"{task.id} ", _outcome(run, task)) for task in begun[:6])
         self.entitle(blocked, BAD, "as its ledger has it", brief or muted("No task has an outcome yet."))
 
-    def draw_row(self, row: Task, width: int) -> Content:
+    def draw_row(self, row: Task, width: int) -> Cells:
         outcome = _outcome(self._drawn, row) if self._drawn else Content()
-        label = text(
-            (f"{row.id:<{self._id_width}}", "bold"), "  ", (one_line(row.title), "" if outcome else MUTED)
+        return Cells(
+            (f"{row.id:<{self._id_width}}  ", "bold"),
+            (one_line(row.title), "" if outcome else MUTED),
+            outcome,
         )
-        return text(column(label, max(self._id_width, width - outcome.cell_length - 2)), "  ", outcome)
 
     def evidence(self) -> Ref | None:
         task, run = self.current, self._drawn

@@ -10,7 +10,7 @@ from reviewtop_tui.widgets.style import CODE, Part, column, muted, text
 
 _CODE = re.compile(r"(?<!`)(`{1,2})([^`\n]+)\1(?!`)")
 _INDENT = re.compile(r" *(?:[•*-] |\d{1,2}\. )?")
-_LEAST_BODY = 14  # below this, the tail gives way
+_LEAST_BODY = 12  # below this, the tail gives way
 _NARROWEST = 8
 
 

@@ -7,7 +7,7 @@ from textual.content import Content
 from reviewtop.model.agents import Agent, AgentState, Reason
 from reviewtop.model.commits import diff_summary
 from reviewtop.model.echoes import PEOPLE
-from reviewtop.model.events import Event
+from reviewtop.model.events import Event, Kind
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import exact_span
 from reviewtop.runs.detail import Detail
@@ -28,6 +28,9 @@ def event_words(event: Event) -> Content:
     if event.mark:
         glyph, style = MARKS[event.mark]
         return text((f"{glyph} {event.text}", style))
+    if event.kind is Kind.AGENT:  # the news before the program's name
+        program, _, state = event.text.partition(" is ")
+        return text(state, muted(f" ({program})"))
     if event.routine:
         return muted(event.text)
     return text((event.label, colour(event.label)), event.text[len(event.label) :])

@@ -59,9 +59,18 @@ def is_a_task_blocked(case: LedgerCase) -> Asked:
         "While the run works on regardless, it is a risk."
     )
     if not (blocker := next(iter(case.blockers), None)):
-        yield Step("A task blocked?", False, "no BLOCKED line stands", (case.files.ref(LEDGER),), rule)
+        yield Step(
+            "A task blocked?", False, "no BLOCKED line stands", (case.files.ref(LEDGER),), rule, hoped=False
+        )
         return
-    yield Step("A task blocked?", True, f"{blocker.label}: {one_line(blocker.reason)}", (blocker.ref,), rule)
+    yield Step(
+        "A task blocked?",
+        True,
+        f"{blocker.label}: {one_line(blocker.reason)}",
+        (blocker.ref,),
+        rule,
+        hoped=False,
+    )
     what = f"Task {blocker.task}" if blocker.task else "The final review"
     reason, where = one_line(blocker.reason, 140), session_of(case.controller, case)
     read = capitalised(read_dispute(case, blocker.task)) if blocker.task else f"Read {blocker.ref.label}"
@@ -96,7 +105,14 @@ def are_its_rounds_running_out(case: LedgerCase) -> Asked:
     near = issue.active and issue.rounds >= limit - 1
     count = f"fix round {issue.rounds} of {limit}"
     rule = "One round short of its limit, with findings open, a task is at risk."
-    yield Step("Rounds running out?", near, f"task {issue.task_id} is at {count}", (issue.verdict.ref,), rule)
+    yield Step(
+        "Rounds running out?",
+        near,
+        f"task {issue.task_id} is at {count}",
+        (issue.verdict.ref,),
+        rule,
+        hoped=False,
+    )
     if near:
         headline = f"Task {issue.task_id} is at {count}, with findings still open"
         advice = (
