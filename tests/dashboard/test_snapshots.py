@@ -15,6 +15,7 @@ DEMO_PICTURES = {
     "at_risk": (24, (120, 36), ""),
     "common_run": (24, (120, 36), "home"),
     "common_run_small": (12, (80, 24), "end up"),
+    "superpowers": (37, (120, 36), "down " * 4),
     "deferred_light": (13, (120, 36), "T"),
     "deadlock_large": (34, (200, 60), ""),
     "small": (24, (80, 24), ""),

@@ -101,3 +101,9 @@ async def test_the_dashboard_counts_rounds_out_of_the_ledgers_own_limit(run):
     run.log(1, "Task 1: fix round 2/3 (0 addressed, 1 open — no lock)")
     async with watching(run, 2) as pilot:
         await shows(pilot, "", "Convergence: round 2 of 3", "round 2/3", "Executor: ACTIVE", "overdue 30m")
+
+
+def test_lines_that_nobody_watched_are_placed_by_the_last_write(run):
+    run.files.brief(at(1), 1)
+    said = run.log(5, "Task 1: fix round 1/5 (0 addressed, 1 open)").cli("history", 6).out
+    assert said.index("brief of task 1") < said.index("fix round 1/5")

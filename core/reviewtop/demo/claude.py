@@ -1,5 +1,6 @@
 """Writes a session's records the way Claude Code does, for the demo and the tests."""
 
+import copy
 import json
 import time
 from datetime import datetime
@@ -51,6 +52,18 @@ class ClaudeWriter:
         block = {"type": "tool_use", "id": f"call-{self._calls}", "name": tool, "input": given}
         self.record(at, "assistant", message={"content": [block], "stop_reason": "tool_use"})
         self.status("busy")
+
+    def end_turn(self, at: datetime) -> None:
+        self.record(at, "assistant", message={"content": [], "stop_reason": "end_turn"})
+
+    def subagent(self, description: str) -> "ClaudeWriter":
+        folder = self.transcript.with_suffix("") / "subagents"
+        folder.mkdir(parents=True, exist_ok=True)
+        writer = copy.copy(self)
+        writer.transcript, writer._calls = folder / f"agent-{len(list(folder.iterdir()))}.jsonl", 0
+        about = json.dumps({"description": description})
+        writer.transcript.with_suffix(".meta.json").write_text(about, encoding="utf-8")
+        return writer
 
     def ask_permission(self, at: datetime, tool: str, **given: object) -> None:
         self.call(at, tool, **given)

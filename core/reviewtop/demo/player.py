@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reviewtop.demo.ccb import CcbProject
 from reviewtop.demo.claude import ClaudeWriter
+from reviewtop.demo.gift_cards import GiftCards
 from reviewtop.demo.script import scenes, second_project
 from reviewtop.io.background import Loop
 from reviewtop.model.settings import Settings
@@ -21,15 +22,18 @@ _LEASE = 2 * MINUTE
 class Player:
     def __init__(self, root: Path, start: datetime, agent_pid: int | None = None) -> None:
         """Its neighbours are written beside `root`. The scripted agent passes for this process."""
-        self.root = root
-        self.projects = [root, second_project(root)]
+        self.root, tills = root, root.with_name("tills")
+        self.projects = [root, second_project(root), tills]
         self.start = start
         self._ccb = CcbProject(root)
         # Beside the project, so that the demo reads nobody's real sessions.
         agents = root.with_name(f"{root.name}-agents")
-        self.settings = Settings(agent_dirs=(str(agents),))
+        more_agents = root.with_name("tills-agents")  # since a folder has one session for each pid
+        self.settings = Settings(agent_dirs=(str(agents), str(more_agents)))
         session = ClaudeWriter(agents, second_project(root), agent_pid or os.getpid())
-        self._scenes = deque(scenes(root, self._ccb, session))
+        gift_cards = GiftCards(tills, ClaudeWriter(more_agents, tills, agent_pid or os.getpid(), "session-2"))
+        stories = (*scenes(root, self._ccb, session), *gift_cards.scenes())
+        self._scenes = deque(sorted(stories, key=lambda scene: scene[0]))
         self._began: float | None = None
         self.loop = Loop("Playing the demo", self._step)
 

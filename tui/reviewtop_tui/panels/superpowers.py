@@ -1,5 +1,6 @@
 """Panels 4 and 5 of a superpowers run: the fix rounds of the task in hand, and each task's outcome."""
 
+import re
 from datetime import datetime
 
 from textual.content import Content
@@ -14,6 +15,7 @@ from reviewtop_tui.panels.base import ListPanel, PanelView, TextPanel, case_of
 from reviewtop_tui.widgets.cells import Cells
 from reviewtop_tui.widgets.style import ACCENT, BAD, GOOD, MUTED, WARN, field, muted, pips, text
 
+_ADDRESSED = re.compile(r"^(?i:fix round) (\d+)(?:/\d+)? \(?(?:\d+ addressed, )?")
 _SETTLED = {"finding_parked": "parked", "finding_left_open": "left open", "ruling_made": "ruling"}
 
 
@@ -40,7 +42,12 @@ class RoundsPanel(TextPanel[Case]):
         style = "" if not issue.active else BAD if issue.rounds >= limit else WARN
         count, track = f"{issue.rounds} of {limit}", pips(issue.rounds, limit, style or GOOD)
         rounds = [
-            text((review.summary.removeprefix("fix "), "" if review is issue.verdict else MUTED))
+            text(
+                (
+                    _ADDRESSED.sub(r"\1  ", review.summary).removesuffix(")"),
+                    "" if review is issue.verdict else MUTED,
+                )
+            )
             for review in reversed(issue.reviews)
         ]
         ahead = muted(f"After round {limit} the controller rules.")

@@ -19,6 +19,7 @@ from reviewtop.runs.tasks import Task
 _REPORT = re.compile(r"task-0*(\w+?)-report\.md")
 # After so long with nothing written for the run, whatever its session does is something else.
 _FINAL_REVIEW_TAKES = timedelta(hours=2)
+_FEWEST_PASSED = 3  # two tasks may well be sent out together
 _NO_HOOK = Outlook(
     False,
     (Step("A stop hook?", False, "it has no stop hook, so only the end of a subagent begins another turn"),),
@@ -53,18 +54,17 @@ class LedgerCase(Case, frozen=True):
 
     @property
     def passed_over(self) -> str:
-        """What the ledger has reached with tasks open, if that is the run's end."""
+        """What the ledger has reached, if it leaves tasks behind that it never completed."""
         facts, tasks = self.facts, self.facts.tasks
         if self.blockers or not tasks.first_open:
             return ""
-        began_again = any(e.is_state for e in facts.threads.get(tasks.first_open.id, ()))
-        return (
-            "the final review"
-            if facts.final_review
-            else ""
-            if began_again or not tasks.tasks[-1].done
-            else "the last task"
-        )
+        if facts.final_review:
+            return "the final review"
+        if tasks.tasks[-1].done and not any(e.is_state for e in facts.threads.get(tasks.first_open.id, ())):
+            return "the last task"
+        # It has another word for a completion, such as DONE.
+        begun = list(dict.fromkeys(e.tasks[0] for e in facts.ledger.entries if e.is_state and e.tasks))
+        return f"task {begun[-1]}" if not tasks.done and len(begun) >= _FEWEST_PASSED else ""
 
     @property
     def outstanding(self) -> str:
@@ -90,11 +90,14 @@ def weigh(evidence: Evidence, harness: str, now: datetime) -> LedgerCase:
     facts, controller = _own(evidence.facts), evidence.agent(Role.EXECUTOR)
     if controller:  # one checkout may have several runs, each with a session of its own
         evidence = replace(evidence, place=replace(evidence.place, in_hand=True))
+    # Tasks may be skipped on purpose, and the final review then comes all the same.
+    at_its_end = facts.final_review and any(task.done for task in facts.tasks.tasks[-1:])
+    is_over = facts.tasks.finished or facts.passed_its_final_review or (at_its_end and not controller)
     closing = facts.tasks.finished and facts.running and _may_be_closing(evidence, controller, now)
     standing = Standing(
         harness=harness,
         resume=facts.resume,
-        executing=closing or (facts.running and not (facts.tasks.finished or facts.passed_its_final_review)),
+        executing=closing or (facts.running and not is_over),
         blockers=facts.blockers,
         signs=tuple(sign for _, sign in writes(evidence)),
         contradicted=facts.tasks.finished and bool(facts.blockers or (closing and controller)),

@@ -23,7 +23,11 @@ _LABELS = {Said.BLOCKED: "BLOCKED", Said.PARKED: "parked", Said.RULING: "Ruling"
 
 def tell(case: LedgerCase, dated: Dating) -> Story:
     papers = sorted(_papers(case), key=lambda event: (event.time or case.now, event.label))
-    return Story([dated(LEDGER, _lines(case)), papers])
+    lines = dated(LEDGER, _lines(case))
+    # A ledger has no times, and git ignores it. What nobody watched is placed by its last write.
+    if lines and not lines[-1].time and (written := case.evidence.written.get(LEDGER)):
+        lines[-1] = replace(lines[-1], time=written, basis=Basis.DERIVED)
+    return Story([lines, papers])
 
 
 def remarks(case: LedgerCase, task: str) -> Iterator[tuple[str, str]]:
@@ -47,14 +51,14 @@ def _lines(case: LedgerCase) -> Iterator[Event]:
     for entry, names in tasks.items():
         task, status = ",".join(names), statuses.get(entry.ref)
         if status:
-            by = "controller" if status == CLOSED else "reviewer"
+            by = "executor" if status == CLOSED else "reviewer"
             event = claim(None, Kind.REVIEW, by, task, status, f"{task} {one_line(entry.text)}", entry.ref)
             yield replace(event, objects=status == "FAIL", mark=Mark.ROUND if entry.round else None)
             continue
         label, is_block = _LABELS.get(entry.said, ""), entry.said is Said.BLOCKED
         words = one_line(f"Task {task}: {entry.text}" if task and not label else entry.text)
         label = label if words.startswith(label) else ""
-        event = claim(None, Kind.SIGNAL if is_block else Kind.NOTE, "controller", task, "", words, entry.ref)
+        event = claim(None, Kind.SIGNAL if is_block else Kind.NOTE, "executor", task, "", words, entry.ref)
         yield replace(event, label=label, objects=is_block, mark=Mark.ESCALATION if is_block else None)
 
 
@@ -73,7 +77,7 @@ def _papers(case: LedgerCase, only: str | None = None) -> Iterator[Event]:
             data = read_within(path, case.evidence.place.project) if kept is None else kept.get(path)
         if text := clean(decode((data or b"")[:_LONGEST_PAPER])).strip():
             task, what = paper[1], paper[2].replace("-", " ")
-            by = "controller" if what == "brief" else "implementer"
+            by = "executor" if what == "brief" else "subagent"
             yield Event(
                 time,
                 Basis.DERIVED,

@@ -39,6 +39,10 @@ _FINAL = re.compile(
 _STILL_TO_COME = re.compile(r"(?i:pending|not (?:yet|started|run)|to ?do|tbd|next)\b")
 _PARKED = re.compile(rf"{_LEAD}(?i:parked)\b(?:[^:：]{{0,80}}[:：]| [—–-] )|#+ Parked\b")
 _STARTS_ANOTHER = re.compile(r"#|\||[-*+] |\d{1,3}[.)] |\**[A-Z][\w -]{0,30}:")
+_OTHER_TICK = re.compile(
+    r"(?i)\|[^\w|]{0,8}(?:completed?|done)\b[^\w|]{0,8}[(|]"
+    r"|^\W{0,4}\[x\] \W{0,2}(?:task |t)?\d|^\W{0,4}status\W{1,6}(?:complete|done)"
+)
 _ROUND = re.compile(r"(?i:fix[- ]round) ?(\d{1,3})(?: ?(?:/|of) ?(\d{1,3}))?")
 _OPEN = re.compile(r"\b(\d{1,3}) (?:new |still )?open\b")
 
@@ -112,6 +116,7 @@ class Ledger(Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
     prose: int = 0  # how many lines are none of those, and no heading or table
     earlier_plans: int = 0
+    has_other_ticks: bool = False  # in a table, or as boxes
 
 
 def plan_named_in(line: str) -> str:
@@ -136,7 +141,8 @@ def parse_ledger(text: str, file: str) -> Ledger:
         n not in taken and bool(line.strip()) and not line.startswith(("#", "|", ">"))
         for n, line in enumerate(lines[start:], start)
     )
-    return Ledger(next((plan for n, plan in plans if n >= start), ""), own, prose, len(starts))
+    ticks = any(_OTHER_TICK.search(line[:HEAD_WIDTH]) for line in lines[start:])
+    return Ledger(next((plan for n, plan in plans if n >= start), ""), own, prose, len(starts), ticks)
 
 
 def _later_plans(lines: list[str], entries: list[Entry], plans: list[tuple[int, str]]) -> list[int]:

@@ -183,6 +183,8 @@ def _ledger_findings(case: LedgerCase) -> Iterator[Finding]:
 def _is_more_than_setup(case: LedgerCase) -> bool:
     """Of a ledger that gives no task a state."""
     ledger, size = case.facts.ledger, case.evidence.digests.get(LEDGER)
+    if ledger.has_other_ticks:
+        return True
     if ledger.entries or case.controller:
         return ledger.prose > _LINES_OF_SETUP
     lacks_its_header = (
