@@ -66,6 +66,7 @@ READING = {
     "report": "Sound the bay",
     "metrics": 'attention="working"',
     "ack": "Acknowledged",
+    "bootstrap --dry-run": "{name}",
 }
 WRITING = (
     "hold --reason x --yes",
@@ -79,7 +80,7 @@ OTHERS = {"demo", "test-alert", "chain request", "chain reply", "watch", "wait"}
 
 
 def test_no_command_is_left_out():
-    assert set(COMMANDS) - OTHERS == {command.split()[0] for command in (*READING, *WRITING, "bootstrap")}
+    assert set(COMMANDS) - OTHERS == {command.split()[0] for command in (*READING, *WRITING)}
 
 
 def test_each_command_tells_of_it(run):
@@ -104,7 +105,7 @@ def test_what_it_cannot_obey_is_refused_with_advice(run):
     if run.sample.obeys:
         assert (run.cli("hold", 6, "--reason", "x", "--yes").status, run.contents() == before) == (0, False)
         return
-    run.cli("bootstrap", 6)
+    assert run.cli("bootstrap", 6).status == 0  # it briefs, and writes nothing
     for command in WRITING:
         name, *options = command.split()
         result = run.cli(name, 6, *options)
