@@ -66,6 +66,13 @@ def test_an_implementer_that_is_resumed_is_at_work_again(run, controller):
         (ALL_COMPLETE[:1], lambda c: c.kill(), ("needs_you", "agent_gone")),
         (ALL_COMPLETE, lambda c: c.delegate(2, "Read it all"), ("working", "finishing")),
         (ALL_COMPLETE, lambda c: c.kill(), ("needs_you", "agent_gone")),
+        (
+            ALL_COMPLETE,
+            lambda c: c.delegate(2, "Read it all").request(3).session.exit(3),
+            ("needs_you", "agent_gone"),
+        ),
+        (ALL_COMPLETE, lambda c: c.end_turn(2).kill(), ("done", "all_tasks_checked")),
+        (ALL_COMPLETE, lambda c: c.end_turn(2).exit(), ("done", "all_tasks_checked")),
         (ALL_COMPLETE, lambda c: c.fail(2, "server_error"), ("needs_you", "agent_stopped")),
         (ALL_COMPLETE, lambda c: c.ask_question(2), ("needs_you", "agent_waiting")),
         (ALL_COMPLETE, lambda c: c.end_turn(2), ("done", "all_tasks_checked")),

@@ -47,6 +47,7 @@ def claude_agent(lineage: Lineage, look: Look) -> Agent:
     # A wake-up outlasts /clear. After another turn, it may have been called off.
     last_turn = next((each.notes for each in lineage if each.notes.last is not Last.NOTHING), main)
     found = state_of(main, subagents, last_turn.wake_ups, file, look)
+    rests = found.state is AgentState.TURN_ENDED and found.reason is None
     if main.headless and main.exited_on_error:
         # A shell loop resumes it for ever. Only a reply shows that it is working again.
         life, found = Life.DEAD, State(AgentState.GONE, Reason.ERROR)
@@ -88,6 +89,7 @@ def claude_agent(lineage: Lineage, look: Look) -> Agent:
         role_guessed=part.guessed,
         plugin=next((notes.plugin for notes in everyone if notes.plugin), ""),
         jobs=jobs,
+        had_rested=rests if life is Life.DEAD else None,
         delegate=session.delegate if jobs and found.state in _IN_TURN and not found.wakes_at else None,
         clues=tuple(
             clue for notes in (main, *subagents[:1], *everyone[1 : len(lineage)]) for clue in notes.clues

@@ -136,6 +136,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     tie_guessed: bool = False
     task_index: int | None = None
     delegate: Delegate | None = None
+    had_rested: bool | None = None  # once it has gone: whether its last turn had ended well, if that is known
 
     @property
     def inferred(self) -> bool:

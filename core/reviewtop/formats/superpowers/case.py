@@ -120,6 +120,8 @@ def _may_be_closing(evidence: Evidence, controller: Agent | None, now: datetime)
         return True
     if (controller.last_event or now) - evidence.last_written > _FINAL_REVIEW_TAKES:
         return False
+    if controller.had_rested is not None:
+        return not controller.had_rested
     rests = controller.state is AgentState.TURN_ENDED and now - (controller.since or now) >= STOPPED_GRACE
     return controller.reason is not Reason.EXITED and not (rests and controller.reason is None)
 

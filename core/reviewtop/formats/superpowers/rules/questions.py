@@ -148,6 +148,7 @@ def can_its_progress_be_told(case: LedgerCase) -> Asked:
         headline = (
             f"Silent for {rough_span(life.silence)}, and may have finished or stopped. {problem.message}"
         )
+        headline = problem.message if life.dormant else headline  # which says for how long
         yield Rank.SILENT, Conclusion(Attention.UNKNOWN, problem.code, headline.rstrip("."), problem.fix)
 
 
