@@ -58,6 +58,13 @@ async def test_the_selected_row_is_wrapped_and_the_list_holds_still(scenario):
 
 
 @drives
+async def test_a_long_name_loses_its_date_before_its_words(scenario):
+    Scenario(scenario.root, "2026-03-01-adaptive-colours")
+    async with watching(scenario, size=(80, 24)) as pilot:
+        await shows(pilot, "", "…adaptive-colours")
+
+
+@drives
 async def test_why_colours_answers_by_their_news_and_folds_the_rest(tmp_path):
     async with in_the_demo(tmp_path, 24) as pilot:
         await shows(pilot, "w", "more questions that found nothing of note")

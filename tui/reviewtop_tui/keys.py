@@ -91,7 +91,7 @@ KEYS = (
     _run("J", "go_to_agent", "Jump", "Jump to the agent's tmux pane; nothing is typed there", 3),
     _run("a", "acknowledge", "Ack", "Acknowledge the run until it changes, or accept it as it is", 5),
     _run("b", "bootstrap", "Bootstrap", "Brief a reviewer, and rewind its place in the chat", 7),
-    _run("g", "gate", "Gate", "Ask the heartbeat gate what a failed review now would lead to", 7),
+    _run("g", "gate", "Gate", "Ask the heartbeat gate what a review cycle now would come to", 7),
     _run("G", "apply_gate", "Apply gate", "Apply the gate as a real cycle, after confirmation", 9, True),
     _run("d", "decisions", "Decisions", "List past decisions, deferrals among them", 8),
     _run("p", "problems", "Problems", "List findings, with their evidence and fixes", 6),

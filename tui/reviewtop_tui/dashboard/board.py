@@ -47,6 +47,8 @@ class Board(Vertical):
         & > #banner { padding: 1 1; }
         & > #empty { dock: top; height: 100%; padding: 1 3; }
         & > #facts { height: auto; }
+        & > #facts > .panel { width: 4fr; }
+        & > #facts > .panel.-wide { width: 5fr; }
         & > #details { height: 1fr; }
         & > #details > ListPanel { width: 2fr; }
         & > #details > TimelinePanel { width: 3fr; }
@@ -119,6 +121,7 @@ class Board(Vertical):
         if panel.parent is None:
             row = self._details if isinstance(panel, _DETAILS) else self._facts
             later = (other for other in row.query_children(Panel) if other.number > panel.number)
+            panel.set_class(isinstance(panel, _FACTS[0]), "-wide")  # it has the sentences
             row.mount(panel, before=next(later, None))
 
     def _in_use(self) -> list[Panel[Any]]:

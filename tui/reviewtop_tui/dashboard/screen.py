@@ -54,7 +54,7 @@ class Dashboard(Screen[None]):
         /* On a small terminal, panels 2 to 5 are a line each. */
         &.-compact Board {
             & #facts, & #details { layout: vertical; }
-            & #details > .panel { width: 100%; }
+            & #facts > .panel, & #details > .panel { width: 100%; }
             & #banner { padding: 0 1; }
             & #facts { margin-top: 1; }
             & #facts > .panel, & #details > ListPanel.panel {

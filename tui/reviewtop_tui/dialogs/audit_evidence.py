@@ -16,6 +16,7 @@ from reviewtop_tui.widgets.rewording import rewording
 from reviewtop_tui.widgets.style import ACCENT, BAD, DOUBT, MUTED, WARN, colour, muted, text
 
 _MOST_FILES, _MOST_BRANCH_FILES, _MOST_COMMITS = 5, 300, 100
+_LONG_NOTE = 1000  # such as a whole report, which would bury the verdicts and commits
 
 
 def mark(item: Item) -> Content:
@@ -32,7 +33,11 @@ def evidence(item: Item, now: datetime, own: str) -> Page:
     story = " ".join(filter(None, (item.story, "Never reviewed." if item.unreviewed else "")))
     kept = [a for a in item.asked if not (a.was_reworded or a.changed_after_its_tick or a.label == "Title")]
     criteria = ("", [part_of_a_task(part.label, part.now) for part in kept if part.is_criterion])
-    notes = ("Notes", [part_of_a_task(label * (label != "Note"), words) for label, words in item.notes])
+    written = [
+        (len(words) > _LONG_NOTE, part_of_a_task(label * (label != "Note"), words))
+        for label, words in item.notes
+    ]
+    notes = ("Notes", [note for is_long, note in written if not is_long])
     sections: list[tuple[str, Page]] = [
         ("", [Cells(("■ ", f"bold {BAD}"), (item.objection, BAD))] if item.objection else []),
         *(("", [Cells((DOUBT, f"bold {WARN}"), (doubt.message, WARN))]) for doubt in item.doubts),
@@ -50,6 +55,7 @@ def evidence(item: Item, now: datetime, own: str) -> Page:
             "The rest of the task",
             [part_of_a_task(part.label, part.now) for part in kept if not part.is_criterion],
         ),
+        ("Longer notes", [note for is_long, note in written if is_long]),
         ("", list(_files(item.files, _MOST_BRANCH_FILES, "", own))),
     ]
     page: list[Line] = []

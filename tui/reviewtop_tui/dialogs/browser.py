@@ -12,7 +12,7 @@ from reviewtop.model.verdict import Ref
 from reviewtop.runs.detail import Detail, History
 from reviewtop_tui.dialogs.base import Dialog
 from reviewtop_tui.editor import open_in_editor
-from reviewtop_tui.widgets.cells import Line, Page, as_text, cells
+from reviewtop_tui.widgets.cells import Line, Page, as_text, cells, with_code
 from reviewtop_tui.widgets.lines import Lines
 from reviewtop_tui.widgets.preview_list import PreviewList
 from reviewtop_tui.widgets.search import SearchBox
@@ -118,7 +118,9 @@ class Browser(Dialog):
 
     def draw_bars(self) -> None:
         width = self.app.size.width - 2
-        self._heading.show(text(("reviewtop", f"bold {ACCENT}"), "  ", (self.heading, "bold")))
+        self._heading.show(
+            text(("reviewtop", f"bold {ACCENT}"), "  ", with_code(text((self.heading, "bold"))))
+        )
         self._intro.show(
             *(line for said in self.intro for line in cells(said).lines(width, _MOST_INTRO_LINES))
         )

@@ -65,8 +65,10 @@ class DisputeView(Browser):
 
     def _show(self, dispute: Dispute) -> None:
         self._reading = False
+        # A message has the person's own words, so of the echoes only the signals go.
         told = set(map(id, without_echoes([entry.event for entry in dispute.thread])))
-        dispute = replace(dispute, thread=tuple(entry for entry in dispute.thread if id(entry.event) in told))
+        kept = (entry for entry in dispute.thread if id(entry.event) in told or entry.event.kind is Kind.CHAT)
+        dispute = replace(dispute, thread=tuple(kept))
         if dispute == self._dispute:
             return
         self._dispute, style = dispute, {"you": BAD, "nobody": GOOD}.get(dispute.move, WARN)

@@ -9,6 +9,7 @@ from reviewtop_tui.widgets.style import ACCENT
 _GLOSSARY = {
     "executor": "The agent that works through a spec's tasks. In a CCB chain it is the coder.",
     "coordinator": "The session that hands each task to the executor; coord. in the timeline.",
+    "controller": "In superpowers, the session that hands each task to an implementer.",
     "reviewer": "A second agent that checks each task, and writes PASS or FAIL. Most runs have none.",
     "harness": "The plugin whose loop sends the executor on to its next task, or stops it.",
     "tick": "A task's box being checked in tasks.md.",

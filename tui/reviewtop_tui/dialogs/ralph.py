@@ -112,7 +112,9 @@ def _gate_text(outcome: GateOutcome, with_writes: bool) -> Page:
         text((result.decision.upper(), f"bold {colour(result.decision)}"), f"  {result.summary}"),
         "",
     ]
-    lines[:0] = [] if outcome.applied else [muted("If the reviewer failed the task now:")]
+    lines[:0] = (
+        [] if outcome.applied else [muted("What a review cycle would come to, if there were one now:")]
+    )
     lines += step_table(result.steps)
     lines += ["", (result.log, ACCENT)] if result.log else []
     lines += ["", *writes_shown(outcome.preview)] if with_writes and outcome.preview else []

@@ -25,7 +25,7 @@ from reviewtop_tui.widgets.style import FIELD_WIDTH, MUTED, Part, column, muted,
 Shown = TypeVar("Shown")
 Row = TypeVar("Row")
 
-_LEAST_ROOM = 7
+_LEAST_ROOM, _MOST_WRAPPED = 7, 2
 
 
 class Panel(Widget, Generic[Shown], can_focus=True):
@@ -152,11 +152,11 @@ class TextPanel(Panel[Shown], Lines):
 
     def draw(self, run: Shown) -> None:
         width, is_a_slot = max(self.size.width, 10), self.is_fitted and not self.is_maximized
-        height = max(_LEAST_ROOM, self.app.size.height // 5) if is_a_slot else max(self.size.height, 1)
+        height = max(_LEAST_ROOM, self.app.size.height // 4 - 1) if is_a_slot else max(self.size.height, 1)
         view = self.view(run, self.now, width, height)
         self._ref = view.ref
         self.entitle(view.answer, view.style, view.note or (view.ref.label if view.ref else ""), view.brief)
-        self.show(*_fitted(view.lines, width, height))
+        self.show(*_fitted(view.lines, width, height, _MOST_WRAPPED if is_a_slot else height))
         if is_a_slot and self.needs != len(self.lines):
             self.needs = len(self.lines)
             self.post_message(self.Grew())
@@ -168,15 +168,15 @@ class TextPanel(Panel[Shown], Lines):
         self.redraw()
 
 
-def _fitted(lines: list[Content], width: int, height: int) -> list[Content]:
-    """Long lines are wrapped, from the top down, for as long as there is room."""
+def _fitted(lines: list[Content], width: int, height: int, most: int) -> list[Content]:
+    """Long lines are wrapped, each to `most`, from the top down, for as long as there is room."""
     lines = [line for line, after in pairwise((*lines, Content())) if line or after][:height]
     fitted: list[Content] = []
     for place, line in enumerate(lines):
         is_field = any((span.start, span.end) == (0, FIELD_WIDTH) for span in line.spans)
         cells = Cells(line[:FIELD_WIDTH], line[FIELD_WIDTH:]) if is_field else Cells("", line)
         spare = height - len(fitted) - len(lines[place:])
-        fitted += cells.lines(width, 1 + spare) if spare else [cells.line(width)]
+        fitted += cells.lines(width, min(most, 1 + spare)) if spare else [cells.line(width)]
     return fitted
 
 

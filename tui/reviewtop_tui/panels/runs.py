@@ -1,6 +1,7 @@
 """Panel 1: every run, most urgent first. It keeps the selection, the filter and the fold."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from reviewtop_tui.widgets.cells import Cells, Line
 from reviewtop_tui.widgets.style import KEY, badge, column, divider, muted, text
 
 FOLD = "fold"
+_DATED = re.compile(r"^(?:…/)?\d{4}-\d\d-\d\d-")
 _MOST_MEASURED = 24  # a longer list scrolls, so its height holds still anyway
 
 
@@ -187,14 +189,20 @@ class RunsPanel(ListPanel[Detail, RunRow]):
             return Cells("", said, muted(run.extent)).line(width)
         acknowledged, mark = run.id in self._acknowledged, badge(run.conclusion.attention)
         room = min(self._name_width, width // 3 if width >= 96 else width // 4 + 2)
-        # The run's own name matters more than its project's.
-        label = f"…/{run.name}" if len(row.label) > room and row.label.endswith(f"/{run.name}") else row.label
+        label = _shortened(row.label, run.name, room)
         name = column((label, "" if acknowledged or run.is_put_away else "bold"), room)
         start = text(column(muted(mark.plain) if acknowledged else mark, 13), name, "  ")
         headline = run.conclusion.headline
         said = muted(f"{headline} (acknowledged)") if acknowledged else text(headline)
         flavour = column(muted(run.flavour), self._flavour_width if width >= 110 else 0)
         return Cells(text(start, flavour), said, muted(run.extent.rjust(self._extent_width) * (width >= 96)))
+
+
+def _shortened(label: str, name: str, room: int) -> str:
+    """The run's own name matters more than its project's, and more than the date that it starts with."""
+    if len(label) > room and label.endswith(f"/{name}"):
+        label = f"…/{name}"
+    return _DATED.sub("…", label) if len(label) > room else label
 
 
 def _is_old(run: RunSummary, snapshot: Snapshot) -> bool:

@@ -17,11 +17,12 @@ from reviewtop_tui.widgets.cells import Cells
 from reviewtop_tui.widgets.overview import MARKS
 from reviewtop_tui.widgets.style import BAD, GOOD, MUTED, WARN, advice, badge, colour, field, muted, text
 
+_SHORT_NAMES = {"coordinator": "coord.", "controller": "control.", "implementer": "implem."}
+_SHORT_NAMES |= dict.fromkeys(PEOPLE, "you")
+
 
 def agent_label(event: Event) -> str:
-    if event.agent.casefold() in PEOPLE:
-        return "you"
-    return "coord." if event.agent == "coordinator" else one_line(event.agent or event.kind, 9)
+    return _SHORT_NAMES.get(event.agent.casefold()) or one_line(event.agent or event.kind, 9)
 
 
 def event_words(event: Event) -> Content:
