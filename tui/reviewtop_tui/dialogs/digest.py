@@ -85,9 +85,7 @@ def _short(period: str) -> str:
 def _items(digest: RunDigest, keymap: Keymap) -> Iterator[Item]:
     for chapter in digest.chapters:
         run, done = chapter.run, len(chapter.account.finished)
-        label = Cells(
-            column(badge(run.verdict.attention), 13), chapter.title, muted(f"+{done} ✓" if done else "")
-        )
+        label = Cells(column(badge(run.verdict.attention), 13), chapter.title)
         title = ", ".join(filter(None, (chapter.title, run.summary.extent)))
         offers = ["why", *keymap.actions(named_keys(run.verdict.advice)), *["audit"] * bool(done)]
         detail = partial(_told, replace(digest, chapters=[chapter], quiet=[]), chapter.title)

@@ -52,7 +52,7 @@ class SpecPanel(TextPanel[AnyCase]):
             lines.append(field("Section", current.phase))
         # A note or two, unless it is zoomed: the rest would only make the row of panels taller.
         room = max(0, height - len(lines))
-        lines += self.filler(run, room // 2 if self.is_maximized else int(room > 2))
+        lines += self.filler(run, room // 2 if self.is_maximized else int(room > 3))
         answer = f"~{stage}" if inferred else stage
         start = text(bar(share, 10, style), f" {count}  ") if tasks.total else text(f"{answer} stage; ")
         ref = current.ref if current else files.ref(files.location.ticks)

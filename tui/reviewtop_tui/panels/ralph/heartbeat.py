@@ -56,8 +56,8 @@ class HeartbeatPanel(TextPanel[RalphCase]):
             lines.append(
                 field(
                     "Last",
-                    f"{beat.name} at {wall_time(beat.time, now)}",
-                    muted(f" task {beat.task}" if beat.task else ""),
+                    f"{beat.name} {wall_time(beat.time, now)}",
+                    muted(f" on {beat.task}" if beat.task else ""),
                 )
             )
         lines += [agent_line(agent, now) for agent in run.evidence.agents[:2]]
