@@ -21,7 +21,7 @@ from reviewtop_tui.session import Session
 # A thread waits this long after each system call while another is busy, and looking at a run makes dozens.
 _THREAD_TURN_SECONDS = 0.001
 _DEMO_GREETING = (
-    "Five scripted runs. One will argue with its reviewer, and one will stop at a permission prompt. "
+    "These runs are scripted. One will argue with its reviewer, and one will stop at a permission prompt. "
     "↑ and ↓ choose a run, w says why, and ? explains the words."
 )
 

@@ -50,7 +50,8 @@ class RoundsPanel(TextPanel[Case]):
             )
             for review in reversed(issue.reviews)
         ]
-        ahead = muted(f"After round {limit} the controller rules.")
+        rounds[1:] = [each.truncate(width, ellipsis=True) for each in rounds[1:]]  # only the last is wrapped
+        ahead = muted(f"At {limit} the controller rules.")
         lines = [text(track, (f"task {issue.task_id}", "bold")), *rounds[: max(1, height - 2)], ahead]
         brief = text(track, (count, style), f" on task {issue.task_id}")
         return PanelView(f"round {count}", style, lines, brief, issue.verdict.ref)

@@ -21,7 +21,7 @@ from reviewtop_tui.widgets.rows import RowList
 from reviewtop_tui.widgets.style import ACCENT, column, muted, text
 from reviewtop_tui.widgets.wording import agent_label, event_words
 
-_ROOM_FOR_OVERVIEW = 11
+_ROOM_FOR_OVERVIEW = 10
 _ROOM_FOR_FIGURES = 18
 
 
