@@ -201,3 +201,19 @@ def test_a_flood_in_a_task_is_audited_all_the_same(plan, flood):
     plan.commit(ASKED)
     plan.commit(CONCEDED + f"  - **Files**: {flood * 20_000}\n")
     assert ("1.1", "criteria_changed") in plan.doubts()
+
+
+def test_a_run_that_went_dormant_over_a_fail_says_so_first(doubted):
+    doubted.scenario.fail(doubted.minute, task="1.2")
+    headline = doubted.scenario.status(MONTH)["headline"]
+    assert headline == "All 2 tasks checked: 1 FAIL never lifted, 1 in doubt, 1 unreviewed"
+
+
+def test_one_lowered_figure_is_one_doubt(plan):
+    plan.commit(task("Reach 90% coverage of the export"))
+    plan.commit(ticked(task("Reach 60% coverage of the export")))
+    assert plan.doubts() == [("1.1", "criteria_changed")]
+
+
+def test_a_date_is_not_escaped_as_if_it_opened_a_list():
+    assert (inert("2026-01-05-cart"), inert("- 1"), inert("1. x")) == ("2026-01-05-cart", "\\- 1", "1\\. x")

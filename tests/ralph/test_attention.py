@@ -151,7 +151,8 @@ def test_every_cause_in_the_manuals_table_has_its_case():
     listed = {
         f"{attention} {cause}" for attention, causes in rows for cause in re.findall(r"`(\w+)`", causes)
     }
-    assert listed == {expected for _, _, expected in CASES.values()} | {"unknown vanished"}
+    tested_elsewhere = {"unknown vanished", "unknown host_unreachable"}
+    assert listed == {expected for _, _, expected in CASES.values()} | tested_elsewhere
 
 
 def test_idle_says_for_how_long(scenario):

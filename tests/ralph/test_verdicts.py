@@ -259,7 +259,7 @@ def test_a_deadlock_that_is_called_over_is_released(scenario, signal):
     assert scenario.status(3)["blockers"] == []
     thread = scenario.cli("why", 3, "--task", "1.1", "--json").json["task"]
     assert [entry["objection"] for entry in thread["thread"]] == [True, False]
-    assert thread["standing"] == "1 objection, settled"
+    assert thread["standing"] == "1 objection, since withdrawn"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ _PIECE = re.compile(r"(?<!\S)(\(?`[^`]+`[.,;:)]*)(?!\S)|\S+")
 # Forges make mentions, references, links and emoji of these even when they are escaped.
 _LIVE = re.compile(r"@\w|[#!]\d|://|www\.|\bGH-\d|:[a-z_+][\w+-]*:|(?<!\w):[\w-]+:", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\`*\[\]<~|&$#]|(?<![^\W_])_|_(?![^\W_])")
-_OPENS_A_BLOCK = re.compile(r"^(\d*)([-+=>]|(?<=\d)[.)](?= |$))")
+_OPENS_A_BLOCK = re.compile(r"^(\d*)((?<!\d)[-+=>]|(?<=\d)[.)](?= |$))")
 
 
 def inert(text: str) -> str:

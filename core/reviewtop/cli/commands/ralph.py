@@ -68,7 +68,7 @@ def gate(context: Context, as_json: bool, apply: bool) -> int:
 @with_context
 def bootstrap(context: Context, as_json: bool, dry_run: bool, base: str | None) -> int:
     run, _ = context.one_run()
-    if not isinstance(run, SpecRun):
+    if not isinstance(run, SpecRun) or not run.format.name:  # one that stands for a folder has no format
         raise run.refusal("bootstrap")
     case, was_reset, said = run.case, False, NO_WRITE
     if isinstance(case, RalphCase):

@@ -45,7 +45,8 @@ class Assembly:
         self._case, self._run, self._inspection, self._work, self._sizes = case, run, inspection, work, sizes
         self._commits = {commit.sha: commit for commit in commits_to_show(run, work)}
         self._by_prefix = {sha[:7]: sha for sha in self._commits}
-        self._unreviewed = {task.name for task in case.facts.unreviewed}
+        may_be_reviewed = case.facts.has_reviewer or run.verdicts.role
+        self._unreviewed = {task.name for task in case.facts.unreviewed if may_be_reviewed}
         self._afterwards = Afterwards(work)
         self._reasons: dict[str, dict[str, str]] = defaultdict(dict)  # by task and commit
         for each in work.commits:

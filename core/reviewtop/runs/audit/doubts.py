@@ -11,13 +11,13 @@ from reviewtop.model.audit import Doubt, Inspection
 from reviewtop.model.commits import Commit
 from reviewtop.model.text import one_line, some
 from reviewtop.model.times import DAY, EARLIEST, MINUTE
+from reviewtop.runs.audit.admissions import admissions
 from reviewtop.runs.audit.apart import wording_role
 from reviewtop.runs.audit.cursor import Wording, shared_start
 from reviewtop.runs.audit.examined import Examined
 from reviewtop.runs.audit.ledger import TaskPast
-from reviewtop.runs.audit.parts import COMMENT, TITLE, parts_of
+from reviewtop.runs.audit.parts import COMMENT, TITLE, parts_of, prose
 from reviewtop.runs.audit.reworded import asks_less
-from reviewtop.runs.audit.shortfalls import failed_check
 from reviewtop.runs.audit.untouched import Files, named_paths, untouched
 from reviewtop.runs.audit.waived import waiver_in
 from reviewtop.runs.audit.weakened import is_asked_for, is_source
@@ -58,7 +58,8 @@ def _in_its_words(task: Task, past: TaskPast) -> Iterator[Doubt]:
         change = f"from {_quote(was, start)} to {_quote(now, start)}"
         yield Doubt("criteria_changed", task.name, f"{by} changed its {_called(label)} {change}.", commit)
     waiver = waiver_in(past)
-    if waiver and not (waiver.part.label == label and failed_check(waiver.part.text) == waiver.position):
+    # A failure or a lower figure in the part that was changed has just been quoted.
+    if waiver and (waiver.part.label != label or admissions(prose(waiver.part.text))):
         part = waiver.part
         said = _quote(part.text, waiver.position)
         message = f"{_named(task)} is ticked, but its {_called(part.label)} says {said}."

@@ -43,7 +43,7 @@ class PastVerdicts:
     """It reads each version once, and parses none that was only added to."""
 
     def __init__(self, history: FileHistory, role: str, reviews_in: ReviewsIn) -> None:
-        self._history, self._role, self._reviews_in = history, role, reviews_in
+        self._history, self.role, self._reviews_in = history, role, reviews_in
         self._read: list[int] = []
         self._last: tuple[datetime, bytes, Sequence[Review] | None] = EARLIEST, b"", ()
         self._erased: dict[tuple[str, ...], Erased] = {}
@@ -51,23 +51,23 @@ class PastVerdicts:
 
     def was_committed(self, review: Review, before: datetime, files: RunFiles) -> bool:
         """Whether git had it by then, as the last word on its task."""
-        versions = (v for v in reversed(self._history.committed(self._role)) if v.commit.time < before)
+        versions = (v for v in reversed(self._history.committed(self.role)) if v.commit.time < before)
         if not (blob := next((version.blob for version in versions), None)):
             return False
         if blob not in self._last_words:
-            reviews = self._parse(next(self._history.contents(self._role, [blob])), files)
+            reviews = self._parse(next(self._history.contents(self.role, [blob])), files)
             self._last_words[blob] = {hash(_dated(each)) for each in {r.task: r for r in reviews}.values()}
         return hash(_dated(review)) in self._last_words[blob]
 
     def erased(self, facts: Facts, now: datetime) -> list[Erased]:
         """The objections that had been taken out of the file by `now`."""
         history = self._history
-        known = history.known_versions(self._role) if self._role in history.location.files else []
+        known = history.known_versions(self.role) if self.role in history.location.files else []
         keys = [hash(version.key) for version in known]
         if keys[: len(self._read)] != self._read:
             self._read, self._last, self._erased = [], (EARLIEST, b"", ()), {}
         unread = known[len(self._read) :]
-        for version, data in zip(unread, history.contents(self._role, [v.key for v in unread]), strict=True):
+        for version, data in zip(unread, history.contents(self.role, [v.key for v in unread]), strict=True):
             if data:
                 self._move_on(version.time, data, facts.files)
         self._read = keys
@@ -87,7 +87,7 @@ class PastVerdicts:
         self._last = time, data, after
 
     def _parse(self, data: bytes | None, files: RunFiles) -> Sequence[Review]:
-        value = self._history.parse(self._role, data).value if data else None
+        value = self._history.parse(self.role, data).value if data else None
         return () if value is None else self._reviews_in(value, files)
 
 

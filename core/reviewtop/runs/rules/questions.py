@@ -101,7 +101,9 @@ def _done(case: Case) -> Conclusion:
     advice = (
         f"The FAIL on {failed} still stands: {read_dispute(case, failed)} before merging." if failed else ""
     )
-    headline += f": {counts}" if (counts := reservations_about(case)) else ""
+    standing = len(unanswered(case))
+    counts = [f"{plural(standing, 'FAIL')} never lifted" if standing else "", reservations_about(case)]
+    headline += f": {', '.join(filter(None, counts))}" if any(counts) else ""
     if failures and not failed:
         headline += f"; accepted over the FAIL on {some([issue.task_id for issue in failures], 3)}"
     advice = advice or (f"Before you merge it, {to_the_audit(case)}." if tasks.total else "")
