@@ -131,6 +131,13 @@ def test_a_task_that_is_changed_after_its_pass_is_in_doubt_until_it_passes_again
     assert plan.doubts() == []
 
 
+def test_work_that_was_passed_before_its_first_commit_has_not_changed_since(plan):
+    tick_over(plan, task("Create the reader", files="`src/new.py`"))
+    plan.scenario.review(plan.minute + 1, "PASS")
+    plan.commit(subject="Do task 1.1", files={"src/new.py": "x = 1\n"})
+    assert plan.doubts() == []
+
+
 def test_an_invented_time_of_review_accuses_nobody_until_git_shows_the_order(plan):
     passed(plan, reviewed_at="2020-01-01T00:00:00Z")
     plan.commit(subject="Rework task 1.1", files={"src/old.py": "b\n"})

@@ -35,6 +35,11 @@ def capitalised(sentence: str) -> str:
     return sentence[:1].upper() + sentence[1:]
 
 
+def sentence(text: str) -> str:
+    """With a full stop, unless it ends, or its last quotation does, with one already."""
+    return text if text.rstrip("”").endswith((".", "…", "?", "!")) else f"{text}."
+
+
 def how_often(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 

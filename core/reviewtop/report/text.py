@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from reviewtop.model.dispute import Dispute
 from reviewtop.model.events import LATER, Event, Mark
 from reviewtop.model.summary import RunSummary
-from reviewtop.model.text import one_line, plural, some
+from reviewtop.model.text import one_line, plural, sentence, some
 from reviewtop.model.times import DAY, span
 from reviewtop.model.verdict import Finding, Ref, Severity, deciding_ref
 from reviewtop.report.digest import Chapter, RunDigest
@@ -64,7 +64,7 @@ class DigestText:
         sections = [Section(1, "What needs you", needs)]
         for chapter in (chapter for chapter in digest.chapters if chapter.moved):
             run, account = chapter.run.summary, chapter.account
-            summary = [] if chapter.urgent else [Line("", f"{run.conclusion.headline}.", depth=0)]
+            summary = [] if chapter.urgent else [Line("", sentence(run.conclusion.headline), depth=0)]
             summary += [Line("", f"{name}: {value}") for name, value in account.facts]
             title = f"{chapter.title}: {run.conclusion.attention.label}" + (
                 f", {run.extent}" if run.extent else ""
@@ -74,7 +74,7 @@ class DigestText:
             unreviewed = some([task.name for task in account.unreviewed], 20)
             summary += [Line("", f"Checked, but never reviewed: {unreviewed}")] if unreviewed else []
             sections += [
-                Section(1, title, summary or [Line("", f"{run.conclusion.headline}.", depth=0)]),
+                Section(1, title, summary or [Line("", sentence(run.conclusion.headline), depth=0)]),
                 Section(2, "In doubt", _first(account.doubts, lambda doubt: iter([Line("", doubt.message)]))),
                 Section(
                     2,

@@ -33,7 +33,7 @@ class SpecPanel(TextPanel[AnyCase]):
             doing = (
                 text(current.label)
                 if current
-                else muted("not known" if tasks.open_ended else "none: all are checked")
+                else muted("not known" if tasks.open_ended else "all are checked")
             )
             progress = bar(share, max(4, min(40, width - 10 - len(count))), style)
             lines = [field("Tasks", (count, "bold"), " ", progress)]

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from reviewtop.io.files import decode
 from reviewtop.model.audit import Doubt, Inspection
 from reviewtop.model.commits import Commit
-from reviewtop.model.text import one_line, some
+from reviewtop.model.text import one_line, sentence, some
 from reviewtop.model.times import DAY, EARLIEST, MINUTE
 from reviewtop.runs.audit.admissions import admissions
 from reviewtop.runs.audit.apart import wording_role
@@ -56,13 +56,15 @@ def _in_its_words(task: Task, past: TaskPast) -> Iterator[Doubt]:
         )
         start = shared_start(was, now)
         change = f"from {_quote(was, start)} to {_quote(now, start)}"
-        yield Doubt("criteria_changed", task.name, f"{by} changed its {_called(label)} {change}.", commit)
+        yield Doubt(
+            "criteria_changed", task.name, sentence(f"{by} changed its {_called(label)} {change}"), commit
+        )
     waiver = waiver_in(past)
     # A failure or a lower figure in the part that was changed has just been quoted.
     if waiver and (waiver.part.label != label or admissions(prose(waiver.part.text))):
         part = waiver.part
         said = _quote(part.text, waiver.position)
-        message = f"{_named(task)} is ticked, but its {_called(part.label)} says {said}."
+        message = sentence(f"{_named(task)} is ticked, but its {_called(part.label)} says {said}")
         yield Doubt("task_waived", task.name, message[0].upper() + message[1:], commit)
 
 
@@ -151,6 +153,9 @@ def _changed_since_review(run: Examined, task: Task, past: TaskPast) -> Iterator
     for commit in run.naming.get(task.name, ()):
         sources = run.sources_of(commit.sha)
         paths = [path for path in sources if path in earlier or task.name in run.ties.by_files([path])]
+        # A reviewer may pass work that is not yet committed. Its first commit is then no change to it.
+        before = run.commits[: run.commits.index(commit)] if paths else ()
+        paths = [path for path in paths if any(path in run.readings[each.sha].paths for each in before)]
         if paths and is_after_review(run, past, passed, commit):
             where = some([f"`{one_line(path)}`" for path in paths], 3)
             message = (
