@@ -172,7 +172,8 @@ def test_a_plan_that_nobody_works_on_may_go_with_its_branch(project):
 
 def test_a_ralph_folder_that_no_loop_drives_gets_no_hook_and_no_hold(tmp_path):
     project = Project(Scenario(tmp_path).root, {"specs/map/tasks.md": OPEN})
-    assert project.cli("why", 1, "--run", "map", "--json").json["will_the_loop_continue"] is None
+    loop = project.cli("why", 1, "--run", "map", "--json").json["will_the_loop_continue"]
+    assert loop == {"continues": None, "steps": []}
     refused = project.cli("hold", 1, "--run", "map", "--reason", "Wait", "--yes")
     assert (refused.status, [path.name for path in (tmp_path / "specs/map").iterdir()]) == (3, ["tasks.md"])
 

@@ -69,7 +69,8 @@ class SpecOutput:
 
     def reasoning_json(self) -> Json:
         outlook = self.case.standing.outlook
-        loop = outlook and {"continues": outlook.continues, "steps": list(map(step_json, outlook.checks))}
+        steps = list(map(step_json, outlook.checks)) if outlook else []
+        loop = {"continues": outlook.continues if outlook else None, "steps": steps}
         return {"cycles": [], "will_the_loop_continue": loop}
 
     def reasoning(self) -> Sections:
