@@ -114,7 +114,7 @@ def test_of_a_shared_ledger_only_the_last_plan_counts(between, after, plan, entr
         (["Task 1: complete (commits 1111111..2222222, 2 parked)"], ["finding_parked"]),
         (["Parked findings (final review):", "- no lock"], ["finding_parked"]),
         (["Parked: none", "Task 1: complete (0 parked)", "Task 1: minor (deferred): a name"], []),
-        (["Ruling: cents — the spec says so", "Setup: Ruling: no worktree"], ["ruling_made"] * 2),
+        (["Ruling: cents — the spec says so", "Setup: Ruling: no worktree"], ["ruling_made"]),
         (["## Rulings", "Task 1: note: see the Ruling above"], []),
         (
             ["Task 1: fix round 2/5 (0 addressed, 1 open — no lock)", "Task 1: complete"],

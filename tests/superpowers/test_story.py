@@ -107,3 +107,19 @@ def test_lines_that_nobody_watched_are_placed_by_the_last_write(run):
     run.files.brief(at(1), 1)
     said = run.log(5, "Task 1: fix round 1/5 (0 addressed, 1 open)").cli("history", 6).out
     assert said.index("brief of task 1") < said.index("fix round 1/5")
+
+
+def test_rulings_are_counted_in_the_findings_and_listed_in_the_audit(run):
+    rulings = ["Ruling: cents", "Ruling: one till", "Task 1: Ruling: no lock", "Task 1: Ruling: short codes"]
+    found = run.log(0, *rulings, "Task 1: complete (review clean)").run(1)
+    assert sorted(finding["message"] for finding in found["findings"]) == [
+        "The controller made 2 rulings on task 1.",
+        "The controller made 2 rulings.",
+    ]
+    assert found["tasks"]["in_doubt"] == ["1"]
+    assert run.cli("audit", 1).out.count("made a ruling") == 4
+    assert len(run.cli("report", 1, "--json").json["runs"][0]["in_doubt"]) == 4
+
+
+def test_why_says_what_a_controller_that_has_stopped_waits_for(run):
+    assert "waits for you or for a subagent to finish" in " ".join(run.cli("why", 1).out.split())

@@ -11,7 +11,7 @@ from reviewtop.model.audit import Doubt
 from reviewtop.model.text import one_line
 from reviewtop.model.verdict import Ref
 from reviewtop.runs.files import RunFiles
-from reviewtop.runs.tasks import Task, TaskList, TaskNames
+from reviewtop.runs.tasks import ALL_TASKS, Task, TaskList, TaskNames
 
 OBJECTIONS = ("FAIL", "WARNING")
 LIFTING = ("PASS", "RESOLVED")
@@ -55,6 +55,11 @@ class TaskReviews(Struct, frozen=True, kw_only=True):
     objections: tuple[Review, ...] = ()  # all of them since a person last acted on it, lifted or not
     rounds: int = 0
     deferrals: int = 0
+
+    @property
+    def subject(self) -> str:
+        """Completes "the FAIL on ..."."""
+        return "the run as a whole" if self.task_id == ALL_TASKS else self.task_id
 
     @property
     def active(self) -> bool:
@@ -136,6 +141,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     resume: str = "by telling it to go on"  # completes "Resume it ..."
     doubts: tuple[Doubt, ...] = ()  # that its files own up to. They count among the audit's
     spans: tuple[Span, ...] = ()
+    final_words: tuple[tuple[Ref, str], ...] = ()  # on the review of the whole run, for the audit to quote
 
     @property
     def complete(self) -> bool:
@@ -145,6 +151,10 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def names(self) -> TaskNames:
         return TaskNames([task.id for task in self.tasks.tasks])
+
+    def summed_up(self, doubts: Sequence[Doubt]) -> Sequence[Doubt]:
+        """As its findings give them. The audit and the digest list each."""
+        return doubts
 
     def objection_to(self, task: Task) -> Review | None:
         """Tasks that share an id share a history, and an objection stands against only one of them."""

@@ -30,12 +30,16 @@ class RoundsPanel(TextPanel[Case]):
         return _its_case(run)
 
     def disputed(self, run: Case) -> str | None:
-        issue = run.facts.convergence.issue
+        convergence = run.facts.convergence
+        issue = convergence.issue or next((each for each in convergence.failures if not each.task), None)
         return issue.task_id if issue else None
 
     def view(self, run: Case, now: datetime, width: int, height: int) -> PanelView:
         convergence = run.facts.convergence
         issue, limit, totals = convergence.issue, convergence.limit or 0, _totals(run)
+        if not issue and (failed := next((i.verdict for i in convergence.failures if not i.task), None)):
+            lines = [text(failed.summary), *totals]
+            return PanelView("FAIL", BAD, lines, text(("The final review failed.", BAD)), failed.ref)
         if not issue:
             said = "No task is in a fix round."
             return PanelView("no dispute", "", [text(("✓ ", GOOD), said), *totals], muted(said))

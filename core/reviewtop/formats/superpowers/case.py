@@ -22,7 +22,7 @@ _FINAL_REVIEW_TAKES = timedelta(hours=2)
 _FEWEST_PASSED = 3  # two tasks may well be sent out together
 _NO_HOOK = Outlook(
     False,
-    (Step("A stop hook?", False, "it has no stop hook, so only the end of a subagent begins another turn"),),
+    (Step("A stop hook?", False, "once the controller stops, it waits for you or for a subagent to finish"),),
 )
 
 

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from reviewtop.formats.superpowers.parse.files import LEDGER, PLAN
 from reviewtop.formats.superpowers.parse.ledger import Entry, Ledger, Said
 from reviewtop.formats.superpowers.parse.plan import Plan
-from reviewtop.formats.superpowers.rules.doubts import doubts
-from reviewtop.formats.superpowers.rules.reviews import convergence, is_inline, reviews_of, says_clean
+from reviewtop.formats.superpowers.rules.doubts import doubts, with_rulings_counted
+from reviewtop.formats.superpowers.rules.final import final_history, passes
+from reviewtop.formats.superpowers.rules.reviews import convergence, is_inline, reviews_of
+from reviewtop.model.audit import Doubt
 from reviewtop.model.text import one_line
 from reviewtop.runs.facts import Blocker, Facts, Span
 from reviewtop.runs.files import RunFiles
-from reviewtop.runs.tasks import Task, TaskList
+from reviewtop.runs.tasks import ALL_TASKS, Task, TaskList
 
 _NUMBER = re.compile(r"\d+")
 _RANGE = re.compile(r"\b([0-9a-f]{7,40})\.\.\.?([0-9a-f]{7,40})\b")
@@ -37,7 +39,10 @@ class LedgerFacts(Facts, frozen=True, kw_only=True, dict=True):
 
     @property
     def passed_its_final_review(self) -> bool:
-        return self.final_review is not None and says_clean(self.final_review.text)
+        return self.final_review is not None and passes(self.final_review.text)
+
+    def summed_up(self, doubts: Sequence[Doubt]) -> Sequence[Doubt]:
+        return list(with_rulings_counted(doubts))
 
     def notes_on(self, task: str) -> list[str]:
         return [entry.text for entry in self.threads.get(task, ()) if entry.is_state]
@@ -47,8 +52,8 @@ def analyse(files: RunFiles) -> LedgerFacts:
     ledger, plan = files.values.get(LEDGER, Ledger()), files.values.get(PLAN, Plan())
     threads, written = _threads(ledger, plan)
     last_state = max((entry.ref.line or 0 for entry in ledger.entries if entry.is_state), default=0)
-    finals = [entry for entry in ledger.entries if entry.said is Said.FINAL]
     listed = tuple(_tasks(plan, threads, written))
+    finals = list(_finals(ledger, last_state if plan.tasks and all(task.done for task in listed) else None))
     # With no plan to count by, only the review of the whole branch shows that the last task was the last.
     reviewed_whole = any((entry.ref.line or 0) > last_state for entry in finals)
     tasks = (TaskList if plan.tasks or reviewed_whole else _SoFar)(
@@ -56,6 +61,13 @@ def analyse(files: RunFiles) -> LedgerFacts:
     )
     blockers = tuple(_blockers(ledger, threads, tasks, last_state))
     reviews = {name: tuple(reviews_of(name, thread)) for name, thread in threads.items()}
+    rounds = convergence(tasks, threads, reviews)
+    if whole := final_history(ledger, finals):
+        rounds = replace(rounds, histories={ALL_TASKS: whole, **rounds.histories})
+        of_tasks = {review.ref for each in reviews.values() for review in each}
+        reviews[ALL_TASKS] = tuple(review for review in whole.reviews if review.ref not in of_tasks)
+    closing = {entry.ref: entry.text for entry in finals}
+    closing |= {review.ref: review.title for review in (whole.reviews if whole else ())}
     completions = [entry for entry in ledger.entries if entry.said is Said.COMPLETE]
     return LedgerFacts(
         files=files,
@@ -63,15 +75,26 @@ def analyse(files: RunFiles) -> LedgerFacts:
         running=not files.gone,
         reviews=tuple(sorted((r for each in reviews.values() for r in each), key=lambda r: r.ref.line or 0)),
         has_reviewer=not (completions and all(map(is_inline, completions))),
-        convergence=convergence(tasks, threads, reviews),
+        convergence=rounds,
         blockers=() if files.gone else blockers,
         resume="by telling it to go on with the plan",
         doubts=tuple(doubts(ledger, threads)),
         spans=tuple(_spans(threads)),
+        final_words=tuple(sorted(closing.items(), key=lambda said: said[0].line or 0)),
         ledger=ledger,
         threads=threads,
         final_review=finals[-1] if finals and reviewed_whole else None,
     )
+
+
+def _finals(ledger: Ledger, completed_at: int | None) -> Iterator[Entry]:
+    """A bare "Ready to merge?" is about the branch only after a final review, or the last task."""
+    has_begun = False
+    for entry in ledger.entries:
+        is_last = completed_at is not None and (entry.ref.line or 0) > completed_at
+        if entry.said is Said.FINAL or (entry.said is Said.MERGE and (has_begun or is_last)):
+            has_begun = True
+            yield entry
 
 
 def _threads(ledger: Ledger, plan: Plan) -> tuple[Threads, Mapping[str, Mapping[str, bool]]]:

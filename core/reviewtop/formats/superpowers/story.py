@@ -15,6 +15,7 @@ from reviewtop.model.text import clean, one_line
 from reviewtop.model.verdict import Ref
 from reviewtop.runs.facts import CLOSED
 from reviewtop.runs.history.story import Dating, Story, claim
+from reviewtop.runs.tasks import ALL_TASKS
 
 _PAPER = re.compile(r"task-0*(\w+?)-(brief|(?:fix-)?report)\.md")
 _LONGEST_PAPER, _LONGEST_REMARK = 20_000, 1200
@@ -48,10 +49,15 @@ def _lines(case: LedgerCase) -> Iterator[Event]:
     for name, thread in facts.threads.items():
         for entry in thread:
             tasks[entry].append(name)
-    for entry, names in tasks.items():
+    if whole := facts.convergence.histories.get(ALL_TASKS):
+        about_the_run = {review.ref for review in whole.reviews}
+        for entry in (*facts.ledger.entries, *facts.ledger.afterwords):
+            if entry.ref in about_the_run:
+                tasks.setdefault(entry, []).append(ALL_TASKS)
+    for entry, names in sorted(tasks.items(), key=lambda each: each[0].ref.line or 0):
         task, status = ",".join(names), statuses.get(entry.ref)
         if status:
-            by = "executor" if status == CLOSED else "reviewer"
+            by = "executor" if status in (CLOSED, "RESOLVED") else "reviewer"
             event = claim(None, Kind.REVIEW, by, task, status, f"{task} {one_line(entry.text)}", entry.ref)
             yield replace(event, objects=status == "FAIL", mark=Mark.ROUND if entry.round else None)
             continue

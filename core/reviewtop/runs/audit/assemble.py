@@ -18,7 +18,7 @@ from reviewtop.runs.case import Case
 from reviewtop.runs.facts import Review, TaskReviews
 from reviewtop.runs.history.afterwards import Afterwards, gutting
 from reviewtop.runs.history.work import Work
-from reviewtop.runs.tasks import Task
+from reviewtop.runs.tasks import ALL_TASKS, Task
 
 _BOOKKEEPING = ("commit", "requirements", "design", "skills")
 _MOST_AFTERWARDS, _MOST_SEARCHED = 5, 50
@@ -151,7 +151,19 @@ class Assembly:
 
     def _about_the_run(self) -> Iterator[Item]:
         names = {task.name for task, _ in self._run.tasks}
-        for history in (issue for issue in self._case.facts.convergence.issues if issue.task_id not in names):
+        facts = self._case.facts
+        if facts.final_words:
+            names.add(ALL_TASKS)
+            whole = facts.convergence.histories.get(ALL_TASKS)
+            yield Item(
+                subject=Subject.RUN,
+                title="The final review",
+                ref=whole.verdict.ref if whole else facts.final_words[-1][0],
+                objection=_objection(whole) if whole and whole.active else "",
+                review=whole.verdict.status if whole else "",
+                notes=[(f"Line {ref.line}", words) for ref, words in facts.final_words],
+            )
+        for history in (issue for issue in facts.convergence.issues if issue.task_id not in names):
             yield Item(
                 subject=Subject.RUN,
                 title=f"The review of “{one_line(history.task_id, 60)}”",

@@ -15,7 +15,7 @@ def to_the_audit(case: Case) -> str:
 def doubt_findings(case: Case) -> Iterator[Finding]:
     inspection = _inspection(case)
     refs = {task.name: task.ref for task in case.facts.tasks.tasks} if inspection.doubts else {}
-    for doubt in inspection.doubts:
+    for doubt in case.facts.summed_up(inspection.doubts):
         fix = f"To judge it, {to_the_audit(case)}."
         ref = doubt.ref or refs.get(doubt.task or "")
         yield Finding(doubt.code, Severity.WARNING, doubt.message, fix, ref, doubt.task, is_doubt=True)

@@ -40,7 +40,7 @@ def did_it_finish_over_an_objection(case: Case) -> Asked:
     if not (case.life.finished and failures):
         return
     left = unanswered(case)
-    named = some([issue.task_id for issue in left or failures], 3)
+    named = some([issue.subject for issue in left or failures], 3)
     yield Step(
         "Finished over a FAIL?",
         bool(left),

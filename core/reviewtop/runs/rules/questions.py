@@ -98,14 +98,13 @@ def _done(case: Case) -> Conclusion:
     else:
         headline = "The state says complete" + (f"; {plural(left, 'task')} left open" if left else "")
     failures, failed = case.facts.convergence.failures, next((i.task_id for i in unanswered(case)), "")
-    advice = (
-        f"The FAIL on {failed} still stands: {read_dispute(case, failed)} before merging." if failed else ""
-    )
+    on = next((issue.subject for issue in unanswered(case)), "")
+    advice = f"The FAIL on {on} still stands: {read_dispute(case, failed)} before merging." if failed else ""
     standing = len(unanswered(case))
     counts = [f"{plural(standing, 'FAIL')} never lifted" if standing else "", reservations_about(case)]
     headline += f": {', '.join(filter(None, counts))}" if any(counts) else ""
     if failures and not failed:
-        headline += f"; accepted over the FAIL on {some([issue.task_id for issue in failures], 3)}"
+        headline += f"; accepted over the FAIL on {some([issue.subject for issue in failures], 3)}"
     advice = advice or (f"Before you merge it, {to_the_audit(case)}." if tasks.total else "")
     return Conclusion(DONE, "all_tasks_checked", headline, advice, failed)
 

@@ -36,6 +36,7 @@ _FINAL = re.compile(
     rf"|{_LEAD}(?:Final|{_WHOLE}(?i: of [\w-]+)?)\** ?(?:\([^)]{{0,120}}\) ?)?"
     r"(?:[:：—–]|-+ |(?=parked))[\s*]*"
 )
+_MERGE = re.compile(rf"(?:#+ )?{_LEAD}(?i:ready to merge)\** ?[?:：]")
 _STILL_TO_COME = re.compile(r"(?i:pending|not (?:yet|started|run)|to ?do|tbd|next)\b")
 _PARKED = re.compile(rf"{_LEAD}(?i:parked)\b(?:[^:：]{{0,80}}[:：]| [—–-] )|#+ Parked\b")
 _STARTS_ANOTHER = re.compile(r"#|\||[-*+] |\d{1,3}[.)] |\**[A-Z][\w -]{0,30}:")
@@ -57,6 +58,7 @@ class Said(StrEnum):
     PARKED = "parked"
     RULING = "ruling"
     FINAL = "final review"
+    MERGE = "ready to merge?"  # which a task's reviewer may answer too
     NOTE = "note"
 
 
@@ -117,6 +119,7 @@ class Ledger(Struct, frozen=True):
     prose: int = 0  # how many lines are none of those, and no heading or table
     earlier_plans: int = 0
     has_other_ticks: bool = False  # in a table, or as boxes
+    afterwords: tuple[Entry, ...] = ()  # the prose below a final review, where its fixes are recorded
 
 
 def plan_named_in(line: str) -> str:
@@ -142,7 +145,23 @@ def parse_ledger(text: str, file: str) -> Ledger:
         for n, line in enumerate(lines[start:], start)
     )
     ticks = any(_OTHER_TICK.search(line[:HEAD_WIDTH]) for line in lines[start:])
-    return Ledger(next((plan for n, plan in plans if n >= start), ""), own, prose, len(starts), ticks)
+    plan = next((plan for n, plan in plans if n >= start), "")
+    final = next((entry.ref.line for entry in own if entry.said in (Said.FINAL, Said.MERGE)), None)
+    afterwords = tuple(_paragraphs(lines, file, final, taken)) if final else ()
+    return Ledger(plan, own, prose, len(starts), ticks, afterwords)
+
+
+def _paragraphs(lines: list[str], file: str, start: int, taken: set[int]) -> Iterator[Entry]:
+    end = start
+    for n in range(start, len(lines)):
+        if n >= end and n not in taken and lines[n].strip():
+            end = _end_of(lines, n, lists=False)
+            text = _joined(lines[n].lstrip("#*-> "), *lines[n + 1 : end])
+            yield Entry(Said.NOTE, (), text, ref_to(file, lines, n, end))
+
+
+def _joined(*lines: str) -> str:
+    return one_line(" ".join(line[:_LONGEST_ENTRY] for line in lines).replace("**", ""), _LONGEST_ENTRY)
 
 
 def _later_plans(lines: list[str], entries: list[Entry], plans: list[tuple[int, str]]) -> list[int]:
@@ -182,10 +201,7 @@ def _entries(lines: list[str], file: str) -> Iterator[Entry]:
             if said is Said.FINAL and line.startswith("#") and not any(map(str.strip, lines[n + 1 : n + 4])):
                 continue  # a heading that waits to be filled in
             end = _end_of(lines, n, lists=said is Said.PARKED and not tasks) if piece is pieces[-1] else n + 1
-            whole = (piece.lstrip("\ufeff")[start:], *lines[n + 1 : end])
-            text = one_line(
-                " ".join(part[:_LONGEST_ENTRY] for part in whole).replace("**", ""), _LONGEST_ENTRY
-            )
+            text = _joined(piece.lstrip("\ufeff")[start:], *lines[n + 1 : end])
             yield Entry(said, tasks, text, ref_to(file, lines, n, end), aside)
 
 
@@ -202,6 +218,8 @@ def _opening(head: str) -> tuple[Said, tuple[str, ...], str, int] | None:
                 return said, (), "", final.end()
         said = Said.PENDING if _STILL_TO_COME.match(head, final.end()) else Said.FINAL
         return said, (), "", len(head) - len(head.lstrip("#*-> "))
+    if _MERGE.match(head):
+        return Said.MERGE, (), "", len(head) - len(head.lstrip("#*-> "))
     return (Said.PARKED, (), "", len(head) - len(head.lstrip("#*-> "))) if _PARKED.match(head) else None
 
 

@@ -1,7 +1,10 @@
 """What the controller settled without a person, which goes with the ledger when the run succeeds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from reviewtop.formats.superpowers.parse.ledger import Entry, Ledger, Said
 from reviewtop.formats.superpowers.rules.reviews import is_approved, parked_in, rounds_in
@@ -37,6 +40,17 @@ def doubts(ledger: Ledger, threads: Mapping[str, Sequence[Entry]]) -> Iterator[D
         if entry.said is Said.FINAL and _SELF_REVIEW.match(entry.text):
             message = f"Nobody independent reviewed the branch: {_quote(entry)}."
             yield Doubt("self_reviewed", None, message, ref=entry.ref)
+
+
+def with_rulings_counted(found: Sequence[Doubt]) -> Iterator[Doubt]:
+    """One for each task and one for the run, since a finding's task is what puts that task in doubt."""
+    rulings = Counter(doubt.task for doubt in found if doubt.code == "ruling_made")
+    for doubt in found:
+        if doubt.code != "ruling_made" or rulings[doubt.task] == 1:
+            yield doubt
+        elif count := rulings.pop(doubt.task, 0):
+            on = f" on task {doubt.task}" if doubt.task else ""
+            yield replace(doubt, message=f"The controller made {count} rulings{on}.")
 
 
 def _settled(entry: Entry, task: str | None) -> Iterator[Doubt]:

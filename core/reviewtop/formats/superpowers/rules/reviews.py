@@ -49,11 +49,15 @@ def limit_in(thread: Sequence[Entry]) -> int:
     return next(filter(None, (entry.limit for entry in reversed(thread))), USUAL_LIMIT)
 
 
+def review_at(entry: Entry, task: str, status: str) -> Review:
+    return Review(task, entry.text, status, "", "", None, entry.text, "", "", False, None, entry.ref)
+
+
 def reviews_of(task: str, thread: Sequence[Entry]) -> Iterator[Review]:
     """There is a round only because a review failed, so that stands until the round leaves nothing open."""
 
     def review(entry: Entry, status: str) -> Review:
-        return Review(task, entry.text, status, "", "", None, entry.text, "", "", False, None, entry.ref)
+        return review_at(entry, task, status)
 
     rounds = rounds_in(thread)
     yield from (review(entry, "PASS" if entry.left_open == 0 else "FAIL") for entry in rounds)
