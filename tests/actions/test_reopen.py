@@ -1,6 +1,7 @@
 """A task that is sent back is the loop's next, and no other is done again."""
 
 import json
+import os
 import re
 
 import pytest
@@ -97,7 +98,7 @@ def test_a_run_that_finished_over_a_fail_is_sent_back_as_its_advice_says(scenari
     scenario.finish(2)
     assert "reviewtop reopen" in scenario.status(120)["next_step"]
     assert scenario.cli("reopen", 120, "--reason", "Do it right.", "--yes").status == 0
-    assert (handed_out(scenario), scenario.status(121)["cause"]) == (["1.2.1"], "stopped")
+    assert (handed_out(scenario), scenario.status(121)["cause"]) == (["1.2.1"], "reopened")
 
 
 @pytest.mark.parametrize("order", [("reopen", "release"), ("release", "reopen")])
@@ -232,3 +233,63 @@ def test_speckit_gets_its_own_state_file(scenario):
     assert reopen(scenario, "T001").status == 0
     assert json.loads(scenario.read(".speckit-state.json"))["taskIndex"] == 2
     assert scenario.cli("why", 121, "--json").json["will_the_loop_continue"]["continues"] is True
+
+
+def reopened_at(scenario, minute, task="1.1"):
+    assert reopen(scenario, task, "--harness", "smart-ralph").status == 0
+    for name in ("tasks.md", STATE):
+        os.utime(scenario.folder / name, (at(minute).timestamp(),) * 2)
+
+
+@pytest.mark.parametrize("minute", [2, 45, 20 * 24 * 60])
+def test_a_finished_run_waits_to_be_resumed_until_an_agent_takes_it_up(scenario, minute):
+    scenario.finish(1)
+    scenario.commit(1)
+    reopened_at(scenario, minute)
+    status = scenario.status(minute + 1, "--harness", "smart-ralph")
+    assert (status["attention"], status["cause"]) == ("needs_you", "reopened")
+    assert status["next_step"].startswith("Resume it with /ralph-specum:implement in a new session. The old")
+    assert scenario.run(minute + 1).case.life.latest.time == at(1)
+    scenario.write(STATE, scenario.read(STATE) + "\n", minute + 2)
+    assert scenario.status(minute + 3)["attention"] == "working"
+
+
+@pytest.mark.parametrize("task", ["1.1", "2.1"])
+def test_a_loop_that_may_be_running_has_until_it_is_quiet_to_come_to_the_task(scenario, task):
+    planned(scenario, PLAN.format(" "), taskIndex=3, totalTasks=4)
+    reopened_at(scenario, 1, task)
+    assert [scenario.status(minute)["cause"] for minute in (2, 11)] == ["recent_activity", "reopened"]
+    assert "new session" not in scenario.status(11)["next_step"]
+
+
+def test_a_fail_on_a_checked_task_advises_reopening_unless_its_fix_is_open(scenario):
+    scenario.fail(1)
+    scenario.finish(2)
+    [fix] = [finding.fix for finding in scenario.run(3).findings if finding.code == "checked_but_failed"]
+    assert re.match(r"Send it back \(`reviewtop reopen .*--task 1.1 ", fix)
+    reopened_at(scenario, 4)
+    assert "checked_but_failed" not in scenario.codes(5)
+    scenario.write("tasks.md", scenario.read("tasks.md").replace("- [ ]", "- [x]"), 6)
+    assert "checked_but_failed" in scenario.codes(7)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "conflicts"),
+    [
+        ("ralph-specum.local.md", "---\nenabled: true\n---\n", True),
+        ("settings.json", '{"enabledPlugins": {"ralph-specum@a": true}}', True),
+        ("settings.json", '{"enabledPlugins": {"ralph-specum@a": true, "ralphharness@b": true}}', False),
+    ],
+)
+def test_clues_that_conflict_are_told_in_why_and_in_each_preview(scenario, name, text, conflicts):
+    scenario.fail(1)
+    scenario.finish(2)
+    (scenario.root / ".claude").mkdir(exist_ok=True)
+    (scenario.root / ".claude" / name).write_text(text)
+    for command in ("why", "reopen --dry-run --reason x", "say --dry-run --reason x"):
+        first, *options = command.split()
+        guessed, told = (
+            scenario.cli(first, 3, *options, *more) for more in ((), ("--harness", "smart-ralph"))
+        )
+        assert ("give --harness smart-ralph" in " ".join((guessed.out + guessed.err).split())) is conflicts
+        assert "sets up only" not in told.out + told.err

@@ -26,6 +26,11 @@ def gone_on_elsewhere(s):
     Scenario(s.root.parent / "copy").check(15, "1.1")
 
 
+def reopened(s):
+    s.finish(1)
+    s.cli("reopen", 2, "--task", "1.1", "--reason", "Mend it.", "--yes")
+
+
 def held_and_overwritten(s):
     s.spec.reviewed = False
     s.state()
@@ -91,6 +96,7 @@ CASES = {
         "needs_you state_repair",
     ),
     "a hold that was overwritten": (held_and_overwritten, 3, "needs_you hold_overwritten"),
+    "sent back": (reopened, 3, "needs_you reopened"),
     "finished over a FAIL": (lambda s: (s.fail(1), s.finish(2)), 3, "needs_you finished_over_objection"),
     "six deferred FAILs": (
         lambda s: [(s.beat(minute), s.fail(minute)) for minute in range(0, 61, 12)],

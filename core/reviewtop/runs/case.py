@@ -47,6 +47,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     named: Task | None = None  # the one that the executor says it is on
     stepped_at: datetime | None = None  # its last progress within a task
     stirrings: tuple[datetime, ...] = ()  # when its counters last moved, which is not progress
+    reopened_at: datetime | None = None  # when a person sent its next task back, which is not activity
 
 
 class Liveness(Struct, frozen=True):

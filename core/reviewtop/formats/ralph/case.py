@@ -12,6 +12,7 @@ from reviewtop.formats.ralph.rules.convergence import ROUND_LIMIT
 from reviewtop.formats.ralph.rules.harness import HarnessGuess
 from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
 from reviewtop.formats.ralph.rules.standing import RalphStanding, stage_of
+from reviewtop.model.agents import AgentState, Role
 from reviewtop.model.times import iso
 from reviewtop.runs.case import Case
 from reviewtop.runs.rules.objections import stuck
@@ -51,6 +52,13 @@ class RalphCase(Case, frozen=True):
         if not heartbeat.time or not sign:
             return heartbeat.event is not None
         return sign.time - heartbeat.time <= self.life.quiet_limit
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the executor is known to be within a turn."""
+        if agent := self.evidence.agent(Role.EXECUTOR):
+            return agent.state in (AgentState.WORKING, AgentState.WAITING, AgentState.RETRYING)
+        return self.heartbeat.fresh and self.life.live
 
     @property
     def stage(self) -> tuple[str, bool]:
@@ -97,6 +105,7 @@ class RalphCase(Case, frozen=True):
         return [
             *((hold.time, hold.lost) if hold and hold.lost else ()),
             self.heartbeat.time,
+            self.standing.reopened_at,
             self.evidence.modified.get(SIGNALS) if self.files.signals.cut_off else None,
             self._state_written if self.life.spinning or self.standing.outrun else None,
         ]

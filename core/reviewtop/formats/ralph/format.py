@@ -23,6 +23,7 @@ from reviewtop.formats.ralph.rules.loop_questions import (
     is_its_harness_known,
 )
 from reviewtop.formats.ralph.rules.lost_hold import does_your_hold_stand
+from reviewtop.formats.ralph.rules.reopened import was_it_resumed
 from reviewtop.formats.ralph.rules.review_questions import (
     are_the_rounds_used_up,
     has_the_executor_replied,
@@ -73,6 +74,7 @@ _QUESTIONS: Sequence[Question[RalphCase]] = (
     is_it_converging,
     did_it_finish_over_an_objection,
     does_a_hold_stop_the_loop,
+    was_it_resumed,
     is_it_active,
     is_it_dormant,
     is_its_executor_at_work,

@@ -104,6 +104,7 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
     ahead = next((sign for sign in every_sign if now + FAST_CLOCK < sign.time <= now + DAY), None)
     ahead = None if ahead and ahead.kind is ActivityKind.HEARTBEAT else ahead
     finished = _is_finished(evidence, standing, silence is None or silence >= limit)
+    is_wanted = standing.reopened_at and now - standing.reopened_at < evidence.settings.dormant_after
     return Liveness(
         latest=latest,
         executor=executor,
@@ -118,7 +119,7 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
         silence=silence,
         quiet=rested is None or rested >= QUIET_AFTER,
         at_rest=rested is None or rested >= AT_REST_AFTER,
-        dormant=rested is not None and rested >= evidence.settings.dormant_after,
+        dormant=rested is not None and rested >= evidence.settings.dormant_after and not is_wanted,
         finished=finished,
         live=evidence.place.in_hand and standing.executing and not finished,
         spinning=stirred_at - progressed_at if stirred_at and progressed_at else None,

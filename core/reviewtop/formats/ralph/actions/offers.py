@@ -37,27 +37,39 @@ def action(case: RalphCase, planner: Callable[[RalphFacts, datetime], Plan], *lo
     return Action(target, lambda acts, now: planner(reread(case, acts), now), locks)
 
 
+def _previewed(case: RalphCase, planner: Callable[[RalphFacts, datetime], Plan], *locks: str) -> Action:
+    """What is written depends on the harness, so a person hears of any doubt about that."""
+
+    def warned(facts: RalphFacts, now: datetime) -> Plan:
+        plan, doubt = planner(facts, now), case.harness.doubt
+        return replace(plan, warnings=(doubt, *plan.warnings)) if doubt and plan.writes else plan
+
+    return action(case, warned, *locks)
+
+
 def offers(case: RalphCase) -> list[Offer]:
     def hold(task: str | None, words: str) -> Action:
-        return action(
+        return _previewed(
             case,
             partial(plan_hold, case=case, task=task, reason=words),
             *_in_use(case, SIGNALS_LOCK, STATE_LOCK),
         )
 
     def say(task: str | None, words: str) -> Action:
-        return action(case, partial(plan_say, case=case, task=task, text=words), *_in_use(case, CHAT_LOCK))
+        return _previewed(
+            case, partial(plan_say, case=case, task=task, text=words), *_in_use(case, CHAT_LOCK)
+        )
 
     def release(task: str | None, words: str, markers: bool = True) -> Action:
         planner = partial(plan_release, case=case, task=task, reason=words, markers=markers)
-        releasing = action(case, planner, *_in_use(case, SIGNALS_LOCK, CHAT_LOCK, STATE_LOCK))
+        releasing = _previewed(case, planner, *_in_use(case, SIGNALS_LOCK, CHAT_LOCK, STATE_LOCK))
         return replace(
             releasing, afterwards=lambda acts, done: what_still_blocks(reread(case, acts), case, done)
         )
 
     def reopen(task: str | None, words: str) -> Action:
         planner = partial(plan_reopen, case=case, task=task, reason=words)
-        return action(case, planner, *_in_use(case, TASKS_LOCK, CHAT_LOCK, STATE_LOCK))
+        return _previewed(case, planner, *_in_use(case, TASKS_LOCK, CHAT_LOCK, STATE_LOCK))
 
     gate = case.facts.loop_gate
     lines = some([f"{marker.ref.excerpt} at {marker.ref.label}" for marker in gate.markers], 3)

@@ -17,9 +17,10 @@ from reviewtop.formats.ralph.parse.files import CHAT, TASKS, SpecFiles
 from reviewtop.formats.ralph.parse.state import parse_state
 from reviewtop.formats.ralph.parse.tasks import parse_tasks
 from reviewtop.formats.ralph.rules.loop import outlook
+from reviewtop.formats.ralph.rules.reopened import IN_A_NEW_SESSION
 from reviewtop.io.files import decode, stamp
 from reviewtop.io.jsonl import Record
-from reviewtop.model.agents import AgentState, Role
+from reviewtop.model.agents import Role
 from reviewtop.model.decisions import Decision, RoundAction
 from reviewtop.model.errors import UsageError, WriteError
 from reviewtop.model.text import clean, nearest, one_line, some
@@ -41,7 +42,7 @@ def plan_reopen(facts: RalphFacts, now: datetime, case: RalphCase, task: str | N
     pointer = (files.state.task_index or 0) if files.state and files.state.executing else None
     if obstacle := case.why_no_loop or _why_not(files, chosen, pointer, case):
         raise WriteError(f"{NOTHING_WRITTEN}{obstacle}.")
-    queued = requeue(data, files.tasks, chosen, reason, pointer, _is_busy(case))
+    queued = requeue(data, files.tasks, chosen, reason, pointer, case.is_busy)
     tasks = parse_tasks(decode(queued.data), str(path))
     if not ((given := tasks.pointed_at(queued.index)) and given.name == queued.id and not given.done):
         raise WriteError(
@@ -107,13 +108,6 @@ def _resumed_at(files: SpecFiles) -> int:
     return len(files.tasks.harness_lines) if files.complete else files.tasks.done
 
 
-def _is_busy(case: RalphCase) -> bool:
-    """Whether the executor is known to be within a turn."""
-    if agent := case.evidence.agent(Role.EXECUTOR):
-        return agent.state in (AgentState.WORKING, AgentState.WAITING, AgentState.RETRYING)
-    return case.heartbeat.fresh and case.life.live
-
-
 def _state_write(files: SpecFiles, queued: Requeued, case: RalphCase) -> tuple[Create | Replace, str]:
     """With a line for the preview."""
     path = files.folder / files.state_name
@@ -158,9 +152,5 @@ def _warnings(then: RalphFacts, queued: Requeued, case: RalphCase) -> Iterator[s
 def _effect(queued: Requeued, case: RalphCase) -> str:
     if queued.after:
         return f"Takes effect once the executor has finished task {queued.after.name}, which it has in hand."
-    where = (
-        " in a new session, as its hook lets one stop that has announced the end"
-        if case.files.complete
-        else ""
-    )
-    return f"It is the loop's next task. If the agent has stopped, resume it {case.harness.resume}{where}."
+    how = f"{case.harness.resume}{IN_A_NEW_SESSION if case.files.complete else '.'}"
+    return f"It is the loop's next task. If the agent has stopped, resume it {how}"

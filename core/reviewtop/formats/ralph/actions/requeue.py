@@ -10,12 +10,11 @@ from itertools import count
 
 from msgspec import Struct
 
-from reviewtop.formats.ralph.parse.tasks import SpecTasks
+from reviewtop.formats.ralph.parse.tasks import REOPENED, REOPENED_FIELD, SpecTasks
 from reviewtop.io.files import decode
 from reviewtop.model.text import clean, one_line
 from reviewtop.runs.tasks import TASK_ID, Task, task_field
 
-REOPENED = "Reopened:"
 _BOXES = (b"- [ ]", b"- [x]")  # all that the hooks take for a task
 _TAG = re.compile(r"\[[^\]]*\] ?")
 _COUNTED = re.compile(r"- \[(.)\]")
@@ -91,7 +90,9 @@ def yet_to_come(tasks: SpecTasks, pointer: int | None) -> list[Task]:
 
 def fix_for(task: Task, tasks: SpecTasks) -> Task | None:
     """The open task by which it was already sent back."""
-    opening = f"[FIX {task.id}] {REOPENED} " if task.id else f"{REOPENED} {_title(task)}"
+    if task.id:
+        return tasks.open_fix_of(task.id)
+    opening = f"{REOPENED} {_title(task)}"
     return next((other for other in tasks.tasks if not other.done and other.title.startswith(opening)), None)
 
 
@@ -154,7 +155,7 @@ def _fields(body: str) -> Iterator[str]:
 
 
 def _note(reason: str) -> str:
-    return "\n".join(("  - **Reopened**: A person sent this task back:", *_quoted(reason)))
+    return "\n".join((f"{REOPENED_FIELD} A person sent this task back:", *_quoted(reason)))
 
 
 def _quoted(reason: str) -> list[str]:

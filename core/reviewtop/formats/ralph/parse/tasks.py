@@ -27,6 +27,8 @@ _PHASE = re.compile(r"#{2,3} +((?:Phase|Fase)\b.*)", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 _DEEPEST_TASK = 3
 _LONGEST_BODY = 4000
+# How `reopen` marks a fix task's title, and a task that it moved.
+REOPENED, REOPENED_FIELD = "Reopened:", "  - **Reopened**:"
 
 
 class SpecTasks(TaskList, frozen=True):
@@ -37,10 +39,21 @@ class SpecTasks(TaskList, frozen=True):
     uncounted: tuple[Ref, ...] = ()  # the other open boxes that are neither tasks nor part of an open one
     missed_task: Ref | None = None  # the first of those with an id of its own
     unnamed_work: bool = False  # an open task has no id, but has a task's fields
+    reopened_fields: tuple[int, ...] = ()  # their lines
 
     @property
     def only_checklist_left(self) -> bool:
         return super().only_checklist_left and not self.unnamed_work
+
+    def is_reopened(self, task: Task) -> bool:
+        """Whether it is the open work that a person sent back."""
+        first, last = task.ref.line or 0, task.ref.last_line or 0
+        is_fix = task.title.startswith(REOPENED) or f"] {REOPENED} " in task.title
+        return not task.done and (is_fix or any(first <= line <= last for line in self.reopened_fields))
+
+    def open_fix_of(self, task_id: str) -> Task | None:
+        opening = f"[FIX {task_id}] {REOPENED} "
+        return next((task for task in self.tasks if not task.done and task.title.startswith(opening)), None)
 
     def pointed_at(self, index: int | None) -> Task | None:
         """The task that the harness takes for `taskIndex`."""
@@ -73,6 +86,7 @@ def parse_tasks(text: str, file: str) -> SpecTasks:
         unnamed_work=any(
             not task.id and not task.done and outline.has_fields((task.ref.line or 1) - 1) for task in tasks
         ),
+        reopened_fields=tuple(n + 1 for n, line in enumerate(lines) if line.startswith(REOPENED_FIELD)),
         unrecognised=not tasks and any(line.strip() and not line.startswith("#") for line in lines),
     )
 

@@ -29,6 +29,7 @@ class HarnessGuess(Struct, frozen=True):
     evidence: str
     ref: Ref | None = None
     inferred: bool = True
+    rival: str = ""  # a weaker clue that names another plugin
 
     @property
     def known(self) -> Harness | None:
@@ -48,8 +49,18 @@ class HarnessGuess(Struct, frozen=True):
         return f"with {self.known.resume}" if self.known else "with the plugin's implement command"
 
     @property
+    def doubt(self) -> str:
+        """For the preview of a write."""
+        return (
+            f"It is taken for {self.known.title}, as {self.evidence}. {self.rival}"
+            if self.known and self.rival
+            else ""
+        )
+
+    @property
     def step(self) -> Step:
         detail = f"{self.known.title}: {self.evidence}" if self.known else self.evidence
+        detail += f". {self.rival}" if self.rival else ""
         rule = "Each plugin's loop obeys different things. --harness, or harness in config.toml, settles it."
         refs = (self.ref,) if self.ref else ()
         return Step("Harness known?", self.known is not None, detail, refs, rule, self.inferred, hoped=None)
@@ -72,19 +83,30 @@ def _clues(evidence: Evidence) -> Iterator[HarnessGuess]:
             yield HarnessGuess((CODEX,), "its executor is a Codex session")
         if harness := harness_of(executor.plugin):
             yield HarnessGuess((harness,), f"its executor ran a command of {executor.plugin}")
-    if files.state and (key := files.state.ralphharness_key):
-        yield HarnessGuess((RALPHHARNESS,), f"the state file has {key}", files.state.ref(key))
-    for name in _files_of_ralphharness(files):
-        yield HarnessGuess((RALPHHARNESS,), f"only it writes {name}", files.ref(name))
     installed = {
         hook.harness: hook.installed_by
         for hook in hooks_of(evidence.place)
         if hook.installed_by and hook.harness is not SPECKIT
     }
+    rival = _rival(installed)
+    if files.state and (key := files.state.ralphharness_key):
+        yield HarnessGuess((RALPHHARNESS,), f"the state file has {key}", files.state.ref(key), rival=rival)
+    for name in _files_of_ralphharness(files):
+        yield HarnessGuess((RALPHHARNESS,), f"only it writes {name}", files.ref(name), rival=rival)
     if installed:
         refs = list(filter(None, installed.values()))
         said = f"{refs[0].label} sets it up" if len(refs) == 1 else "several plugins are set up here"
         yield HarnessGuess(tuple(installed), said, refs[0])
+
+
+def _rival(installed: dict[Harness, Ref]) -> str:
+    """What speaks against RalphHarness, whose files a person or another reviewer may have written too."""
+    if not installed or RALPHHARNESS in installed:
+        return ""
+    titles = " and ".join(harness.title for harness in installed)
+    options = " or ".join(f"--harness {harness.name}" for harness in installed)
+    label = next(iter(installed.values())).label
+    return f"But the project sets up only {titles} ({label}): if that runs it, give {options}."
 
 
 def _files_of_ralphharness(files: SpecFiles) -> Iterator[str]:

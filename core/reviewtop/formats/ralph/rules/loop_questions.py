@@ -155,7 +155,8 @@ def is_it_live(case: RalphCase) -> Asked:
 
 
 def is_its_harness_known(case: RalphCase) -> Asked:
-    if not case.life.finished:
+    # A finished run can still be reopened, and then the harness matters again.
+    if not case.life.finished or case.harness.rival:
         yield case.harness.step
 
 

@@ -14,9 +14,13 @@ from reviewtop.runs.tasks import role
 def in_the_reviews(case: RalphCase) -> Iterator[Finding]:
     facts, say = case.facts, case.how.to_say()
     files = facts.files
-    if failed := [h for h in facts.convergence.failures if h.task and h.task.done]:
+    checked = (h for h in facts.convergence.failures if h.task and h.task.done)
+    if failed := [h for h in checked if not files.tasks.open_fix_of(h.task_id)]:
         message = f"Checked, though a FAIL stands: {some([h.task_id for h in failed])}."
-        fix = f"Ask the reviewer to look again, or to uncheck the task ({say})."
+        fix = f"Ask the reviewer to look again ({say})."
+        if case.takes_tasks_back:
+            reopen = case.how.to_reopen(failed[0].task_id)
+            fix = f"Send it back ({reopen}), or ask the reviewer to look again ({say})."
         is_accepted = case.life.finished and not unanswered(case)
         severity = Severity.NOTE if is_accepted else Severity.WARNING
         yield Finding("checked_but_failed", severity, message, fix, failed[0].verdict.ref)

@@ -75,6 +75,7 @@ def standing(evidence: Evidence, now: datetime) -> RalphStanding:
         named=_task_named(evidence, heartbeat),
         stepped_at=facts.same_step_since.time if facts.same_step_since else None,
         stirrings=tuple(filter(None, _stirrings(evidence))),
+        reopened_at=_reopened_at(evidence),
         guess=harness,
         heartbeat=heartbeat,
         state_outrun=_ticked_after_state(evidence),
@@ -89,6 +90,17 @@ def _is_driven(evidence: Evidence) -> bool:
     files = facts_of(evidence).files
     has_files = not {files.state_name, SIGNALS, CHAT}.isdisjoint(files.present | files.not_recorded)
     return has_files or evidence.place.is_current or evidence.agent(Role.EXECUTOR) is not None
+
+
+def _reopened_at(evidence: Evidence) -> datetime | None:
+    """While tasks.md is as `reopen` left it, and the state points at the task that was sent back."""
+    files = facts_of(evidence).files
+    if not (files.state and files.state.executing) or evidence.digests.get(TASKS) not in evidence.ours.get(
+        TASKS, {}
+    ):
+        return None
+    task = files.tasks.pointed_at(files.state.task_index)
+    return evidence.modified.get(TASKS) if task and files.tasks.is_reopened(task) else None
 
 
 def counts_disagree(files: SpecFiles) -> bool:
