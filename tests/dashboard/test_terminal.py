@@ -8,6 +8,7 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -38,8 +39,12 @@ class Terminal:
         self.output = b""
 
     def read_until(self, expected):
+        # One deadline for the whole wait, since a dashboard that redraws its clock is never silent.
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while expected not in self.output:
-            assert select.select([self.master], [], [], PATIENCE_SECONDS)[0], self.output[-2000:]
+            left = deadline - time.monotonic()
+            is_ready = left > 0 and select.select([self.master], [], [], left)[0]
+            assert is_ready, (expected, self.output[-2000:])
             self.output += os.read(self.master, 65536)
 
 
