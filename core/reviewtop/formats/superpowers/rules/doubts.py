@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from reviewtop.formats.superpowers.parse.ledger import Entry, Ledger, Said
 from reviewtop.formats.superpowers.rules.reviews import is_approved, parked_in, rounds_in
 from reviewtop.model.audit import Doubt
-from reviewtop.model.text import one_line, plural
+from reviewtop.model.text import one_line, plural, sentence
 
 _QUOTE_WIDTH = 600
 _LEAD_IN = re.compile(r"(?i:parked|ruling)(?: \d+)? ?[:：—–-]+ ?")
@@ -27,18 +27,18 @@ def doubts(ledger: Ledger, threads: Mapping[str, Sequence[Entry]]) -> Iterator[D
         last = next(reversed(rounds_in(thread)), None)
         if count := parked_in(completion):
             message = (
-                f"Task {name} was completed with {plural(count, 'finding')} parked: {_quote(completion)}."
+                f"Task {name} was completed with {plural(count, 'finding')} parked: {_quote(completion)}"
             )
             yield Doubt("finding_parked", name, message, ref=completion.ref)
         elif last and last.left_open and not is_approved(completion):
             message = (
-                f"Task {name} was completed with no word of what its last round left open: {_quote(last)}."
+                f"Task {name} was completed with no word of what its last round left open: {_quote(last)}"
             )
             yield Doubt("finding_left_open", name, message, ref=last.ref)
     for entry in (entry for entry in ledger.entries if not entry.tasks):
         yield from _settled(entry, None)
         if entry.said is Said.FINAL and _SELF_REVIEW.match(entry.text):
-            message = f"Nobody independent reviewed the branch: {_quote(entry)}."
+            message = f"Nobody independent reviewed the branch: {_quote(entry)}"
             yield Doubt("self_reviewed", None, message, ref=entry.ref)
 
 
@@ -57,12 +57,13 @@ def _settled(entry: Entry, task: str | None) -> Iterator[Doubt]:
     on = f" on task {task}" if task else ""
     if (entry.said is Said.PARKED and (task or not _NOTHING.match(entry.text))) or _PARKS.match(entry.text):
         yield Doubt(
-            "finding_parked", task, f"The controller parked a finding{on}: {_quote(entry)}.", ref=entry.ref
+            "finding_parked", task, f"The controller parked a finding{on}: {_quote(entry)}", ref=entry.ref
         )
     elif entry.said is Said.RULING:
-        yield Doubt("ruling_made", task, f"The controller made a ruling{on}: {_quote(entry)}.", ref=entry.ref)
+        yield Doubt("ruling_made", task, f"The controller made a ruling{on}: {_quote(entry)}", ref=entry.ref)
 
 
 def _quote(entry: Entry) -> str:
+    """It ends the sentence."""
     lead_in = _LEAD_IN.match(entry.text)
-    return f"“{one_line(entry.text[lead_in.end() if lead_in else 0 :], _QUOTE_WIDTH)}”"
+    return sentence(f"“{one_line(entry.text[lead_in.end() if lead_in else 0 :], _QUOTE_WIDTH)}”")
