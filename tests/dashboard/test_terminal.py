@@ -26,6 +26,8 @@ class Terminal:
     def __init__(self, arguments, environment):
         self.master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 36, 120, 0, 0))
+        # A pytest worker exports a size of its own, which would beat the pty's.
+        inherited = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
         # In a session of its own it has no controlling terminal, so closing the pty sends no SIGHUP.
         self.process = subprocess.Popen(
             [*PROGRAM, *arguments],
@@ -33,7 +35,7 @@ class Terminal:
             stdout=slave,
             stderr=slave,
             start_new_session=True,
-            env=os.environ | environment,
+            env=inherited | environment,
         )
         os.close(slave)
         self.output = b""
