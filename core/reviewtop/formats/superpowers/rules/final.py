@@ -20,7 +20,8 @@ _FAILED = re.compile(
 )
 _COUNTED = re.compile(_GRAVE, re.IGNORECASE)
 _PASSED = re.compile(
-    rf"{_OPENS}(?:pass(?:ed)?|clean|approved|ready|merge(?:able)?|safe to merge|ok|lgtm)\b(?!.{{0,14}}with fixes)",
+    rf"{_OPENS}(?:pass(?:ed)?|clean|approved|ready|merge(?:able)?|safe to merge|ok|lgtm)\b"
+    r"(?!.{0,14}with fixes)",
     re.IGNORECASE,
 )
 # Narrow, since a finding may well be about a path that is resolved, or a buffer of a fixed size.
