@@ -84,6 +84,24 @@ def test_the_next_round_of_a_headless_loop_takes_over(scenario, new_executor):
     assert seen(scenario, 10) == AT_WORK
 
 
+@pytest.mark.parametrize(
+    ("rounds", "ticked_at", "cause"),
+    [
+        ((70, 72, 74, 76), None, "no_progress"),
+        ((76,), None, "recent_activity"),  # it has only just been resumed
+        ((70, 72, 74, 76), 73, "recent_activity"),
+        ((2, 4, 6, 8), None, "recent_activity"),  # the session at work has been at it since
+    ],
+)
+def test_a_headless_loop_that_gets_nowhere_is_a_risk(scenario, new_executor, rounds, ticked_at, cause):
+    for minute in rounds:
+        new_executor(f"at-{minute}", minute=minute, headless=True).end_turn(minute + 1).exit()
+    if ticked_at:
+        scenario.check(ticked_at, "1.1")
+    new_executor("last", minute=78, headless=True)
+    assert scenario.status(79)["cause"] == cause
+
+
 @pytest.mark.parametrize("continues", [False, True], ids=["a new session", "--continue"])
 def test_a_loop_that_restarts_a_failing_executor_is_working_only_once_it_gets_a_reply(
     scenario, new_executor, spawn, continues

@@ -12,6 +12,9 @@ from reviewtop.model.jobs import Hiring, Job
 Program = Literal["claude", "codex"]
 PROGRAM_TITLES: dict[Program, str] = {"claude": "Claude Code", "codex": "Codex"}
 STOPPED_GRACE = timedelta(minutes=2)  # for an executor whose turn has ended to begin another
+# A shell loop is going round for nothing once this many sessions have ended since the run's last progress.
+# The first of them may be the one that made it.
+FUTILE_EXITS = 4
 
 
 class Role(StrEnum):
@@ -122,6 +125,7 @@ class Agent(Struct, frozen=True, kw_only=True):
     wakes_at: datetime | None = None
     hook_let_go: str = ""  # why the stop hook last let it stop, while that still holds
     headless: bool = False  # it exits after each turn
+    earlier_exits: tuple[datetime, ...] = ()  # of the last few headless sessions before it, newest first
     delegates_in_background: bool = False
     recorded: bool = True  # False if only its pid file tells of it
     pid: int | None = None

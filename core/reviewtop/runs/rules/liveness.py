@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-from reviewtop.model.agents import Role
+from reviewtop.model.agents import FUTILE_EXITS, Role
 from reviewtop.model.commits import Commit
 from reviewtop.model.settings import AT_REST_AFTER, QUIET_AFTER
 from reviewtop.model.sleeps import Sleeps
@@ -96,7 +96,8 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
     )
     moves = last_commit.time if last_commit else None, standing.stepped_at, ticked_at
     progressed_at = max(filter(None, moves), default=None)
-    stirred_at = max((time for time in standing.stirrings if time > now - limit), default=None)
+    stirrings = (*standing.stirrings, *_futile_exits(evidence, progressed_at))
+    stirred_at = max((time for time in stirrings if time > now - limit), default=None)
 
     rested = now - min(latest.time, now) if latest else None
     silence = _excused(evidence).awake(min(executor.time, now), now) if executor else None
@@ -124,6 +125,13 @@ def _liveness(evidence: Evidence, standing: Standing, now: datetime) -> Liveness
         live=evidence.place.in_hand and standing.executing and not finished,
         spinning=stirred_at - progressed_at if stirred_at and progressed_at else None,
     )
+
+
+def _futile_exits(evidence: Evidence, progressed_at: datetime | None) -> Sequence[datetime]:
+    """A shell loop that starts one headless session after another moves no counter in the run's files."""
+    agent = evidence.agent(Role.EXECUTOR)
+    exits = [time for time in (agent.earlier_exits if agent else ()) if time > (progressed_at or EARLIEST)]
+    return exits if len(exits) >= FUTILE_EXITS else ()
 
 
 def _excused(evidence: Evidence) -> Sleeps:

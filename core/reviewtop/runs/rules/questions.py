@@ -222,7 +222,7 @@ def is_it_going_in_circles(case: Case) -> Asked:
     last = f"last {case.ago(life.progressed_at)} ago" if life.progressed_at else "none yet"
     rule = (
         "Progress is a tick, a commit or a new heartbeat step. "
-        "Counters or heartbeats that move without any are a risk."
+        "Counters, heartbeats or headless sessions that go on without any are a risk."
     )
     circling, refs = (
         life.spinning is not None and life.spinning >= limit,

@@ -12,7 +12,7 @@ from reviewtop.agents.folders import composed
 from reviewtop.io.files import is_path
 from reviewtop.journal import agent_states
 from reviewtop.journal.store import Journal
-from reviewtop.model.agents import Agent, AgentState, Clue, ClueKind, Role
+from reviewtop.model.agents import FUTILE_EXITS, Agent, AgentState, Clue, ClueKind, Role
 from reviewtop.model.times import EARLIEST, Moment
 from reviewtop.model.verdict import Finding
 from reviewtop.runs.evidence import Evidence
@@ -103,7 +103,17 @@ def _worth_showing(agents: Sequence[Agent]) -> Iterator[Agent]:
             ),
             reverse=True,
         )
-        yield from (agent for agent in alike if agent is alike[0] or agent.alive)
+        if alike:
+            yield _as_the_latest_of(alike)
+            yield from (agent for agent in alike[1:] if agent.alive)
+
+
+def _as_the_latest_of(sessions: Sequence[Agent]) -> Agent:
+    latest, *others = sessions
+    if not (latest.headless and latest.role is Role.EXECUTOR):
+        return latest
+    exits = [a.last_event for a in others if a.headless and a.state is AgentState.GONE and a.last_event]
+    return replace(latest, earlier_exits=tuple(exits[:FUTILE_EXITS]))
 
 
 def _run_of(agent: Agent, roots: Sequence[Path], known: Collection[Path]) -> tuple[Path | None, Clue | None]:
