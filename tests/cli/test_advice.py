@@ -36,7 +36,7 @@ def test_the_fixes_of_findings_run_as_printed(scenario):
     scenario.check(2, "1.1", "1.2")
     scenario.say(3, "DEADLOCK", task="1.3")
     commands = suggested(scenario.cli("doctor", 4).out)
-    assert {command[0] for command in commands} == {"release", "hold", "say"}
+    assert {command[0] for command in commands} == {"release", "hold", "say", "reopen"}
     for command in commands:
         assert cli(*command, "--now", at(4).isoformat(), "--dry-run").status == 0
 

@@ -51,6 +51,7 @@ def test_a_failure_stands(run, lines):
         [FAILED, "Final fix wave: commit 1234abc"],
         [FAILED, "Final re-review: clean"],
         [FAILED, "Final review: PASS"],
+        ["最终评审: 1 Critical", "最终复审: 已解决"],
         [FAILED, "Ready to merge? Yes"],
         [FAILED, "Task 2: fix round 1/5 (2 addressed, 0 open)"],
     ],

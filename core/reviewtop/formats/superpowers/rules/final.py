@@ -28,9 +28,10 @@ _PASSED = re.compile(
 _FIXED = r"(?:fixed|addressed|resolved)(?![\w-])"
 _MENDED = re.compile(
     rf"\b(?:all|both|[CI]?[1-9]\d?|findings?|criticals?|now|since)(?: \w+){{0,3}} {_FIXED}"
-    rf"|(?:^|[:,—–>(-] ?){_FIXED}|\bfix(?:e[ds])?(?: wave)?:? (?:in|at|by|commits?) [0-9a-f]{{7}}"
+    rf"|(?:^|[:,—–>(-] ?){_FIXED}|\b{_FIXED} (?:both|all|them)\b"
+    r"|\bfix(?:e[ds])?(?: wave)?:? (?:in|at|by|commits?) [0-9a-f]{7}"
     r"|\bre-?review\b.{0,60}\b(?:clean|approved|passed)\b|\breview clean\b|\b0 open\b"
-    r"|\bfix(?:es| wave)?:? (?:applied|landed|completed?|done)\b",
+    r"|\bfix(?:es| wave)?:? (?:applied|landed|completed?|done)\b|已解决|已修",
     re.IGNORECASE,
 )
 _UNMENDED = re.compile(

@@ -13,6 +13,7 @@ from reviewtop.model.verdict import Attention, Conclusion, Finding, Severity, St
 from reviewtop.runs.facts import Blocker
 from reviewtop.runs.rules.agents import is_its_executor_at_work, session_of
 from reviewtop.runs.rules.asking import Aside, Asked, Question, Rank, read_dispute, risk, waiting
+from reviewtop.runs.rules.objections import did_it_finish_over_an_objection
 from reviewtop.runs.rules.questions import (
     are_its_tasks_checked,
     is_it_active,
@@ -217,6 +218,7 @@ def _plan_findings(case: LedgerCase) -> Iterator[Finding]:
 QUESTIONS: Sequence[Question[LedgerCase]] = (
     is_it_readable,
     are_its_tasks_complete,
+    did_it_finish_over_an_objection,
     is_a_task_blocked,
     are_its_rounds_running_out,
     is_it_active,
