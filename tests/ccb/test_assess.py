@@ -114,7 +114,7 @@ def test_the_timeline_tells_the_story_with_whole_texts(tmp_path):
         ("CCB", None),
     ]
     assert (story[2].text, story[2].body) == (
-        "Hop 1: rework_required · src/app.py:3 drops the last row",
+        "Hop 1: rework required · src/app.py:3 drops the last row",
         REWORK,
     )
     assert {(moment.basis, moment.kind) for moment in story} == {("logged", "hop")}

@@ -4,6 +4,7 @@ import pytest
 from textual.content import Content
 
 from reviewtop.model.times import DAY, MINUTE
+from reviewtop_tui.dialogs.evidence import unfenced
 from reviewtop_tui.widgets.cells import Cells
 from reviewtop_tui.widgets.style import BAD, GOOD
 from tests.scenario import Scenario
@@ -195,3 +196,17 @@ async def test_the_convergence_panel_agrees_with_itself(scenario, ending, said):
     ending(scenario)
     async with watching(scenario, 5) as pilot:
         await shows(pilot, "", *said)
+
+
+@drives
+async def test_the_task_list_opens_with_the_next_tasks_in_view(tmp_path):
+    scenario = Scenario(tmp_path / "long", "port", {f"1.{n}": f"Port module {n}" for n in range(1, 61)})
+    scenario.check(1, *(f"1.{n}" for n in range(1, 45)))
+    async with watching(scenario, 2) as pilot:
+        await play(pilot, "2", "enter")
+        await shows(pilot, "", "44/60 checked")
+        assert "Port module 50" in screen_text(pilot.app)
+
+
+def test_a_step_loses_its_stars_and_code_keeps_them():
+    assert unfenced("- **Step 1: Test**\n```\nf(**a, **b)\n```") == "- Step 1: Test\nf(**a, **b)"

@@ -123,3 +123,9 @@ def test_rulings_are_counted_in_the_findings_and_listed_in_the_audit(run):
 
 def test_why_says_what_a_controller_that_has_stopped_waits_for(run):
     assert "waits for you or for a subagent to finish" in " ".join(run.cli("why", 1).out.split())
+
+
+@drives
+async def test_the_lack_of_a_stop_hook_is_not_shown_as_trouble(run):
+    async with watching(run, 1) as pilot:
+        await shows(pilot, "w", "· Will the loop continue?")

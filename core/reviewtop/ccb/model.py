@@ -19,6 +19,10 @@ class HopVerdict(StrEnum):
     MALFORMED = "malformed"  # the reviewer answered, but not with a valid status line
     NO_VERDICT = "no_verdict"  # the review ended without an answer
 
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ")
+
 
 class Terminal(StrEnum):
     DONE = "done"
@@ -113,7 +117,8 @@ class Hop(Struct, frozen=True, kw_only=True):
 
     @property
     def outcome(self) -> str:
-        return (self.verdict or "awaited") + (f" after {span(self.duration)}" if self.duration else "")
+        said = self.verdict.label if self.verdict else "awaited"
+        return said + (f" after {span(self.duration)}" if self.duration else "")
 
     @property
     def fault(self) -> Fault | None:

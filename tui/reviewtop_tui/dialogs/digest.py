@@ -24,6 +24,7 @@ from reviewtop_tui.widgets.style import advice, badge, column, muted, named_keys
 _A_NIGHT = timedelta(hours=8)
 _PERIODS = {"the last 8 hours": _A_NIGHT, "the last day": DAY, "the last week": 7 * DAY}
 _LAST_WORK = "the last work"
+_WIDEST_LIST = 60  # a verdict and a name
 
 
 class DigestView(Browser):
@@ -31,6 +32,7 @@ class DigestView(Browser):
 
     def __init__(self, snapshot: Snapshot, last_looked: datetime | None, selected: str) -> None:
         super().__init__("Digest", "Runs", share=0.38)
+        self.panes.widest = _WIDEST_LIST
         self._snapshot, self._selected_run, now = snapshot, selected, snapshot.now
         self._latest = max(filter(None, (run.active_at for run in snapshot.runs)), default=None)
         starts = {name: now - length for name, length in _PERIODS.items()}

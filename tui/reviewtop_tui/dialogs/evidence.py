@@ -1,5 +1,6 @@
 """Steps, findings and source lines, as the why view and its relatives show them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
@@ -29,6 +30,7 @@ PastContents = Mapping[str, bytes] | None
 
 _SEVERITY_MARKS = {Severity.ERROR: "■ ", Severity.WARNING: "! ", Severity.NOTE: "· "}
 _LABEL, _LONGEST_TEXT = 9, 4000
+_BOLD_BULLET = re.compile(r"^( *- )\*\*(.+?)\*\*", re.MULTILINE)
 _TICKS = {True: "✓", False: "✗", None: "?"}
 
 
@@ -128,10 +130,10 @@ def part_of_a_task(label: str, words: str) -> Cells:
 
 
 def unfenced(words: str) -> str:
-    """Without the fences around a block of code, and not without end."""
+    """Without the fences around a block of code or the stars around a step, and not without end."""
     lines = clean(words[:_LONGEST_TEXT]).expandtabs(4).split("\n")
     kept = "\n".join(line for line in lines if not (line.strip().startswith("```") and line.count("`") == 3))
-    return kept + ("…" if len(words) > _LONGEST_TEXT else "")
+    return _BOLD_BULLET.sub(r"\1\2", kept) + ("…" if len(words) > _LONGEST_TEXT else "")
 
 
 def time_column(times: list[datetime | None], now: datetime) -> list[str]:

@@ -26,6 +26,7 @@ from reviewtop_tui.widgets.style import (
 )
 
 LONGEST_CHAIN = 7
+TASKS_AHEAD = 6  # kept in view, so that a list does not end at the current task
 _WIDEST_ID = 9
 
 
@@ -43,8 +44,9 @@ def task_list(run: Case) -> Dialog:
 
     width = id_width(task.id for task in listed.tasks)
     items, phase, selected, current = [], "", 0, run.current
+    has_phases = len({task.phase for task in listed.tasks}) > 1
     for task in listed.tasks:
-        if task.phase != phase:
+        if has_phases and task.phase != phase:
             items.append(heading(phase := task.phase))
         selected = len(items) if task is current else selected
         label, tags = task_row(task, run, width), ["checked" if task.done else "open"]
@@ -53,7 +55,9 @@ def task_list(run: Case) -> Dialog:
         tags += ["doubt"] if doubts_about(run, task) else []
         items.append(Item(label, partial(detail, task), task.label, task.ref, task=task.name, tags=tags))
     title = f"Tasks: {name}, {listed.done}/{listed.total} checked"
-    return Browser(title, "Tasks", items, selected, offers=("audit", "reopen"))
+    view = Browser(title, "Tasks", items, selected, offers=("audit", "reopen"))
+    view.panes.list.rows_below = TASKS_AHEAD
+    return view
 
 
 def doubts_about(run: Case, task: Task) -> list[Doubt]:

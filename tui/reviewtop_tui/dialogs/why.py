@@ -28,7 +28,9 @@ def why_view(run: Detail, now: datetime) -> Dialog:
     width = max(map(len, (_LOOP, *(step.question for step in steps)))) + 1
     item = partial(_step_item, run, width)
     others = [*map(item, sorted(bearing, key=lambda step: step.is_good is not False))]
-    if rest:
+    if len(rest) == 1:
+        others.append(item(rest[0]))
+    elif rest:
         label = muted(f"▸ {plural(len(rest), 'more question')} that found nothing of note")
         folded = [*map(item, rest)]
         others.append(Item(label, partial(_answers, run, rest), "The other questions", folded=folded))
@@ -94,6 +96,8 @@ def _outlook(run: Detail, width: int) -> Iterator[Item]:
     if isinstance(run, SpecRun) and (outlook := run.case.standing.outlook) and not run.case.life.finished:
         checks, stops, restart = outlook.checks, outlook.obstacles, outlook.restart
         tone = {True: GOOD, False: BAD, None: MUTED}[outlook.continues]
+        if stops and all(stop.hoped is None for stop in stops):
+            tone = MUTED  # it never had a loop
         word = {True: "YES", False: "NO", None: "?"}[outlook.continues]
         label = _row(_LOOP, word, tone, muted("; ".join(stop.detail for stop in stops)), width)
 

@@ -60,8 +60,8 @@ class PacePanel(TextPanel[Case]):
         lines = lines or [muted("No tasks to time yet.")]
         note = field("Reviews", muted("none yet" if run.life.reviewer else "it has no reviewer"))
         answer = f"{span(per_task)} a task" if per_task else ""
+        said = [" ".join(line.plain.split()) for line in lines[bool(gaps) :]]
         brief = text(
-            f"{answer}; " if answer else "",
-            muted("; ".join(" ".join(line.plain.split()) for line in lines[bool(gaps) :])),
+            f"{answer}; " if answer else "", muted("; ".join(each[:1].lower() + each[1:] for each in said))
         )
         return PanelView(answer, "", [*lines, note], brief)

@@ -6,7 +6,7 @@ from reviewtop.model.verdict import Ref
 from reviewtop.runs.case import Case
 from reviewtop.runs.detail import Detail
 from reviewtop.runs.tasks import Task
-from reviewtop_tui.dialogs.tasks import id_width, no_tasks, task_row
+from reviewtop_tui.dialogs.tasks import TASKS_AHEAD, id_width, no_tasks, task_row
 from reviewtop_tui.panels.base import ListPanel, case_of
 from reviewtop_tui.widgets.cells import Line
 from reviewtop_tui.widgets.style import muted, text
@@ -14,7 +14,7 @@ from reviewtop_tui.widgets.style import muted, text
 
 class TasksPanel(ListPanel[Case, Task | Content]):
     number, label = 5, "Tasks"
-    rows_below = 6
+    rows_below = TASKS_AHEAD
     _drawn: Case | None = None
     _id_width = 0
 

@@ -50,6 +50,7 @@ class PreviewList(Widget, Generic[Row]):
         super().__init__()
         self.list = RowList[Row](draw, lambda row: detail(row) is not None, id="items")
         self.preview = Pages(id="preview")
+        self.widest = _WIDEST_LIST
         self._detail, self._share = detail, share
 
     def compose(self) -> ComposeResult:
@@ -83,6 +84,6 @@ class PreviewList(Widget, Generic[Row]):
         width, height = self.size
         stacked, styles = width < _SIDE_BY_SIDE, self.list.styles
         self.set_class(stacked, "-stacked")
-        styles.width = width if stacked else min(int(width * self._share), _WIDEST_LIST)
+        styles.width = width if stacked else min(int(width * self._share), self.widest)
         # One line is to spare, for the selected row to wrap into.
         styles.height = min(len(self.list.rows) + 1 + _BORDERS, height * 9 // 20) if stacked else height

@@ -39,7 +39,7 @@ class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("list")
     COMPONENT_CLASSES: ClassVar[set[str]] = {"row--cursor"}
     ALLOW_SELECT = False
-    rows_below: ClassVar[int] = 0  # kept in view under the cursor
+    rows_below = 0  # kept in view under the cursor
 
     class Moved(Message):
         """The user moved the cursor."""

@@ -30,8 +30,8 @@ def chain_dispute(run: ChainRun) -> Dispute:
                 )
                 for finding in hop.findings[:_MOST_FINDINGS]
             ]
-            if hop.verdict is not HopVerdict.PASS and not hop.fault:
-                event = replace(event, text=f"Hop {hop.number}: {hop.verdict}")
+            if hop.verdict and hop.verdict is not HopVerdict.PASS and not hop.fault:
+                event = replace(event, text=f"Hop {hop.number}: {hop.verdict.label}")
             else:
                 notes = []
             thread.append(Entry(event, hop.verdict is not HopVerdict.PASS, tuple(notes), hop.number))

@@ -34,12 +34,13 @@ def chain_events(run: ChainRun) -> list[Event]:
         tell(
             run.started_at,
             "coder",
-            f"{run.coder} was given the task, with {run.reviewer} to review",
+            f"The task went to {run.coder}, with {run.reviewer} to review",
             run.ref,
             run.assignment,
         )
     for hop in run.hops:
-        tell(hop.asked_at, "coder", f"Hop {hop.number}: asked {hop.reviewer}", hop.ref, hop.request.text)
+        asked = f"Hop {hop.number}: asked for a review by {hop.reviewer}"
+        tell(hop.asked_at, "coder", asked, hop.ref, hop.request.text)
         if hop.reply and hop.verdict:
             text = f"Hop {hop.number}: {_gist(hop.verdict, hop.reply)}"
             tell(hop.answered_at, "reviewer", text, hop.reply.ref, hop.reply.text, _MARKS.get(hop.verdict))
@@ -60,4 +61,4 @@ def chain_events(run: ChainRun) -> list[Event]:
 
 def _gist(outcome: str, reply: Reply) -> str:
     detail = f"the reply {reply.fault.reason}" if reply.fault else next(iter(reply.findings), "")
-    return f"{outcome} · {detail}" if detail else outcome
+    return outcome.replace("_", " ") + (f" · {detail}" if detail else "")

@@ -20,10 +20,8 @@ _REPORT = re.compile(r"task-0*(\w+?)-report\.md")
 # After so long with nothing written for the run, whatever its session does is something else.
 _FINAL_REVIEW_TAKES = timedelta(hours=2)
 _FEWEST_PASSED = 3  # two tasks may well be sent out together
-_NO_HOOK = Outlook(
-    False,
-    (Step("A stop hook?", False, "once the controller stops, it waits for you or for a subagent to finish"),),
-)
+_WAITS = "once the controller stops, it waits for you or for a subagent to finish"
+_NO_HOOK = Outlook(False, (Step("A stop hook?", False, _WAITS, hoped=None),))
 
 
 class LedgerCase(Case, frozen=True):

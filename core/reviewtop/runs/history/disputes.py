@@ -179,10 +179,8 @@ def _whose_move(
             f"at {last.ref.label}. Nobody's move.",
         )
     if task and not task.done:
-        return (
-            "executor",
-            f"The executor's move: {'it is on this task' if task is case.current else 'the task is open'}.",
-        )
+        why = "this is the current task" if task is case.current else "the task is open"
+        return "executor", f"The executor's move: {why}."
     if task and case.facts.reviews and (not last or last.status == "PENDING"):
         return "reviewer", "The reviewer's move: it is checked, and has no verdict yet."
     return "nobody", "Nothing stands against it. Nobody's move."

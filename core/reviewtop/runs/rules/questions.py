@@ -114,7 +114,7 @@ def is_it_active(case: Case) -> Asked:
     rule = (
         f"Any sign of either agent within {rough_span(QUIET_AFTER)}: a heartbeat, a commit, "
         "a write to the run's files or the current task's, or a record in its session. "
-        "A checkout or a person's write is none."
+        "A checkout or a person's write does not count."
     )
     answer = None if case.evidence.awaiting_git else not life.quiet
     yield Step("Active lately?", answer, *sign_said(case, life.latest), rule)
