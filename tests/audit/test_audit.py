@@ -7,13 +7,15 @@ import pytest
 
 from reviewtop.alerts.changes import ChangeDetector
 from reviewtop.io.git import Repository
+from reviewtop.journal.summaries import Shelf
 from reviewtop.model.times import iso
 from reviewtop.model.word_diff import word_diff
 from reviewtop.report.markdown import inert
 from reviewtop.runs.audit import doubts
+from reviewtop.runs.audit.reader import Memory
 from reviewtop.watch.monitor import Monitor
 from tests.audit.plan import task, ticked
-from tests.scenario import at, cli, eventually
+from tests.scenario import Scenario, at, cli, eventually
 
 ASKED = task("Export orders", done_when="All export tests pass", verify="`pytest`")
 CONCEDED = ticked(ASKED.replace("All export tests pass", "2 tests pass, 5 fail"))
@@ -135,6 +137,29 @@ def test_after_one_more_commit_only_that_one_is_read(doubted, monkeypatch):
     doubted.commit(files={"src/more.py": "x = 1\n"})
     assert doubted.scenario.status(doubted.minute)["tasks"]["in_doubt"] == ["1.1"]
     assert len(asked) == 1
+
+
+def test_a_watcher_leaves_what_it_read_of_a_run_not_in_hand_in_the_journal(plan, monkeypatch):
+    plan.commit(ASKED)
+    plan.commit(CONCEDED)
+    scenario = plan.scenario
+    Scenario(scenario.root, "another")
+    scenario.minute = plan.minute
+    monitor = Monitor(scenario.workspace(), scenario.clock, tick_seconds=0.02)
+    monitor.start(lambda snapshot: None)
+    try:
+        shelf = Shelf(monitor.workspace.journal.path.parent)
+        eventually(lambda: shelf.get(str(scenario.folder), "audit", Memory))
+    finally:
+        monitor.stop()
+    asked, edits = [], Repository.edits
+    monkeypatch.setattr(
+        Repository, "edits", lambda self, shas, *a: asked.extend(shas) or edits(self, shas, *a)
+    )
+    assert plan.scenario.cli("audit", plan.minute, "--run", "feed", "--json").json["tasks"]["in_doubt"] == [
+        "1.1"
+    ]
+    assert asked == []
 
 
 def test_history_that_is_rewritten_is_read_anew(doubted):

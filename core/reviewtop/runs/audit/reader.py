@@ -1,5 +1,6 @@
 """Reads a run's commits and the versions of its task list, each only once."""
 
+import sys
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
@@ -49,7 +50,8 @@ def read_commits(
         weakened = _weakenings(repository, edits)
         for sha, changed in edits.items():
             before = next((edit.before for edit in changed if edit.path == list_path), None)
-            memory.commits[sha] = CommitReading(tuple(e.path for e in changed), weakened.get(sha, ()), before)
+            paths = tuple(sys.intern(edit.path) for edit in changed)  # a project's runs share their commits
+            memory.commits[sha] = CommitReading(paths, weakened.get(sha, ()), before)
 
 
 def _weakenings(

@@ -1,6 +1,6 @@
 """The audit's doubts. A watcher has them worked out in the background, and no verdict waits for that."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -41,15 +41,17 @@ class AuditSource:
         self._answer: _Answer | None = None
         self._shelved: _Answer | None = None
         self._asking = ""
+        self._examiner: Examiner | None = None
 
-    @cached_property
+    @property
     def examiner(self) -> "Examiner":
         from reviewtop.runs.audit.examiner import Examiner
         from reviewtop.runs.audit.reader import Memory
 
-        return Examiner(
-            self._history, self._format, self._shelf.get(self._history.location.id, _MEMORY, Memory)
-        )
+        if not (examiner := self._examiner):
+            memory = self._shelf.get(self._history.location.id, _MEMORY, Memory)
+            examiner = self._examiner = Examiner(self._history, self._format, memory)
+        return examiner
 
     def add_to(self, evidence: Evidence, moment: Moment) -> Evidence:
         last_sign = max((evidence.last_written, *(sign.time for sign in evidence.task_commits)))
@@ -73,6 +75,11 @@ class AuditSource:
             self._shelf.put(run, _DOUBTS, answer)
             self._shelved = answer
         is_current = answer is not None and answer.question == question and not self._asking
+        if is_current and self._examiner and not (self._waits or wanted or evidence.place.in_hand):
+            # What it has read is as large as the run, and only the run in hand or on screen soon needs it.
+            if not evidence.facts.complete:
+                self._shelf.put(run, _MEMORY, self._examiner.memory)
+            self._examiner = None
         return replace(evidence, inspection=answer and answer.inspection, inspecting=not is_current)
 
     def inspect(self, evidence: Evidence) -> Inspection:
