@@ -128,7 +128,8 @@ def _ending(chain: Chain) -> Iterator[Finding]:
         if last is None:
             yield violation("done_without_pass", "The coder said done without a review in the chain.", ref)
         elif last.verdict is not HopVerdict.PASS and not verdict_is_lost(last):
-            message = f"The coder said done, but hop {last.number} is {last.verdict or 'unanswered'}."
+            outcome = f"ended in “{last.verdict.label}”" if last.verdict else "is unanswered"
+            message = f"The coder said done, but hop {last.number} {outcome}."
             yield violation("done_without_pass", message, ref)
     elif last and last.verdict in TERMINAL_AFTER and chain.final_reply.status:
         expected = TERMINAL_AFTER[last.verdict]
