@@ -77,7 +77,8 @@ def soak(trial: Trial) -> list[Row]:
     footprints: list[Footprint] = []
     journal_sizes: list[int] = []
     with Dashboard(trial) as dashboard:
-        dashboard.seconds_to_first_frame()
+        # Until every run is judged the selection follows the most urgent, and the holds would move it.
+        dashboard.seconds_to_whole_list(_RUNS)
         for stage in range(_STAGES):
             started = time.monotonic()
             for number in range(changes // _STAGES):
