@@ -81,7 +81,9 @@ def status_line(trial: Trial) -> list[Row]:
         trial, trial.amount(31, quick=7), command, [*command[:-1], beside_finished], [PYTHON, "-c", "pass"]
     )
     check("the status line", ours.output.strip(), "1 working")
-    check("the status line among finished runs", crowd.output.partition(" (")[0], "1 working, 200 done")
+    check(
+        "the status line among finished runs", crowd.output.strip(), "1 working, 200 done (4,600 unreviewed)"
+    )
     trace = run_timed(command, trial.environment | {"PYTHONPROFILEIMPORTTIME": "1"}).errors
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in trace.splitlines()}
     check("reviewtop's presence in the import trace", "reviewtop" in packages, True)
