@@ -9,10 +9,8 @@ from reviewtop.agents.jobs import standing_jobs
 from reviewtop.agents.look import Look
 from reviewtop.agents.notes import Part, inherited_part
 from reviewtop.agents.processes import Life
-from reviewtop.model.agents import Agent, AgentState, Reason, Role
+from reviewtop.model.agents import IN_TURN, Agent, AgentState, Reason, Role
 from reviewtop.model.times import EARLIEST
-
-_IN_TURN = (AgentState.WORKING, AgentState.WAITING, AgentState.RETRYING)
 
 
 def pid_file_of(lineage: Lineage) -> PidFile | None:
@@ -90,7 +88,7 @@ def claude_agent(lineage: Lineage, look: Look) -> Agent:
         plugin=next((notes.plugin for notes in everyone if notes.plugin), ""),
         jobs=jobs,
         had_rested=rests if life is Life.DEAD else None,
-        delegate=session.delegate if jobs and found.state in _IN_TURN and not found.wakes_at else None,
+        delegate=session.delegate if jobs and found.state in IN_TURN and not found.wakes_at else None,
         clues=tuple(
             clue for notes in (main, *subagents[:1], *everyone[1 : len(lineage)]) for clue in notes.clues
         ),

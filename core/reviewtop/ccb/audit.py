@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from reviewtop.ccb.model import ChainRun, Hop, HopVerdict, Terminal
+from reviewtop.ccb.model import ChainRun, Hop, HopVerdict, Terminal, in_words
 from reviewtop.ccb.parse.promotion import ROUND_FILE, Promotion, parse_promotion
 from reviewtop.io.files import MAX_FILE_BYTES, Unreadable, decode, read_within
 from reviewtop.io.git import GitUnavailable, find_repository
@@ -73,7 +73,7 @@ class ChainAudit:
         ruling = self._chain.ruling
         if last and last.verdict is not HopVerdict.PASS:
             finding = next((line for line in last.findings if not line.endswith(":")), "")
-            verdict = str(last.verdict).replace("_", " ")
+            verdict = in_words(str(last.verdict))
             return f"The last verdict, on hop {last.number}, is {verdict}" + (
                 f": {finding}" if finding else "."
             )

@@ -19,10 +19,6 @@ class HopVerdict(StrEnum):
     MALFORMED = "malformed"  # the reviewer answered, but not with a valid status line
     NO_VERDICT = "no_verdict"  # the review ended without an answer
 
-    @property
-    def label(self) -> str:
-        return self.replace("_", " ")
-
 
 class Terminal(StrEnum):
     DONE = "done"
@@ -117,7 +113,7 @@ class Hop(Struct, frozen=True, kw_only=True):
 
     @property
     def outcome(self) -> str:
-        said = self.verdict.label if self.verdict else "awaited"
+        said = in_words(self.verdict or "awaited")
         return said + (f" after {span(self.duration)}" if self.duration else "")
 
     @property

@@ -36,6 +36,9 @@ class AgentState(StrEnum):
         return self.replace("_", " ")
 
 
+IN_TURN = (AgentState.WORKING, AgentState.WAITING, AgentState.RETRYING)
+
+
 class Reason(StrEnum):
     """What an agent waits for, or why it stopped."""
 

@@ -26,6 +26,12 @@ class Outlook(Struct, frozen=True):
         return [check for check in self.checks if check.answer is False] if not self.continues else []
 
     @property
+    def see_to_first(self) -> str:
+        """To follow the advice to resume; empty unless the loop would stop again."""
+        stops = self.continues is False
+        return f" First see to what stops the loop: {self.obstacles[0].detail}." if stops else ""
+
+    @property
     def answer(self) -> str:
         if self.continues:
             return "Yes, if the agent is still running: nothing in the files stops it."

@@ -9,6 +9,7 @@ from reviewtop.model.text import one_line, plural
 from reviewtop.model.verdict import Ref
 from reviewtop.runs.case import Case
 from reviewtop.runs.detail import Detail
+from reviewtop.runs.facts import TaskReviews
 from reviewtop.runs.tasks import Task
 from reviewtop_tui.dialogs.tasks import id_width
 from reviewtop_tui.panels.base import ListPanel, PanelView, TextPanel, case_of
@@ -23,6 +24,10 @@ def _its_case(run: Detail) -> Case | None:
     return case_of(run) if run.summary.harness == "superpowers" else None
 
 
+def _failed_final_review(run: Case) -> TaskReviews | None:
+    return next((issue for issue in run.facts.convergence.failures if not issue.task), None)
+
+
 class RoundsPanel(TextPanel[Case]):
     number, label = 4, "Convergence"
 
@@ -30,16 +35,15 @@ class RoundsPanel(TextPanel[Case]):
         return _its_case(run)
 
     def disputed(self, run: Case) -> str | None:
-        convergence = run.facts.convergence
-        issue = convergence.issue or next((each for each in convergence.failures if not each.task), None)
+        issue = run.facts.convergence.issue or _failed_final_review(run)
         return issue.task_id if issue else None
 
     def view(self, run: Case, now: datetime, width: int, height: int) -> PanelView:
         convergence = run.facts.convergence
         issue, limit, totals = convergence.issue, convergence.limit or 0, _totals(run)
-        if not issue and (failed := next((i.verdict for i in convergence.failures if not i.task), None)):
-            lines = [text(failed.summary), *totals]
-            return PanelView("FAIL", BAD, lines, text(("The final review failed.", BAD)), failed.ref)
+        if not issue and (failed := _failed_final_review(run)):
+            lines = [text(failed.verdict.summary), *totals]
+            return PanelView("FAIL", BAD, lines, text(("The final review failed.", BAD)), failed.verdict.ref)
         if not issue:
             said = "No task is in a fix round."
             return PanelView("no dispute", "", [text(("✓ ", GOOD), said), *totals], muted(said))

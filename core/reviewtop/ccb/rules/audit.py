@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from reviewtop.ccb.model import Chain, Fault, Gap, Hop, HopVerdict, Source, Terminal
+from reviewtop.ccb.model import Chain, Fault, Gap, Hop, HopVerdict, Source, Terminal, in_words
 from reviewtop.ccb.parse.logs import ChainEvidence, Index, Logs
 from reviewtop.ccb.parse.request import paths_outside
 from reviewtop.ccb.rules.continuation import TERMINAL_AFTER, over_limit
@@ -128,7 +128,7 @@ def _ending(chain: Chain) -> Iterator[Finding]:
         if last is None:
             yield violation("done_without_pass", "The coder said done without a review in the chain.", ref)
         elif last.verdict is not HopVerdict.PASS and not verdict_is_lost(last):
-            outcome = f"ended in “{last.verdict.label}”" if last.verdict else "is unanswered"
+            outcome = f"ended in “{in_words(last.verdict)}”" if last.verdict else "is unanswered"
             message = f"The coder said done, but hop {last.number} {outcome}."
             yield violation("done_without_pass", message, ref)
     elif last and last.verdict in TERMINAL_AFTER and chain.final_reply.status:

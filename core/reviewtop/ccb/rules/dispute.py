@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
-from reviewtop.ccb.model import ChainRun, Hop, HopVerdict, Stage
+from reviewtop.ccb.model import ChainRun, Hop, HopVerdict, Stage, in_words
 from reviewtop.ccb.rules.timeline import chain_events
 from reviewtop.model.dispute import Dispute, Entry, Mover
 from reviewtop.model.text import how_often, some
@@ -31,7 +31,7 @@ def chain_dispute(run: ChainRun) -> Dispute:
                 for finding in hop.findings[:_MOST_FINDINGS]
             ]
             if hop.verdict and hop.verdict is not HopVerdict.PASS and not hop.fault:
-                event = replace(event, text=f"Hop {hop.number}: {hop.verdict.label}")
+                event = replace(event, text=f"Hop {hop.number}: {in_words(hop.verdict)}")
             else:
                 notes = []
             thread.append(Entry(event, hop.verdict is not HopVerdict.PASS, tuple(notes), hop.number))
@@ -58,7 +58,7 @@ def chain_dispute(run: ChainRun) -> Dispute:
         HopVerdict.PASS: "then passed" if sent_back else "passed",
         HopVerdict.REWORK_REQUIRED: "not passed",
     }
-    standing = next((words for verdict, words in present.items() if verdict is last), last.replace("_", " "))
+    standing = next((words for verdict, words in present.items() if verdict is last), in_words(last))
     return Dispute(
         id=run.name,
         title=f"({run.task})" if run.task else "",

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from reviewtop.ccb.model import ChainRun, HopVerdict, Reply, Terminal
+from reviewtop.ccb.model import ChainRun, HopVerdict, Reply, Terminal, in_words
 from reviewtop.model.events import Basis, Event, Kind, Mark
 from reviewtop.model.text import one_line
 from reviewtop.model.times import LATEST
@@ -61,4 +61,4 @@ def chain_events(run: ChainRun) -> list[Event]:
 
 def _gist(outcome: str, reply: Reply) -> str:
     detail = f"the reply {reply.fault.reason}" if reply.fault else next(iter(reply.findings), "")
-    return outcome.replace("_", " ") + (f" · {detail}" if detail else "")
+    return in_words(outcome) + (f" · {detail}" if detail else "")

@@ -12,7 +12,7 @@ from reviewtop.formats.ralph.rules.convergence import ROUND_LIMIT
 from reviewtop.formats.ralph.rules.harness import HarnessGuess
 from reviewtop.formats.ralph.rules.heartbeat import Heartbeat
 from reviewtop.formats.ralph.rules.standing import RalphStanding, stage_of
-from reviewtop.model.agents import AgentState, Role
+from reviewtop.model.agents import IN_TURN, Role
 from reviewtop.model.times import iso
 from reviewtop.runs.case import Case
 from reviewtop.runs.rules.objections import stuck
@@ -57,7 +57,7 @@ class RalphCase(Case, frozen=True):
     def is_busy(self) -> bool:
         """Whether the executor is known to be within a turn."""
         if agent := self.evidence.agent(Role.EXECUTOR):
-            return agent.state in (AgentState.WORKING, AgentState.WAITING, AgentState.RETRYING)
+            return agent.state in IN_TURN
         return self.heartbeat.fresh and self.life.live
 
     @property

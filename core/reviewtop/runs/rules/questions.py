@@ -97,11 +97,10 @@ def _done(case: Case) -> Conclusion:
         headline = f"Every numbered task is checked; {plural(left, 'checklist item')} left open"
     else:
         headline = "The state says complete" + (f"; {plural(left, 'task')} left open" if left else "")
-    failures, failed = case.facts.convergence.failures, next((i.task_id for i in unanswered(case)), "")
-    on = next((issue.subject for issue in unanswered(case)), "")
+    failures, standing = case.facts.convergence.failures, unanswered(case)
+    failed, on = (standing[0].task_id, standing[0].subject) if standing else ("", "")
     advice = f"The FAIL on {on} still stands: {read_dispute(case, failed)} before merging." if failed else ""
-    standing = len(unanswered(case))
-    counts = [f"{plural(standing, 'FAIL')} never lifted" if standing else "", reservations_about(case)]
+    counts = [f"{plural(len(standing), 'FAIL')} never lifted" if standing else "", reservations_about(case)]
     headline += f": {', '.join(filter(None, counts))}" if any(counts) else ""
     if failures and not failed:
         headline += f"; accepted over the FAIL on {some([issue.subject for issue in failures], 3)}"
@@ -212,8 +211,8 @@ def is_it_within_its_limit(case: Case) -> Asked:
         return
     advice = f"Look at {where}, and resume it {case.standing.resume}."
     # Without the pointer, which is usually git-ignored, the hook's other causes do not come into it.
-    if outlook and outlook.continues is False and case.evidence.place.is_current:
-        advice += f" First see to what stops the loop: {outlook.obstacles[0].detail}."
+    if outlook and case.evidence.place.is_current:
+        advice += outlook.see_to_first
     yield Rank.SILENT, Conclusion(NEEDS_YOU, "stopped", f"Seems stopped: {silent}", advice)
 
 

@@ -21,8 +21,8 @@ def was_it_resumed(case: RalphCase) -> Asked:
     yield Step("Resumed since reopening?", False, detail, (task.ref,), rule)
 
     advice = f"Resume it {case.harness.resume}{IN_A_NEW_SESSION if _had_finished(case) else '.'}"
-    if (outlook := case.standing.outlook) and outlook.continues is False:
-        advice += f" First see to what stops the loop: {outlook.obstacles[0].detail}."
+    if outlook := case.standing.outlook:
+        advice += outlook.see_to_first
     headline = f"Reopened, and waits to be resumed; next is task {task.name[:40]}"
     yield from waiting(case, Conclusion(Attention.NEEDS_YOU, "reopened", headline, advice))
 

@@ -95,9 +95,8 @@ def _is_driven(evidence: Evidence) -> bool:
 def _reopened_at(evidence: Evidence) -> datetime | None:
     """While tasks.md is as `reopen` left it, and the state points at the task that was sent back."""
     files = facts_of(evidence).files
-    if not (files.state and files.state.executing) or evidence.digests.get(TASKS) not in evidence.ours.get(
-        TASKS, {}
-    ):
+    is_ours = evidence.digests.get(TASKS) in evidence.ours.get(TASKS, {})
+    if not (is_ours and files.state and files.state.executing):
         return None
     task = files.tasks.pointed_at(files.state.task_index)
     return evidence.modified.get(TASKS) if task and files.tasks.is_reopened(task) else None

@@ -48,8 +48,10 @@ _SENTENCE_END = re.compile(r"[.;] ")
 
 
 def passes(final_review: str) -> bool:
-    is_good = says_clean(final_review) or _PASSED.search(final_review[:_VERDICT_WIDTH])
-    return bool(is_good) and not _fails(final_review) and not _is_conditional(final_review)
+    head = final_review[:_VERDICT_WIDTH]
+    # A "ready" that is not clean has been taken back.
+    is_good = says_clean(final_review) or (_PASSED.search(head) and "ready" not in head.casefold())
+    return bool(is_good) and not _fails(final_review)
 
 
 def final_history(ledger: Ledger, finals: Sequence[Entry]) -> TaskReviews | None:
@@ -77,11 +79,6 @@ def _reviews(ledger: Ledger, finals: Sequence[Entry]) -> Iterator[Review]:
         elif stands and entry.said not in (Said.PARKED, Said.RULING) and _says_mended(entry.text):
             stands = False
             yield review_at(entry, ALL_TASKS, "RESOLVED")
-
-
-def _is_conditional(text: str) -> bool:
-    """It opens with "ready", and takes that back."""
-    return not says_clean(text) and "ready" in text[:_VERDICT_WIDTH].casefold()
 
 
 def _fails(text: str) -> bool:
