@@ -7,6 +7,7 @@ import threading
 
 import pytest
 from textual import events
+from textual.widgets._toast import Toast
 
 from reviewtop.runs.spec_run import SpecRun
 from reviewtop_tui import keys
@@ -99,6 +100,27 @@ async def test_a_run_deleted_while_its_history_loads_leaves_the_next_one_its_tim
         await until(pilot, lambda: len(pilot.app.dashboard.snapshot.runs) == 1)
         go.set()
         await sees(pilot, "Still here.")
+
+
+@pytest.mark.parametrize("seconds_left", [-5, -0.001, 0])
+@drives
+async def test_a_toast_may_run_out_just_as_a_view_opens(tmp_path, monkeypatch, seconds_left):
+    late, make = [], Toast.__init__
+
+    def make_late(toast, notification):
+        late.append(notification.message)
+        end = notification.raised_at + notification.timeout
+        monkeypatch.setattr("textual.notifications.time", lambda: end - seconds_left)
+        make(toast, notification)
+
+    async with in_the_demo(tmp_path, 31) as pilot:
+        pilot.app.notify("Nearly over.", timeout=600)
+        await sees(pilot, "Nearly over.")
+        monkeypatch.setattr(Toast, "__init__", make_late)
+        await play(pilot, "w")
+        await until(pilot, lambda: late and not pilot.app.screen.query(Toast))
+        await play(pilot, "escape")
+        assert (late, open_views(pilot)) == (["Nearly over."], [])
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -13,6 +13,7 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.command import CommandList
 from textual.message import Message
+from textual.notifications import Notify
 from textual.screen import Screen
 
 from reviewtop.alerts.changes import Change, terminal_alert, window_title
@@ -22,6 +23,7 @@ from reviewtop_tui import themes
 from reviewtop_tui.background import in_thread
 from reviewtop_tui.dashboard.screen import Dashboard
 from reviewtop_tui.session import Session
+from reviewtop_tui.toasts import SafeNotification
 from reviewtop_tui.type_ahead import TypeAhead
 
 _FIRST_LOOK_SECONDS = 0.5
@@ -111,6 +113,10 @@ class Reviewtop(App[None]):
         """Textual's palette crashes if it is paged before its list is drawn."""
         lists = self.screen.query(CommandList) if event.key in ("pageup", "pagedown") else ()
         return any(not each.size.height for each in lists)
+
+    def on_notify(self, message: Notify) -> None:
+        """Runs before Textual's own handler, which shows it."""
+        message.notification = SafeNotification(**vars(message.notification))
 
     def on_reviewtop_looked(self) -> None:
         if snapshot := self.session.monitor.latest:
