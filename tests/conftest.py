@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import time
 from types import SimpleNamespace
 
@@ -81,3 +82,18 @@ def resting(scenario, config_dir):
     scenario.drop_state()
     (config_dir / "config.toml").write_text("dormant_days = 10000\n")
     return scenario
+
+
+@pytest.fixture
+def spawn():
+    """Starts real processes for the records to name, and ends them afterwards."""
+    started = []
+
+    def start(*command, **options):
+        started.append(subprocess.Popen(command or ["sleep", "600"], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

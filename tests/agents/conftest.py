@@ -1,26 +1,9 @@
-import subprocess
-
 import pytest
 
 from reviewtop.demo.claude import ClaudeWriter
 from tests.agents.looking import Watcher
 from tests.scenario import at
 from tests.writers.claude import ClaudeSession
-
-
-@pytest.fixture
-def spawn():
-    """Starts real processes for the records to name, and ends them afterwards."""
-    started = []
-
-    def start(*command, **options):
-        started.append(subprocess.Popen(command or ["sleep", "600"], **options))
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
 
 
 @pytest.fixture

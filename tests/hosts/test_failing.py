@@ -117,7 +117,7 @@ def test_a_host_that_fails_after_each_answer_is_lost_once(site, monkeypatch):
     tries.touch()
     site.reciting("odd", Run("k", STUCK, ""), Listed(), b"You have mail\n", then=f"echo >> {tries}")
     hosts = Context(("odd:code",)).workspace.hosts
-    hosts.start(lambda: states.append(bool(hosts.by_name["odd"].heard.outage)), by_keys=False)
+    hosts.start(lambda: states.append(bool(hosts.by_name["odd"].heard.outage)), by_keys=False, remapped=())
     eventually(lambda: tries.stat().st_size > 3)
     hosts.stop()
     assert states == [False, True]

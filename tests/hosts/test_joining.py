@@ -13,6 +13,7 @@ import pytest
 from reviewtop.model.addresses import Address, address_of
 from reviewtop.model.times import iso
 from tests.scenario import PATIENCE_SECONDS, PROGRAM, Scenario, at, cli, configure
+from tests.writers.claude import ClaudeSession
 
 NOW = ("--now", iso(at(20)))
 COMMANDS = re.compile(r"`reviewtop [^`]*`| on box|On build: ")  # which differ, so as to work from here
@@ -188,6 +189,17 @@ def test_a_typed_time_is_in_the_zone_of_the_person(site, local_zone):
     site.host("box", by_command=True).profile.write_text("export TZ=UTC+5")
     why = cli("why", "box:code", "--at", "18:10", "--now", "2026-03-02T18:20", "--json").json
     assert why["now"] == iso(at(10))
+
+
+def test_a_shown_time_is_in_the_zone_of_the_person(site, local_zone, spawn):
+    box = site.host("box", by_command=True)
+    box.profile.write_text("export TZ=UTC+5")
+    box.run.state(1)
+    box.run.fail(3)
+    claude = ClaudeSession(box.home / "claude", box.run.root, spawn())
+    claude.command(1, "ralphharness:implement", "feed").hit_limit(2, "2pm (UTC)", None)
+    assert "2026-03-02T18:03:00+09:00" in cli("history", "box:code", *NOW).out
+    assert "resets at 23:00" in cli("status", "box:code", "--json", *NOW).json["runs"][0]["headline"]
 
 
 def test_wait_hears_from_every_host(site):

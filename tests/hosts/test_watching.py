@@ -10,12 +10,13 @@ import psutil
 import pytest
 
 from reviewtop.cli.context import Context
+from reviewtop.demo.claude import ClaudeWriter
 from reviewtop.hosts import host
-from reviewtop.model.times import system_clock
+from reviewtop.model.times import MINUTE, iso, system_clock
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.session import Session
 from tests.dashboard.test_terminal import running
-from tests.scenario import PATIENCE_SECONDS, PROGRAM, Scenario, cli, eventually
+from tests.scenario import PATIENCE_SECONDS, PROGRAM, Scenario, at, cli, eventually
 from tests.stage import drives, screen_text, sees, until
 
 
@@ -143,6 +144,39 @@ async def test_the_dashboard_lists_acknowledges_and_loses_a_host(site, monkeypat
         await sees(pilot, "1 NEEDS YOU")
         cut(build)
         await sees(pilot, "2 unknown")
+
+
+def test_my_keys_and_my_zone_hold_there(site):
+    site.head += '[keys]\nsignal = "S"\n'
+    build = site.host("build", by_command=True)
+    build.profile.write_text("export TZ=UTC+5")
+    (build.home / "config/config.toml").write_text('dormant_days = 10000\n[keys]\nsignal = "X"\n')
+    build.run.signal(7)
+    with running("build:code", "--read-only", "--now", iso(at(20)), TZ="JST-9") as terminal:
+        terminal.read_until(b"Enter, then S")
+        os.write(terminal.master, b"\r")
+        terminal.read_until(b"ON build")
+        terminal.read_until(b"18:07")
+        os.write(terminal.master, b"S")
+        terminal.read_until(b"Read-only: this key writes")
+
+
+@pytest.mark.parametrize("beats", [False, True])
+def test_a_host_sends_heartbeats_only_if_asked_from_here(site, spawn, beats):
+    build = site.host("build", by_command=True)
+    began = (system_clock() - at(0)) // MINUTE - 5  # `watch` has only the real clock
+    build.run.state(began)
+    build.run.fail(began + 1)
+    claude = ClaudeWriter(build.home / "claude", build.run.root, spawn().pid, "executor")
+    claude.command(at(began), "ralphharness:implement", "feed")
+    claude.call(at(began + 1), "Bash", command="pytest")
+    log = build.run.folder / "signals.jsonl"
+    with watcher("build:code", *["--beat"] * beats) as watch:
+        watch.hears(name="feed", host="build")
+        if beats:
+            eventually(lambda: log.exists() and '"via":"reviewtop"' in log.read_text().replace(" ", ""))
+    eventually(lambda: not any(map(is_running, build.pids())))
+    assert (log.exists() and "ALIVE" in log.read_text()) == beats
 
 
 @pytest.mark.parametrize("ending", ["q", "cut", "kill"])

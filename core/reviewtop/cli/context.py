@@ -34,7 +34,11 @@ class Served(NamedTuple):
 
     host: str  # what this one is called there
     paths: tuple[str, ...] = ()  # in place of the usual ones, for which an empty one stands
-    is_visit: bool = False  # the person has this machine's dashboard, and so its keys
+    keys: dict[str, str | list[str]] | None = None  # the person's, if they have this machine's dashboard
+
+    @property
+    def is_visit(self) -> bool:
+        return self.keys is not None
 
 
 class _Elsewhere(Exception):
@@ -69,6 +73,7 @@ class Context:
         self._paths: tuple[str | Path, ...] = paths or ((path,) if path else ())
         if served:
             self._keep_to_this_machine(served.paths)
+            self.settings = replace(self.settings, keys=served.keys or {})
 
     def _keep_to_this_machine(self, asked: tuple[str, ...]) -> None:
         """A host does not pass on its own hosts, so two may watch each other."""

@@ -11,7 +11,7 @@ from reviewtop.model.documents import Json, event_json, finding_json, time_json
 from reviewtop.model.events import Event
 from reviewtop.model.prose import table
 from reviewtop.model.text import one_line, plural
-from reviewtop.model.times import iso
+from reviewtop.model.times import as_local, iso
 from reviewtop.runs.detail import Detail
 from reviewtop.watch.snapshot import Snapshot
 
@@ -123,7 +123,7 @@ def signal_terminal(sequence: str) -> bool:
 
 def shown_time(time: datetime) -> str:
     """Local. In a pipe it keeps its zone, since it may be read by a program, or somewhere else."""
-    local = time.astimezone()
+    local = as_local(time)
     if sys.stdout.isatty():
         return f"{local:%Y-%m-%d %H:%M:%S}"
     return local.isoformat(timespec="seconds") if local.utcoffset() else iso(time)

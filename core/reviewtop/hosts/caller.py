@@ -14,7 +14,7 @@ from reviewtop import __version__
 from reviewtop.hosts import messages
 from reviewtop.hosts.messages import GREETING, PROTOCOL, Alive, FromHere, FromThere, Hello
 from reviewtop.io import background
-from reviewtop.model.times import system_clock
+from reviewtop.model.times import show_times_in, system_clock
 
 # A link that is cut brings no end of input, and sshd may not notice for hours.
 _SILENCE_SECONDS = 30.0
@@ -66,7 +66,9 @@ class Caller:
                 return None
             self._unread += data
         line, _, self._unread = self._unread.partition(b"\n")
-        return messages.decode_order(line)
+        if isinstance(message := messages.decode_order(line), Alive):
+            show_times_in(message.now.tzinfo)
+        return message
 
     def _listen(self, take: Callable[[FromHere], object]) -> None:
         try:

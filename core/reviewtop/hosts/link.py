@@ -72,6 +72,7 @@ class Link:
             raise self._carrier.incompatible(hello.version)
         self.greeted, self._heard_at, self._said = True, time.monotonic(), b""
         self._note_lag(lag)
+        self._show_life()
 
     def send(self, message: FromHere) -> None:
         """It never waits: what a full pipe will not take goes later."""
@@ -115,6 +116,9 @@ class Link:
         self._out.close()
         self._errors.close()
 
+    def _show_life(self) -> None:
+        self.send(Alive(system_clock().astimezone()))
+
     def _note_lag(self, seen: timedelta) -> None:
         """A line that was held up makes the lag look longer, and never shorter."""
         self._lags.append(seen)
@@ -137,7 +141,7 @@ class Link:
         given_up_at = time.monotonic() + (float("inf") if patience_seconds is None else patience_seconds)
         while not self._lines:
             if self.greeted and time.monotonic() - self._spoke_at >= messages.SIGN_OF_LIFE_SECONDS:
-                self.send(Alive(system_clock()))
+                self._show_life()
             self._flush()
             wait = min(given_up_at, self._heard_at + SILENCE_SECONDS) - time.monotonic()
             wait = min(wait, 0.05 if self._unsent else messages.SIGN_OF_LIFE_SECONDS + 1)

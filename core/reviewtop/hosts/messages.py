@@ -40,6 +40,8 @@ class Message(Struct, frozen=True, tag=True, omit_defaults=True):
 
 
 class Alive(Message, frozen=True):
+    """The caller's is in its own zone, in which the far end then shows times. One precedes the order."""
+
     now: datetime
 
 
@@ -61,6 +63,7 @@ class Manner(Struct, frozen=True):
     stale_minutes: int | None = None
     harness: str | None = None
     by_keys: bool = False
+    remapped_keys: tuple[tuple[str, str], ...] = ()
     beat: bool = False
 
 
@@ -95,6 +98,7 @@ class Show(Message, frozen=True):
     paths: tuple[str, ...]
     size: Size
     environment: dict[str, str]
+    keys: dict[str, str | list[str]] = {}  # as in the settings
 
 
 class Acknowledge(Message, frozen=True):

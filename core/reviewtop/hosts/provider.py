@@ -61,13 +61,13 @@ class Hosts:
         self._has_news, self._marks_seen = True, marks.revision
         self._listed_at, self._valid_until = 0.0, LATEST
 
-    def start(self, wake: Callable[[], object], by_keys: bool) -> None:
+    def start(self, wake: Callable[[], object], by_keys: bool, remapped: tuple[tuple[str, str], ...]) -> None:
         def on_news() -> None:
             self._has_news = True
             wake()
 
         for host in self.by_name.values():
-            host.manner, host.on_news = replace(self.manner, by_keys=by_keys), on_news
+            host.manner, host.on_news = replace(self.manner, by_keys=by_keys, remapped_keys=remapped), on_news
             host.loop.start()
 
     def beat(self) -> None:

@@ -27,17 +27,20 @@ class _Stopped(Exception):
     pass
 
 
-def visit(host: Host, words: Sequence[str], theme: str, aside: Callable[[], str]) -> bool:
+def visit(
+    host: Host, words: Sequence[str], theme: str, keys: dict[str, str | list[str]], aside: Callable[[], str]
+) -> bool:
     """Until that dashboard ends; False if this one must end too. `aside` gives whatever else must reach the
     terminal meanwhile. It needs the main thread, and raises `ReviewtopError` if anything fails."""
     environment = {name: os.environ[name] for name in _ABOUT_THE_TERMINAL if name in os.environ}
+    environment["TEXTUAL_THEME"] = theme
     with suppress(_Stopped), _until_a_signal(), closing(Link(host.carrier)) as link:
         _paint(f"Opening the dashboard of {host.name}…".encode())
         try:
             link.greet()
         finally:
             _paint(b"\r\x1b[K")  # or it would stay in the shell's scrollback
-        link.send(Show(host.name, tuple(words), host.paths, _size(), environment | {"TEXTUAL_THEME": theme}))
+        link.send(Show(host.name, tuple(words), host.paths, _size(), environment, keys))
         with _raw():
             _relay(link, host.name, aside)
         return True

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -26,6 +26,8 @@ _CLOCK = (
     r"(?:(?:t|,? +|_)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)? ?(?P<zone>[+-]\d\d(?::?\d\d)?)?)?"
 )
+
+_readers_zone: tzinfo | None = None  # None is this machine's
 
 
 def system_clock() -> datetime:
@@ -103,10 +105,21 @@ def iso(time: datetime) -> str:
     return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def show_times_in(zone: tzinfo | None) -> None:
+    """For a reader on another machine. Setting TZ would not do: an agent's schedule is in this one's zone."""
+    global _readers_zone
+    _readers_zone = zone
+
+
+def as_local(time: datetime) -> datetime:
+    """In the zone of whoever will read it."""
+    return time.astimezone(_readers_zone)
+
+
 def wall_time(time: datetime, now: datetime) -> str:
     """The user's local time, with the date unless it is today's."""
-    local = time.astimezone()
-    return local.strftime("%H:%M:%S" if local.date() == now.astimezone().date() else "%b %d %H:%M")
+    local = as_local(time)
+    return local.strftime("%H:%M:%S" if local.date() == as_local(now).date() else "%b %d %H:%M")
 
 
 def span(length: timedelta) -> str:

@@ -1,7 +1,7 @@
 """A digest as headings and lines of plain text, for Markdown or the screen to dress."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -9,7 +9,7 @@ from reviewtop.model.dispute import Dispute
 from reviewtop.model.events import LATER, Event, Mark
 from reviewtop.model.summary import RunSummary
 from reviewtop.model.text import one_line, plural, sentence, some
-from reviewtop.model.times import DAY, span
+from reviewtop.model.times import DAY, as_local, span
 from reviewtop.model.verdict import Finding, Ref, Severity, deciding_ref
 from reviewtop.report.digest import Chapter, RunDigest
 from reviewtop.runs.history.standstills import Standstill
@@ -34,14 +34,14 @@ class Section(NamedTuple):
 
 
 class DigestText:
-    def __init__(self, digest: RunDigest, zone: tzinfo | None) -> None:
-        """With no `zone`, times are local."""
-        self._digest, self._zone = digest, zone
+    def __init__(self, digest: RunDigest, in_utc: bool = False) -> None:
+        self._digest = digest
+        self._zoned: Callable[[datetime], datetime] = (lambda t: t.astimezone(UTC)) if in_utc else as_local
 
     @property
     def period(self) -> str:
-        start, now = self._digest.since, self._digest.now.astimezone(self._zone)
-        opening = f"{start.astimezone(self._zone):%Y-%m-%d %H:%M} to" if start else "up to"
+        start, now = self._digest.since, self._zoned(self._digest.now)
+        opening = f"{self._zoned(start):%Y-%m-%d %H:%M} to" if start else "up to"
         return f"{opening} {now:%Y-%m-%d %H:%M %Z}"
 
     @property
@@ -105,8 +105,8 @@ class DigestText:
         if not time:
             return "undated"
         within_a_day = start is not None and now - DAY < start <= time
-        today = time.astimezone(self._zone).date() == now.astimezone(self._zone).date()
-        return time.astimezone(self._zone).strftime("%H:%M" if today or within_a_day else "%b %d %H:%M")
+        today = self._zoned(time).date() == self._zoned(now).date()
+        return self._zoned(time).strftime("%H:%M" if today or within_a_day else "%b %d %H:%M")
 
     def _tick(self, doubted: Collection[str | None], tick: Event) -> Iterator[Line]:
         doubt = ", in doubt" if tick.task in doubted else ""

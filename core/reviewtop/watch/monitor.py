@@ -67,7 +67,9 @@ class Monitor:
         for loop in self._loops:
             loop.start()
         if self.workspace.hosts:
-            self.workspace.hosts.start(self._looking.woken.set, self.workspace.advises_by_keys)
+            self.workspace.hosts.start(
+                self._looking.woken.set, self.workspace.advises_by_keys, self.workspace.remapped_keys
+            )
 
     def stop(self) -> None:
         if self.workspace.hosts:

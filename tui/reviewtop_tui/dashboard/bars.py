@@ -8,7 +8,7 @@ from textual.content import Content
 from reviewtop.model.prose import table
 from reviewtop.model.summary import HOST
 from reviewtop.model.text import one_line, plural
-from reviewtop.model.times import span, wall_time
+from reviewtop.model.times import as_local, span, wall_time
 from reviewtop.model.verdict import Attention, Finding, Severity
 from reviewtop.runs.detail import Detail
 from reviewtop.watch.discovery import looked_for
@@ -54,8 +54,8 @@ def clock_label(
 ) -> Content:
     """Never looks calm unless the files really are being checked."""
     if replay_at:
-        local = replay_at.astimezone()
-        day = "" if local.date() == now.astimezone().date() else f"{local:%b %d} "
+        local = as_local(replay_at)
+        day = "" if local.date() == as_local(now).date() else f"{local:%b %d} "
         return text((f" REPLAY {day}{local:%H:%M:%S}, actions off ", "bold reverse"))
     if demo_speed:
         return text((f" DEMO {demo_speed}× ", f"bold reverse {ACCENT}"), f" {wall_time(now, now)}")

@@ -35,6 +35,7 @@ def open_on_its_host(app: App[Any], session: Session, run: RunSummary) -> None:
 
     hosts, problem, goes_on = session.monitor.workspace.hosts, "", True
     assert hosts
+    keys = session.monitor.workspace.settings.keys
     options = {
         "--run": hosts.id_there(run.id),
         "--now": iso(session.clock()) if is_pretend(session.clock) else None,
@@ -47,7 +48,7 @@ def open_on_its_host(app: App[Any], session: Session, run: RunSummary) -> None:
         with app.suspend(), session.alerts_set_aside() as aside:
             # Caught in here, since Textual does not resume after an exception.
             try:
-                goes_on = visit(hosts.host_of(run), words, app.theme, aside)
+                goes_on = visit(hosts.host_of(run), words, app.theme, keys, aside)
             except (ReviewtopError, OSError) as error:
                 problem = str(error)
     except SuspendNotSupported:

@@ -65,11 +65,11 @@ class DigestView(Browser):
         return {f"turn({step})": labels.get(self._chosen + step) for step in (-1, 1)}
 
     def as_text(self) -> str:
-        whole = _page(DigestText(self._digest, None).sections()) if self._digest else ()
+        whole = _page(DigestText(self._digest).sections()) if self._digest else ()
         return as_text((self.heading, *self.intro, "", *whole))
 
     def _show(self, digest: RunDigest) -> None:
-        told, self._digest = DigestText(digest, None), digest
+        told, self._digest = DigestText(digest), digest
         lull = ""
         if self._periods[self._chosen][0] == _LAST_WORK:
             lull = f"; the last was {rough_span(digest.now - (self._latest or EARLIEST))} ago"
@@ -105,7 +105,7 @@ def _told(digest: RunDigest, name: str) -> Page:
             return Told(line.text, "", line.ref, 0)
         return line._replace(depth=0) if line.text.startswith("Next: ") else line
 
-    sections = DigestText(digest, None).sections()
+    sections = DigestText(digest).sections()
     return _page(
         [s._replace(title=s.title * (s.level > 1), lines=list(map(bare, s.lines))) for s in sections]
     )

@@ -8,6 +8,7 @@ from reviewtop.io.git import find_repository
 from reviewtop.model.echoes import PEOPLE
 from reviewtop.model.events import Basis, Event, Kind
 from reviewtop.model.text import one_line
+from reviewtop.model.times import as_local
 from reviewtop.runs.detail import Detail
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.dialogs.evidence import sources, steps_in_full
@@ -40,7 +41,7 @@ def event_title(event: Event) -> str:
 
 
 def dated(event: Event) -> Content:
-    when = f"{event.time.astimezone():%Y-%m-%d %H:%M:%S}, " if event.time else ""
+    when = f"{as_local(event.time):%Y-%m-%d %H:%M:%S}, " if event.time else ""
     return muted(f"{when}{_BASES[event.basis]}")
 
 

@@ -1,7 +1,6 @@
 """`report`: a digest of runs, as Markdown fit for a pull request or as JSON."""
 
 import sys
-from datetime import UTC
 
 from msgspec.structs import replace
 
@@ -51,7 +50,7 @@ def report(context: Context, as_json: bool) -> int:
             }
         )
         return 0
-    text = DigestText(digest, None if sys.stdout.isatty() else UTC)  # in a pull request, no zone is local
+    text = DigestText(digest, in_utc=not sys.stdout.isatty())  # in a pull request, no zone is local
     print(f"# Run report, {text.period}")
     if text.totals:
         print(f"\n{text.totals}.")

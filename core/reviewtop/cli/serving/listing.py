@@ -38,7 +38,7 @@ def list_runs(caller: Caller, order: List) -> None:
         harness=manner.harness,
     )
     context.at = manner.at and min(manner.at, context.clock())
-    context.workspace.advises_by_keys = manner.by_keys
+    context.workspace.advises_by_keys, context.workspace.remapped_keys = manner.by_keys, manner.remapped_keys
     if order.once:
         caller.keep_in_touch()
         _list_once(caller, context, order.once, order.host)

@@ -41,7 +41,7 @@ def _run_dashboard(order: Show, screens: Screens | None) -> NoReturn:
             os.environ.pop(name, None)
         os.environ.update(order.environment)
         _resize(0, order.size)
-        status = main(order.words, screens, Served(order.host, order.paths, is_visit=True))
+        status = main(order.words, screens, Served(order.host, order.paths, order.keys))
     except Exception:
         traceback.print_exc()
     finally:
