@@ -1,9 +1,11 @@
+import json
 import os
 import shutil
 
 import pytest
 
-from tests.scenario import Scenario, at, cli, git
+from reviewtop.agents.claude_session import folder_name
+from tests.scenario import Scenario, at, cli, configure, git
 
 
 def names(*paths):
@@ -165,3 +167,24 @@ def test_with_no_pointer_a_run_is_judged_alike_however_it_is_named(scenario, com
         == {"feed": "quiet", "later": "stopped"}
     )
     assert (causes(scenario.folder), causes(later.folder)) == ({"feed": "quiet"}, {"later": "stopped"})
+
+
+def test_projects_of_one_name_are_told_apart_by_the_folders_above(tmp_path):
+    roots = [tmp_path / path for path in ("work/a/shop", "play/a/shop", "b/shop", "blog")]
+    for root in roots:
+        spec(root / "specs/feed")
+    titles = [line.split()[1] for line in cli("status", *roots).out.splitlines()[:4]]
+    assert sorted(titles) == ["b/shop/feed", "blog/feed", "play/a/shop/feed", "work/a/shop/feed"]
+    configure(f"paths = {json.dumps(list(map(str, roots)))}")
+    assert cli("why", "--run", "play/a/shop/feed", "--json").json["project"] == str(roots[1])
+    choices = cli("why", "--run", "shop/feed").err.strip(".\n").rpartition(": ")[2].split(", ")
+    assert sorted(choices) == ["b/shop/feed", "play/a/shop/feed", "work/a/shop/feed"]
+
+
+def test_a_command_at_the_top_still_means_the_run_there_when_a_package_has_one(scenario, config_dir):
+    scenario.commit(1)
+    package = Scenario(scenario.root / "web", "pages")
+    (config_dir / "claude/projects" / folder_name(package.root)).mkdir(parents=True)
+    assert names(scenario.root) == ["feed", "pages"]
+    assert cli("why", scenario.root, "--json").json["name"] == "feed"
+    assert cli("why", scenario.root, "--json", "--run", "pages").json["name"] == "pages"

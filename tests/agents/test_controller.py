@@ -122,6 +122,16 @@ def test_a_controller_in_the_main_checkout_answers_for_its_worktree(run, control
     assert run.verdict(4) == ("needs_you", "agent_stopped")
 
 
+def test_a_controller_in_a_package_with_runs_of_its_own_answers_for_the_checkout(run, new_claude):
+    run.commit(0)
+    plan = run.root / "web/openspec/changes/add-coast/tasks.md"
+    plan.parent.mkdir(parents=True)
+    plan.write_text("- [ ] 1.1 Sound the bay\n")
+    new_claude(folder=run.root / "web").command(0, SKILL, run.files.plan).end_turn(1)
+    causes = run.causes(4)
+    assert (set(causes), causes[NAME]) == ({NAME, "add-coast"}, "agent_stopped")
+
+
 def test_each_of_two_runs_in_one_checkout_has_its_own(run, controller, new_claude):
     other = Run(run.root, "refunds").log(2, ALL_COMPLETE[0])
     new_claude("second", run.root).command(2, SKILL, other.files.plan)

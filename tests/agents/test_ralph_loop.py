@@ -2,10 +2,11 @@
 
 import pytest
 
+from reviewtop.model.times import iso
 from reviewtop.watch.recorder import Recorder
 from tests.format_samples import loop_file
 from tests.project import Project, codes
-from tests.scenario import at, record
+from tests.scenario import at, cli, git, record
 from tests.writers.claude import ClaudeSession
 
 FILE, COMMAND = ".claude/ralph-loop.local.md", "ralph-loop:ralph-loop"
@@ -252,3 +253,36 @@ def test_a_loop_that_commits_its_own_file_is_live(tmp_path):
     loop = Loop(tmp_path)
     loop.commit(1)
     assert loop.verdict(2) == "working recent_activity"
+
+
+@pytest.mark.parametrize("package", ["day8/hw", "apps/my web.app", "données/2"])
+@pytest.mark.parametrize("watched", ["code", "code/chips"])
+def test_a_loop_in_a_package_is_found_where_its_session_started(tmp_path, new_claude, package, watched):
+    repository = tmp_path / "code/chips"
+    claude = new_claude(folder=repository / package)
+    Loop(repository / package, claude).goes_round(2)
+    Loop(repository / "day2/hw")  # nobody has worked here
+    git(repository, "init")
+    claude.kill()
+    runs = cli("status", tmp_path / watched, "--json", "--now", iso(at(5))).json["runs"]
+    assert [(run["project"], run["cause"]) for run in runs] == [(str(repository / package), "agent_gone")]
+
+
+def test_a_loop_in_a_package_is_seen_to_start_and_to_end(tmp_path, new_claude):
+    repository = tmp_path / "chips"
+    (repository / "hw").mkdir(parents=True)
+    git(repository, "init")
+    workspace = Project(repository).workspace()
+    recorder = Recorder(workspace.journal)
+
+    def causes(minute):
+        workspace.refresh()
+        record(recorder, workspace, at(minute))
+        return [run.conclusion.cause for run in workspace.snapshot(at(minute)).runs]
+
+    assert causes(0) == []
+    loop = Loop(repository / "hw", new_claude(folder=repository / "hw"), limit=2)
+    loop.goes_round(1)
+    assert causes(2) == ["recent_activity"]
+    loop.ends(3, said=LIMIT)
+    assert causes(4) == ["state_limit"]

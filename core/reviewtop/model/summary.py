@@ -54,11 +54,12 @@ class RunSummary(Struct, frozen=True, kw_only=True):
         """On another machine, even this says where."""
         return self.full_name if self.host else self.name
 
-    def titled(self, name: str) -> str:
-        """One of its names, after its project's and its host's."""
+    def titled(self, name: str, folders: int = 1) -> str:
+        """One of its names, after its host's and so many `folders` of its project's path."""
         if self.kind == HOST:
             return self.name
-        return one_line(f"{self.host + ':' if self.host else ''}{self.project.name}/{name}")
+        project = "/".join(self.project.parts[1:][-folders:])
+        return one_line(f"{self.host + ':' if self.host else ''}{project}/{name}")
 
     @property
     def is_cut_off(self) -> bool:

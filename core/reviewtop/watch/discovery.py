@@ -1,7 +1,7 @@
 """Finds the projects that the user means, and asks each format what they hold."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,8 @@ from reviewtop.model.verdict import Finding, Ref, internal_error
 from reviewtop.runs.evidence import Placement
 from reviewtop.runs.files import Location
 from reviewtop.runs.format import Format, Found
+
+_Subfolders = Callable[[Path], Iterable[Path]]
 
 
 class Project(Struct, frozen=True):
@@ -91,14 +93,15 @@ def path_to(project: Path, default: Path | None) -> tuple[str, ...]:
     return (one_line(min(relative, str(project), key=len), 400),)
 
 
-def discover(points: Sequence[Path]) -> list[Project]:
-    """What the starting points hold now. It is asked again and again, since runs come and go."""
+def discover(points: Sequence[Path], worked_in: _Subfolders = lambda project: ()) -> list[Project]:
+    """What the starting points hold now. It is asked again and again, since runs come and go. Of a
+    project's subfolders, only those that it has been `worked_in` are searched for runs of their own."""
     wanted: dict[Path, list[Path] | None] = {}  # the parts that were named, or None for all
     for point in points:
         if _is_project(point) or os.path.exists(point / ".git"):
-            wanted.update(dict.fromkeys(_with_worktrees([point])))
+            wanted.update(dict.fromkeys(_with_worktrees(_with_packages([point], worked_in))))
         elif members := _member_projects(point):
-            wanted.update(dict.fromkeys(_with_worktrees(members)))
+            wanted.update(dict.fromkeys(_with_worktrees(_with_packages(members, worked_in))))
         elif _is_part(point):
             if (parts := wanted.setdefault(_project_around(point), [])) is not None:
                 parts.append(point)
@@ -186,6 +189,14 @@ def _claims(format: Format[Any], folder: Path) -> bool:
 
 def _is_part(folder: Path) -> bool:
     return any(format.is_part(folder) for format in FORMATS)
+
+
+def _with_packages(projects: Iterable[Path], worked_in: _Subfolders) -> Iterator[Path]:
+    for project in projects:
+        yield project
+        for package in map(_project_around, worked_in(project)):
+            if package != project and package.is_relative_to(project) and _is_project(package):
+                yield package
 
 
 def _with_worktrees(projects: Iterable[Path]) -> Iterator[Path]:

@@ -71,10 +71,11 @@ class Snapshot(Struct, frozen=True):
 
     def titles(self) -> dict[str, str]:
         """The shortest name that tells each run apart, by id."""
-        several_projects = len({run.project for run in self.runs if not run.host}) > 1
+        folders = _telling_folders(self.runs)
+        several_projects = sum(not host for host, _ in folders) > 1
 
         def title(run: RunSummary, name: str) -> str:
-            return run.titled(name) if several_projects or run.host else name
+            return run.titled(name, folders[run.host, run.project]) if several_projects or run.host else name
 
         short = [title(run, run.name) for run in self.runs]
         uses = Counter(short)
@@ -87,8 +88,8 @@ class Snapshot(Struct, frozen=True):
         """Without a name, the current specs."""
         if name is None:
             return [run for run in self.runs if run.current]
-        path = os.path.realpath(name)
-        return [run for run in self.runs if name in _names(run)] or [
+        path, folders = os.path.realpath(name), _telling_folders(self.runs)
+        return [run for run in self.runs if name in _names(run, folders[run.host, run.project])] or [
             run for run in self.runs if run.id == path
         ]
 
@@ -101,8 +102,8 @@ class Snapshot(Struct, frozen=True):
         titles = self.titles()
         matches = self.called(name) or ([] if name is not None else list(self.runs))
         live = [r for r in matches if not r.moved_to and r.conclusion.cause != MISSING_PATH] or matches
-        if len(live) == 1:
-            return live[0]
+        if len(own := [run for run in live if not _is_in_a_package(run, live)]) == 1:
+            return own[0]
         listed = [titles[run.id] for run in live or self.runs]
         choices = some((not live and nearest(name or "", listed)) or listed, 20)
         if not live:
@@ -142,8 +143,24 @@ def put_away_label(runs: Iterable[RunSummary]) -> str:
     return ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
 
 
-def _names(run: RunSummary) -> tuple[str, ...]:
+def _telling_folders(runs: Iterable[RunSummary]) -> dict[tuple[str | None, Path], int]:
+    """How many folders of each project's path tell it from the others on its host."""
+    projects = {(run.host, run.project) for run in runs}
+    ends = Counter((host, path.parts[n:]) for host, path in projects for n in range(len(path.parts)))
+    return {
+        (host, path): 1 + sum(ends[host, path.parts[n:]] > 1 for n in range(len(path.parts)))
+        for host, path in projects
+    }
+
+
+def _is_in_a_package(run: RunSummary, others: Iterable[RunSummary]) -> bool:
+    """Of another's project. A worktree or a repository in there is its equal."""
+    outer = (other for other in others if not other.host and other.project in run.project.parents)
+    return not run.host and any(outer) and not os.path.lexists(run.project / ".git")
+
+
+def _names(run: RunSummary, folders: int) -> tuple[str, ...]:
     short = run.name, one_line(run.long_name)
-    titles = [run.titled(name) for name in short]
+    titles = [run.titled(name, count) for name in short for count in {1, folders}]
     as_there = (name.removeprefix(f"{run.host}:") for name in (run.id, *titles) if run.host)
     return (run.id, *short, *titles, *as_there, *run.aliases)

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,7 @@ class SpecRuns:
         self._shared: dict[Path, Shared] = {}
         self._roots: dict[Path, list[Path]] = {}
         self._posts: dict[Path, list[Post]] = {}
-        self._main_checkouts: dict[Path, Path] = {}  # by worktree, where its runs' sessions may be
+        self._nearby: dict[Path, list[Path]] = {}  # by project, where else its runs' sessions may be
         self._runs: dict[str, TrackedRun] = {}
         self._families: list[list[TrackedRun]] = []  # each of one format and project
         self._by_folder: dict[Path, list[TrackedRun]] = {}
@@ -113,11 +114,8 @@ class SpecRuns:
             p.root: [r for _, found in p.found for r in found.roots] for p in projects if p.locations
         }
         self._posts = {project.root: list(_posts(project)) for project in projects}
-        self._main_checkouts = {
-            p.root: main
-            for p in projects
-            if p.repository and any(post.roams for post in self._posts[p.root])
-            if (main := p.repository.common_dir.parent) != p.root and p.repository.common_dir.name == ".git"
+        self._nearby = {
+            p.root: _nearby(p, projects) for p in projects if any(post.roams for post in self._posts[p.root])
         }
         runs: dict[str, TrackedRun] = {}
         audited = None if self.audits else False
@@ -168,9 +166,7 @@ class SpecRuns:
         if sleeps != self._journal.sleeps:
             self._journal.sleeps = sleeps
             self._outdate(self._awake)
-        self._roster.refresh(
-            dict.fromkeys((*self._roots, *self._main_checkouts.values())), now, thorough, sleeps
-        )
+        self._roster.refresh(dict.fromkeys(chain(self._roots, *self._nearby.values())), now, thorough, sleeps)
         for project, roots in self._roots.items():
             shared = self._shared[project]
             if changed := shared.agents.update(
@@ -179,7 +175,7 @@ class SpecRuns:
                 roots,
                 self._perishable_folders,
                 self._posts[project],
-                self._roster.agents[main] if (main := self._main_checkouts.get(project)) else (),
+                [agent for other in self._nearby.get(project, ()) for agent in self._roster.agents[other]],
             ):
                 own = (run for run in self._runs.values() if run.shared is shared)
                 self._outdate(
@@ -303,6 +299,16 @@ def _posts(project: Project) -> Iterator[Post]:
         for location, place in found.runs if (hiring := format.clues.hiring) else ():
             is_named, roams = bool(hiring and hiring.run), bool(hiring and hiring.roams)
             yield Post(format.name, location.folder, is_named, place.in_hand, place.session, roams)
+
+
+def _nearby(project: Project, projects: Sequence[Project]) -> list[Path]:
+    """Its main checkout, if it is a worktree; and the packages of either that have runs of their own."""
+    if not (repository := project.repository):
+        return []
+    main = [repository.common_dir.parent] if repository.common_dir.name == ".git" else []
+    trees = (repository.root, *main)
+    packages = (p.root for p in projects if p.locations and p.repository and p.repository.root in trees)
+    return [folder for folder in dict.fromkeys((*main, *packages)) if folder != project.root]
 
 
 def _promise(run: TrackedRun) -> tuple[bool, int]:

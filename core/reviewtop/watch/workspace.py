@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
 
+from reviewtop.agents.roster import agent_roots
+from reviewtop.agents.start_folders import StartFolders
 from reviewtop.journal import sleeps
 from reviewtop.journal.marks import Marks
 from reviewtop.journal.store import Journal
@@ -207,9 +209,7 @@ class Workspace:
     def narrow_to(self, name: str | None) -> None:
         """Read only the runs that --run `name` could mean, if there are any."""
         if name is None:
-            runs = (
-                run for project in discover(self._points) for _, found in project.found for run in found.runs
-            )
+            runs = (run for project in self._found() for _, found in project.found for run in found.runs)
             self._only = {location.folder.name for location, place in runs if place.is_current} or None
         else:
             self._only = {os.path.basename(name), os.path.basename(os.path.realpath(name))}
@@ -226,10 +226,13 @@ class Workspace:
             names.update(run.name for run in chains.summaries(system_clock()))
         return names
 
+    def _found(self) -> list[Project]:
+        return discover(self._points, StartFolders(agent_roots(self.settings)).under)
+
     def _discover(self) -> None:
         if self._usual:
             self._points = self._usual.look()
-        projects = self._kept.added_to(discover(self._points), self._points)
+        projects = self._kept.added_to(self._found(), self._points)
         self.specs.named = set(map(str, self._points))
         if self._only is not None:
             projects = [narrowed(project, self._only) for project in projects]

@@ -157,7 +157,7 @@ class RunsPanel(ListPanel[Detail, RunRow]):
             if (first := runs[0]).group:
                 project = (
                     f"{first.project.name} · "
-                    if titles[first.id].startswith(f"{first.project.name}/")
+                    if not first.host and f"{first.project.name}/" in titles[first.id]
                     else ""
                 )
                 done, total = finished[first.project, first.group], members[first.project, first.group]

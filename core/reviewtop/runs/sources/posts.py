@@ -24,7 +24,7 @@ class Post(NamedTuple):
 
 
 def roaming(visitors: Sequence[Agent], agents: Sequence[Agent], posts: Sequence[Post]) -> Iterator[Agent]:
-    """Those of another checkout that may work here all the same, with only the jobs that allow it."""
+    """Those of another checkout or package that may work here too, with only the jobs that allow it."""
     formats, here = {post.format for post in posts if post.roams}, {agent.session for agent in agents}
     for agent in visitors:
         if agent.session not in here and (jobs := tuple(job for job in agent.jobs if job.format in formats)):
