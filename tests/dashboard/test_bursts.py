@@ -11,7 +11,8 @@ from textual.widgets._toast import Toast
 
 from reviewtop.runs.spec_run import SpecRun
 from reviewtop_tui import keys
-from reviewtop_tui.dialogs import why
+from reviewtop_tui.background import in_background
+from reviewtop_tui.dialogs import ralph, why
 from tests.scenario import Scenario
 from tests.stage import drives, in_the_demo, play, screen_text, sees, settled, until, watching
 
@@ -121,6 +122,37 @@ async def test_a_toast_may_run_out_just_as_a_view_opens(tmp_path, monkeypatch, s
         await until(pilot, lambda: late and not pilot.app.screen.query(Toast))
         await play(pilot, "escape")
         assert (late, open_views(pilot)) == (["Nearly over."], [])
+
+
+@drives
+async def test_news_may_come_while_the_screen_is_being_taken_down(tmp_path, monkeypatch):
+    go, late = threading.Event(), []
+    async with in_the_demo(tmp_path, 31) as pilot:
+        app, close = pilot.app, pilot.app._close_all
+        in_background(app, go.wait, late.append)
+
+        async def close_and_hear_more():
+            await close()
+            go.set()
+            app.on_reviewtop_looked()
+            await app.workers.wait_for_complete()
+
+        monkeypatch.setattr(app, "_close_all", close_and_hear_more)
+    assert (go.is_set(), late) == (True, [])
+
+
+@drives
+async def test_a_late_answer_over_the_palette_does_not_let_a_second_one_open(tmp_path, monkeypatch):
+    go, brief = threading.Event(), ralph.prepare_bootstrap
+    monkeypatch.setattr(ralph, "prepare_bootstrap", lambda case: go.wait() and brief(case))
+    async with in_the_demo(tmp_path, 31) as pilot:
+        await pilot.press("b", "ctrl+p")
+        await until(pilot, lambda: open_views(pilot) == ["CommandPalette"])
+        go.set()
+        await play(pilot, "ctrl+p")
+        assert open_views(pilot) == ["CommandPalette", "Sheet"]
+        await play(pilot, "escape", "escape")
+        assert open_views(pilot) == []
 
 
 @pytest.mark.parametrize("seed", range(6))

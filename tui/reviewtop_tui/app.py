@@ -11,7 +11,7 @@ from typing import Any
 
 from textual import events
 from textual.app import App, SystemCommand
-from textual.command import CommandList
+from textual.command import CommandList, CommandPalette
 from textual.message import Message
 from textual.notifications import Notify
 from textual.screen import Screen
@@ -101,6 +101,11 @@ class Reviewtop(App[None]):
             "Choose a theme", "Pick from every theme; the choice is remembered", self.search_themes
         )
 
+    def action_command_palette(self) -> None:
+        """Textual looks only at the top screen, and crashes on a palette that a late answer has covered."""
+        if not any(isinstance(screen, CommandPalette) for screen in self.screen_stack):
+            super().action_command_palette()
+
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown):
             self.session.note_presence()
@@ -119,7 +124,7 @@ class Reviewtop(App[None]):
         message.notification = SafeNotification(**vars(message.notification))
 
     def on_reviewtop_looked(self) -> None:
-        if snapshot := self.session.monitor.latest:
+        if self.is_running and (snapshot := self.session.monitor.latest):
             self.dashboard.snapshot = snapshot
             if snapshot.runs is self._titled:
                 return

@@ -45,7 +45,7 @@ def in_background(
             node.app.notify(said, severity="error", markup=False, timeout=10)
             otherwise(said)
         else:
-            if node.is_attached:
+            if node.is_attached and node.app.is_running:
                 then(result)
 
     _: Worker[None] = node.run_worker(run, group=instead_of or "default", exclusive=bool(instead_of))
