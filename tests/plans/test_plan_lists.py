@@ -37,6 +37,12 @@ def test_tasks_are_counted_as_the_tool_does(count, text, expected):
     assert " ".join(task.name + "+" * task.done for task in count(text, "tasks.md").tasks) == expected
 
 
+@pytest.mark.parametrize("following", ["- [ ] 2. C\n  - [ ] 2.1 D\n", "  - [ ]* 1.2 C\n    - Its detail\n"])
+def test_a_kiro_task_ends_at_a_box_that_is_not_counted(following):
+    first = leaves(f"- [ ] 1. A\n  - [x] 1.1 B\n    - A detail\n{following}", "tasks.md").tasks[0]
+    assert (first.name, first.ref.line, first.ref.last_line) == ("1.1", 2, 3)
+
+
 @pytest.mark.parametrize(
     ("text", "current"),
     [

@@ -63,20 +63,20 @@ class _Page:
                 name, end = (number[1], number.end()) if number else ("", box.end())
                 yield _Item(index, len(box[1].expandtabs(4)), box[2], name, end, bool(box[3]))
 
-    def tasks(self, items: Iterable[_Item]) -> tuple[Task, ...]:
-        """Each runs on to the next one or to a heading, and is in the section of the last main heading."""
+    def tasks(self, items: Iterable[_Item], ends: Iterable[_Item] = ()) -> tuple[Task, ...]:
+        """Each runs on to the next one, a heading or one of `ends`, in the last main heading's section."""
         starts = {item.row: item for item in items}
         headings = {
             n: heading
             for n, line in enumerate(self.lines)
             if line[:1] == "#" and n not in self.fenced and (heading := _HEADING.match(line[:HEAD_WIDTH]))
         }
-        marks, section, tasks = sorted({*starts, *headings}), "", []
+        marks, section, tasks = sorted({*starts, *headings, *(end.row for end in ends)}), "", []
         for mark, end in zip(marks, [*marks[1:], len(self.lines)], strict=False):
             if item := starts.get(mark):
                 ref = ref_to(self.file, self.lines, mark, end)
                 tasks.append(Task(sys.intern(item.id), item.tags, item.title_start, item.done, section, ref))
-            elif len(headings[mark][1]) == 2:
+            elif mark in headings and len(headings[mark][1]) == 2:
                 section = one_line(headings[mark][2])
         return tuple(tasks)
 
@@ -127,7 +127,7 @@ def leaves(text: str, file: str) -> PlanTasks:
             begun += [len(counted)] * (item.mark == "-")
             begun_above += [len(counted)] * (not item.done and any(each.mark == "-" for each in parents))
             counted.append(item)
-    tasks = page.tasks(counted)
+    tasks = page.tasks(counted, ends=items)
     current = next((tasks[position] for position in (*begun, *begun_above)), None)
     return PlanTasks(tasks, not items and page.has_text, current, optional)
 
