@@ -4,55 +4,17 @@ import pytest
 
 from reviewtop.model.times import iso
 from reviewtop.watch.recorder import Recorder
+from tests.agents.ralph_loop import COMMAND, FILE, Loop
 from tests.format_samples import loop_file
 from tests.project import Project, codes
 from tests.scenario import at, cli, git, record
+from tests.stage import drives, screen_text, shows, watching
 from tests.writers.claude import ClaudeSession
 
-FILE, COMMAND = ".claude/ralph-loop.local.md", "ralph-loop:ralph-loop"
 MET, LIMIT = (
     "✅ Ralph loop: Detected <promise>CHARTED</promise>",
     "🛑 Ralph loop: Max iterations (2) reached.",
 )
-
-
-class Loop(Project):
-    def __init__(self, root, claude=None, **keys):
-        super().__init__(root)
-        self.write(-9, "README.md", "Charts.\n")
-        self.claude, self._keys, self._count = claude, {"session": "first"} | keys, 1
-        self._watched = self.workspace()
-        self._recorder = Recorder(self._watched.journal)
-        self.write(0, FILE, loop_file(1, **self._keys))
-        if claude:
-            claude.command(0, COMMAND, "Chart the coast")
-
-    def hook(self, minute, kind, content):
-        self.claude.record(
-            minute, "attachment", attachment={"type": kind, "hookEvent": "Stop", "content": content}
-        )
-
-    def goes_round(self, *minutes):
-        for minute in minutes:
-            self._count += 1
-            self.write(minute, FILE, loop_file(self._count, **self._keys))
-            if self.claude:
-                self.claude.hook_continues(minute, "Chart the coast")
-                self.hook(minute, "hook_system_message", f"🔄 Ralph iteration {self._count} | Go on")
-
-    def look(self, minute):
-        self._watched.refresh()
-        return record(self._recorder, self._watched, at(minute))
-
-    def ends(self, minute, reply="So far, so good.", said=None):
-        (self.root / FILE).unlink()
-        if self.claude:
-            self.claude.reply(minute, reply).status("idle")
-            self.hook(minute, "hook_success", said)
-
-    def verdict(self, minute):
-        run = self.run(minute)
-        return f"{run['attention']} {run['cause']}"
 
 
 @pytest.fixture
@@ -233,6 +195,17 @@ def test_a_file_that_a_checkout_brought_is_no_live_run_and_goes_quietly(checked_
     assert [run.conclusion.cause for run in checked_out.look(101).runs] == ["checked_out"]
     checked_out.ends(102)
     assert checked_out.look(102).runs == ()
+
+
+@drives
+async def test_nor_does_a_panel_call_it_active_just_after_its_commit(tmp_path):
+    loop = Loop(tmp_path, session="")
+    loop.commit(1)
+    loop.write(4, FILE, loop_file(1))
+    async with watching(loop, 5) as pilot:
+        await shows(pilot, "", "No live loop", "Executor: none")
+        await shows(pilot, "m", "Its work")
+        assert "tasks" not in screen_text(pilot.app).lower()
 
 
 def test_nor_is_one_that_was_committed_after_it_was_spoilt(tmp_path):

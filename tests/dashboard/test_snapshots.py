@@ -7,6 +7,7 @@ from reviewtop.model.settings import Settings
 from reviewtop.watch.workspace import Workspace
 from reviewtop_tui.app import Reviewtop
 from reviewtop_tui.session import Session
+from tests.agents.ralph_loop import Loop
 from tests.scenario import at
 from tests.stage import demo_app, play, steady_pid
 
@@ -57,3 +58,18 @@ def test_only_tasks_and_progress(snap_compare, scenario):
         Session(Workspace([scenario.root], Settings(), Journal()), lambda: at(45), read_only=True)
     )
     assert snap_compare(app, terminal_size=(120, 30), run_before=play)
+
+
+@pytest.mark.parametrize("size", [(120, 36), (80, 24)], ids=["wide", "small"])
+def test_ralph_loop(snap_compare, tmp_path, size):
+    loop = Loop(tmp_path / "charts", limit=8)
+    loop.look(0)
+    for minute, name in ((4, "bay.txt"), (9, "shore.txt")):
+        loop.write(minute, name, "Ten fathoms\n")
+        loop.commit(minute, f"Chart {name}")
+        loop.goes_round(minute + 1)
+        loop.look(minute + 1)
+    loop.goes_round(13)
+    loop.look(13)
+    app = Reviewtop(Session(loop.workspace(), lambda: at(15)))
+    assert snap_compare(app, terminal_size=size, run_before=play)

@@ -12,6 +12,7 @@ from reviewtop.journal.store import Journal
 from reviewtop.model.times import iso
 from reviewtop.watch.recorder import Recorder
 from tests.scenario import START, Scenario, at, cli, record
+from tests.stage import drives, shows, watching
 
 EVENTS = {
     "nothing": lambda s, m: None,
@@ -118,6 +119,16 @@ def test_the_demo_rewinds_to_its_deferral_and_its_chains_replay(tmp_path):
     assert "1m old, limit 10m" in why
     chain = cli("why", tmp_path / "shop", "--run", "totals", "--json", *options).json
     assert [hop["verdict"] for hop in chain["hops"]] == ["rework_required", None]
+
+
+@drives
+async def test_an_executor_that_may_have_finished_is_not_called_stopped(scenario):
+    scenario.say(5, "OVER", writer="Spec-Executor")
+    scenario.check(3000)
+    scenario.state(4, taskIndex=1)
+    async with watching(scenario, 3001) as pilot:
+        pilot.app.dashboard.replay_from(at(400))
+        await shows(pilot, "", "UNKNOWN", "Executor: not known")
 
 
 def test_old_holds_do_not_decide_a_moment_whose_tasks_were_not_recorded(scenario):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.scenario import at
-from tests.stage import drives, play, shows, watching
+from tests.stage import drives, play, screen_text, shows, watching
 from tests.superpowers.run import Run
 
 
@@ -94,6 +94,22 @@ async def test_the_dashboard_shows_each_outcome(finished):
             await shows(pilot, key, words)
             await play(pilot, "escape")
         await shows(pilot, "s", "Nothing was written")
+
+
+@drives
+async def test_the_audit_lists_a_clean_final_review_after_the_tasks(finished):
+    async with watching(finished, 14) as pilot:
+        await shows(pilot, "m", "The final review")
+        shown = screen_text(pilot.app)
+        assert shown.count("Beside the tasks") == 1
+        assert shown.index("Not flagged") < shown.index("The final review")
+
+
+@drives
+async def test_the_audit_has_the_whole_of_a_long_parked_finding(run):
+    run.log(1, f"Task 1: parked — {'the rounding is off, ' * 30}so refunds come out short")
+    async with watching(run, 2, size=(200, 50)) as pilot:
+        await shows(pilot, "m", "parked a finding", "refunds")
 
 
 @drives

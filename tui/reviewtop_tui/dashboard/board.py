@@ -17,7 +17,7 @@ from reviewtop_tui.panels.base import Panel, TextPanel
 from reviewtop_tui.panels.chain import DaemonPanel, HopsPanel, RequestPanel, ReworkPanel
 from reviewtop_tui.panels.executor import ExecutorPanel
 from reviewtop_tui.panels.host import HostPanel
-from reviewtop_tui.panels.loop import CountPanel, IterationsPanel, PromptPanel
+from reviewtop_tui.panels.loop import CountPanel, IterationsPanel, LoopExecutorPanel, PromptPanel
 from reviewtop_tui.panels.pace import PacePanel
 from reviewtop_tui.panels.ralph.convergence import ConvergencePanel
 from reviewtop_tui.panels.ralph.heartbeat import HeartbeatPanel, RalphExecutorPanel
@@ -34,7 +34,7 @@ Slot = tuple[type[Panel[Any]], ...]
 # Panels 2 to 5. Each slot is filled by the first of its panels that applies to the run.
 _FACTS: tuple[Slot, ...] = (
     (RalphSpecPanel, PromptPanel, SpecPanel, RequestPanel),
-    (HeartbeatPanel, RalphExecutorPanel, ExecutorPanel, DaemonPanel),
+    (HeartbeatPanel, RalphExecutorPanel, LoopExecutorPanel, ExecutorPanel, DaemonPanel),
     (ConvergencePanel, RoundsPanel, CountPanel, PacePanel, ReworkPanel),
 )
 _DETAILS: Slot = (OutcomesPanel, ReviewsPanel, IterationsPanel, TasksPanel, HopsPanel, HostPanel)

@@ -27,6 +27,7 @@ from reviewtop_tui.widgets.cells import Cells, Page
 from reviewtop_tui.widgets.style import ACCENT, BAD, MUTED, WARN, bar, coloured, column, muted, text
 
 _PROGRESS_SECONDS = 0.1
+_BESIDE = "Beside the tasks"
 _MOST_COMMITS = 200  # in one patch
 
 
@@ -80,6 +81,7 @@ class AuditView(Browser):
             self.draw_bars()
         else:
             self._audit, self.intro = audit, [_summary(audit)]
+            self.listed = "Tasks" if _has_tasks(audit) else "Its work"
             wanted = (n for n, item in enumerate(items) if item.task and item.task == self._first_task)
             self.show(items, next(wanted, 0))
         self._making = False
@@ -100,9 +102,13 @@ def _summary(audit: Audit) -> Content:
     return text((f"{extent}: ", "bold"), (found, f"bold {style}".strip()))
 
 
+def _has_tasks(audit: Audit) -> bool:
+    return any(item.subject is Subject.TASK for item in audit.items)
+
+
 def _group(item: model.Item) -> str:
     names = {Subject.TASK: "Not flagged", Subject.DELETED: "Deleted from the list"}
-    return "Look at these first" if item.is_flagged else names.get(item.subject, "Beside the tasks")
+    return "Look at these first" if item.is_flagged else names.get(item.subject, _BESIDE)
 
 
 class _Rows:
@@ -123,7 +129,8 @@ class _Rows:
             if gaps and name != "Look at these first":
                 yield _not_checked(gaps)
                 gaps = ()
-            yield heading(name)
+            if name != _BESIDE or _has_tasks(self._audit):
+                yield heading(name)
             yield from map(self._item, items)
         if gaps:
             yield _not_checked(gaps)
@@ -141,7 +148,7 @@ class _Rows:
         opens = self._patch(self._repository, item) if self._repository else None
         return Item(
             Cells(lead, (item.title, f"strike {MUTED}" if item.subject is Subject.DELETED else ""), tail),
-            partial(evidence, item, self._now, self._own),
+            partial(evidence, item, self._now, self._own, self._run.past_contents),
             item.label,
             item.ref,
             task=item.name if is_task else "",

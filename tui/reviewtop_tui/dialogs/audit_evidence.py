@@ -9,7 +9,7 @@ from reviewtop.model.audit import Asked, Change, Item, Said, Subject
 from reviewtop.model.commits import FileChange
 from reviewtop.model.text import capitalised, plural
 from reviewtop.model.times import wall_time
-from reviewtop_tui.dialogs.evidence import part_of_a_task, unfenced
+from reviewtop_tui.dialogs.evidence import PastContents, part_of_a_task, sources, unfenced
 from reviewtop_tui.dialogs.patch import file_row, sizes
 from reviewtop_tui.widgets.cells import Cells, Line, Page
 from reviewtop_tui.widgets.rewording import rewording
@@ -28,7 +28,7 @@ def mark(item: Item) -> Content:
     return muted("✓ " if item.done else "○ " if item.subject is Subject.TASK else "  ")
 
 
-def evidence(item: Item, now: datetime, own: str) -> Page:
+def evidence(item: Item, now: datetime, own: str, past: PastContents) -> Page:
     """`own` starts the paths of the run's own files, which are listed after the code."""
     story = " ".join(filter(None, (item.story, "Never reviewed." if item.unreviewed else "")))
     kept = [a for a in item.asked if not (a.was_reworded or a.changed_after_its_tick or a.label == "Title")]
@@ -37,6 +37,7 @@ def evidence(item: Item, now: datetime, own: str) -> Page:
         (len(words) > _LONG_NOTE, part_of_a_task(label * (label != "Note"), words))
         for label, words in item.notes
     ]
+    quoted_in_part = (doubt.ref for doubt in item.doubts if doubt.ref and "…”" in doubt.message)
     notes = ("Notes", [note for is_long, note in written if not is_long])
     sections: list[tuple[str, Page]] = [
         ("", [Cells(("■ ", f"bold {BAD}"), (item.objection, BAD))] if item.objection else []),
@@ -55,6 +56,7 @@ def evidence(item: Item, now: datetime, own: str) -> Page:
             "The rest of the task",
             [part_of_a_task(part.label, part.now) for part in kept if not part.is_criterion],
         ),
+        ("As it is written", sources(quoted_in_part, past, 0)[1:]),
         ("Longer notes", [note for is_long, note in written if is_long]),
         ("", list(_files(item.files, _MOST_BRANCH_FILES, "", own))),
     ]

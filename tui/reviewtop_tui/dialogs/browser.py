@@ -75,7 +75,7 @@ class Browser(Dialog):
     ) -> None:
         """`listed` names the rows. `offers` are the dashboard's commands that its footer shows."""
         super().__init__()
-        self.heading, self.intro, self._listed, self._offers = title, intro, listed, offers
+        self.heading, self.intro, self.listed, self._offers = title, intro, listed, offers
         self.items, self._selected = items, selected
         self.panes = PreviewList[Item](_drawn, self._detail_of, share)
         self._heading, self._intro, self._keys = Lines(id="heading"), Lines(id="intro"), Lines(id="keys")
@@ -218,7 +218,7 @@ class Browser(Dialog):
             exact = (n for n, row in enumerate(rows) if terms <= set(_searched(row).split()))
             cursor = next(exact, 0) if terms else self._selected
         found = text(muted(f': {len(rows):,} with "{self._search}"')) if terms else ""
-        self.panes.list.border_title = text(self._listed, found)
+        self.panes.list.border_title = text(self.listed, found)
         self.panes.show(rows or [Item(muted("Nothing matches." if terms else ""))], cursor)
 
     def _preview(self, from_the_top: bool = True) -> None:

@@ -53,8 +53,9 @@ def commits_view(repository: Repository, labels: Mapping[str, str], run_folder: 
             items += _file_items(repository, sha, None, files, "  ")
         return items
 
-    only = next(iter(labels.values()))
-    return PatchView(f"Commit {only}" if len(labels) == 1 else f"{plural(len(labels), 'commit')}: {of}", read)
+    count = plural(len(labels), "commit")
+    several = of if of.startswith(count) else f"{count}: {of}"
+    return PatchView(f"Commit {next(iter(labels.values()))}" if len(labels) == 1 else several, read)
 
 
 def span_view(

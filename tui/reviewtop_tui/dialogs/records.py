@@ -38,9 +38,9 @@ def decision_list(
         outcome = column((entry.outcome.replace("_", " "), colour(entry.outcome)), 11)
         items.append(decision_item(entry, run.past_contents, Cells(text(when, outcome), entry.summary)))
     deferred = sum(entry.is_deferral for entry in entries)
-    intro = muted(
-        f"{plural(len(entries), 'decision')}, {deferred} deferred. Cycles are derived from the files."
-    )
+    has_cycles = deferred or any(entry.kind == "cycle" for entry in entries)
+    cycles = f", {deferred} deferred. Cycles are derived from the files." if has_cycles else ""
+    intro = muted(plural(len(entries), "decision") + cycles)
     return Browser(
         title, "Decisions", items, newest_first.index(selected) if selected else 0, [intro], share=0.55
     )

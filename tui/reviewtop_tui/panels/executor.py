@@ -32,16 +32,19 @@ class ExecutorPanel(TextPanel[AnyCase]):
 
     def view(self, run: AnyCase, now: datetime, width: int, height: int) -> PanelView:
         sign, agent = run.life.executor, run.evidence.agent(Role.EXECUTOR)
-        word, style = _answer(run)
+        word, style = self.answer(run)
         if run.evidence.awaiting_git or not sign:
             said = muted("Reading git…" if run.evidence.awaiting_git else "No sign of it is on record.")
             return PanelView(word, style, [said], said)
         age, limit = max(now - sign.time, timedelta()), run.life.quiet_limit
         what = "its records" if sign.kind is ActivityKind.RECORD else sign.what
-        seen = text((f"{exact_span(age)} ago", f"bold {style}"), muted(f" · {what}"))
+        ago = text((f"{exact_span(age)} ago", f"bold {style}"))
+        seen = text(ago, muted(f" · {what}"))
+        # The border names the file.
+        is_long = sign.kind is ActivityKind.WRITE and field("Seen", seen).cell_length > width
         lines = [process_line(agent)] if agent else []
         lines += [agent_line(each, now) for each in run.evidence.agents[:2]]
-        lines += [field("Seen", seen)]
+        lines += [field("Seen", text(ago, muted(" · a write")) if is_long else seen)]
         if run.life.live and not run.life.dormant:
             lines += _freshness(age, limit, min(width, 61))
         notes = self.notes(run)
@@ -60,6 +63,9 @@ class ExecutorPanel(TextPanel[AnyCase]):
             word, style, lines + notes, text(small, (f"{word} ", f"bold {style}"), doing), sign.ref
         )
 
+    def answer(self, run: AnyCase) -> tuple[str, str]:
+        return _answer(run)
+
     def notes(self, run: AnyCase) -> list[Content]:
         return []
 
@@ -76,6 +82,8 @@ def _answer(run: Case) -> tuple[str, str]:
         return _STATE_WORDS.get(agent.state, agent.state.upper()), agent_style(
             agent
         ) if life.live or agent.state is AgentState.WAITING else MUTED
+    if run.files.tasks_unrecorded and life.silence >= limit:  # it may have finished
+        return "not known", MUTED
     if not life.live:
         return ("ACTIVE", GOOD) if life.silence < QUIET_AFTER else ("quiet", MUTED)
     return (

@@ -1,4 +1,4 @@
-"""Panels 2, 4 and 5 of a loop that repeats one prompt: what it was asked, its count, and what it changed."""
+"""Panels 2 to 5 of a loop that repeats one prompt: what it was asked, its count, and what it changed."""
 
 from datetime import datetime
 
@@ -12,6 +12,7 @@ from reviewtop.model.times import rough_span, span
 from reviewtop.runs.detail import Detail
 from reviewtop_tui.dialogs.base import Dialog, Sheet
 from reviewtop_tui.panels.base import ListPanel, PanelView, TextPanel, case_of
+from reviewtop_tui.panels.executor import ExecutorPanel
 from reviewtop_tui.widgets.style import ACCENT, BAD, MUTED, WARN, bar, field, muted, text
 from reviewtop_tui.widgets.wording import branch_lines
 
@@ -45,6 +46,15 @@ class PromptPanel(TextPanel[LoopCase]):
         return PanelView(answer, "", lines + rest, Content(state.prompt), state.refs["completion_promise"])
 
 
+class LoopExecutorPanel(ExecutorPanel[LoopCase]):
+    def subject(self, run: Detail) -> LoopCase | None:
+        return _loop_of(run)
+
+    def answer(self, run: LoopCase) -> tuple[str, str]:
+        """The commit that brought a checked-out file may be fresh, and is no sign of a loop here."""
+        return ("none", MUTED) if run.standing.checked_out else super().answer(run)
+
+
 class CountPanel(TextPanel[LoopCase]):
     number, label = 4, "Iteration"
     shows_ages = True
@@ -71,7 +81,7 @@ class CountPanel(TextPanel[LoopCase]):
         if iterations and run.life.live:
             lines.append(field("This one", f"began {rough_span(now - min(iterations[-1].began, now))} ago"))
             if barren := run.barren:
-                said = f"nothing in the last {barren:,}"
+                said = f"nothing in the last {barren:,}" if barren > 1 else "nothing in the last one"
                 lines.append(field("Changed", (said, WARN if barren >= MOST_BARREN else "")))
         return PanelView(
             answer, style, lines, text((answer, f"bold {style}".strip())), state.refs["iteration"]

@@ -185,7 +185,8 @@ class RunsPanel(ListPanel[Detail, RunRow]):
         if self.has_class("-single"):
             # The banner just below has the verdict, so this says only which run it is.
             where = one_line(os.path.relpath(run.path, run.project))
-            said = text((run.name, "bold"), muted(f"  {run.flavour} in {where}"))
+            kind = "" if run.flavour == run.name else f"{run.flavour} "
+            said = text((run.name, "bold"), muted(f"  {kind}in {where}"))
             return Cells("", said, muted(run.extent)).line(width)
         acknowledged, mark = run.id in self._acknowledged, badge(run.conclusion.attention)
         room = min(self._name_width, width // 3 if width >= 96 else width // 4 + 2)

@@ -65,7 +65,7 @@ class Assembly:
     def audit(self) -> Audit:
         tasks = [self._task(task, past) for task, past in self._run.tasks]
         items = [*self._about_the_run(), *tasks]
-        items.sort(key=lambda item: (not item.objection, not item.doubts))
+        items.sort(key=_urgency)
         items += [*self._deleted(), *self._stray(), *self._whole()]
         done = sum(task.done for task in tasks)
         extent = (
@@ -204,7 +204,7 @@ class Assembly:
         taken |= {each.commit.sha for each in self._work.commits if each.later or each.plans} - to_merge
         stray = [c for sha, c in self._commits.items() if sha not in taken and self._run.sources_of(sha)]
         if stray:
-            title = f"{plural(len(stray), 'commit')} of no task"
+            title = plural(len(stray), "commit") + (" of no task" if self._run.tasks else "")
             yield Item(subject=Subject.STRAY, title=title, changes=[self._change(commit) for commit in stray])
 
     def _whole(self) -> Iterator[Item]:
@@ -229,6 +229,11 @@ class Assembly:
 
     def _change(self, commit: Commit, why: str = "") -> Change:
         return Change(commit, self._sizes.get(commit.sha, ()), why)
+
+
+def _urgency(item: Item) -> tuple[bool, ...]:
+    """What concerns the whole run leads if it is flagged, and otherwise follows the tasks."""
+    return not item.objection, not item.doubts, item.subject is Subject.RUN and not item.is_flagged
 
 
 def _asked(past: TaskPast) -> list[Asked]:
