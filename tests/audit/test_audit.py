@@ -94,7 +94,7 @@ def test_a_finished_run_carries_its_doubts_everywhere(doubted):
     assert scenario.cli("status", now, "--line").out == "1 done (1 in doubt, 1 unreviewed)\n"
     assert scenario.cli("report", now, "--json").json["runs"][0]["in_doubt"][0]["task"] == "1.1"
     digest = scenario.cli("report", now).out
-    assert all(words in digest for words in ("### In doubt", ", in doubt)", "never reviewed: 1.1"))
+    assert all(words in digest for words in ("### In doubt", ", in doubt)", "never reviewed: task 1.1"))
     assert "## Ticks in doubt" in scenario.cli("bootstrap", now, "--dry-run").out
 
 

@@ -25,6 +25,7 @@ def palette(pilot):
     ("cells", "cut", "wrapped"),
     [
         (Cells("> ", "run `make all` now"), "> run make all now", ["> run make all now"]),
+        (Cells("> ", "run `make a…"), "> run make a…", ["> run make a…"]),
         (Cells("", "`a` and `b", verbatim=True), "`a` and `b", ["`a` and `b"]),
         (
             Cells("1 ", "one two three four five six seven", "OK"),

@@ -70,6 +70,21 @@ def test_the_digest_has_them_too(finished):
     ]
 
 
+def test_a_task_that_needed_a_round_did_not_pass_its_first_review(run):
+    run.log(1, "Task 1: complete (review clean)", "Task 2: fix round 1/5 (1 addressed, 0 open)")
+    run.log(2, "Task 2: complete (review clean)")
+    figures = run.cli("history", 3, "--json").json["figures"]
+    assert (figures["tasks_reviewed"], figures["passed_first_review"]) == (2, 1)
+
+
+def test_a_comment_in_a_tasks_code_is_no_heading_of_the_briefing(run):
+    plan = run.root / run.files.plan
+    first, _, rest = plan.read_text().partition("### Task 2")
+    run.write(1, run.files.plan, f"{first}```python\n# Blockers\n```\n\n### Task 2{rest}")
+    lines = run.cli("bootstrap", 2, "--json").json["briefing"].split("\n")
+    assert [line for line in lines if "# Blockers" in line] == ["    # Blockers"]
+
+
 def test_it_replays(finished):
     then = finished.run(14, "--at", "6m")
     assert (then["tasks"]["done"], then["convergence"]["rounds"], then["attention"]) == (1, 1, "working")

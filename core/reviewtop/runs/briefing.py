@@ -62,6 +62,7 @@ def _current_task(case: Case) -> str:
     lines = [
         one_line(line) for line in body.split("\n") if line.strip() and not line.lstrip().startswith("```")
     ]
+    lines = [f"    {line}" if line.startswith("#") else line for line in lines]  # no heading of ours
     more = [f"(the rest is in {task.ref.label})"] if len(lines) > _MOST_TASK_LINES else []
     return "\n".join((f"## Current task: {task.label} ({task.ref.label})", *lines[:_MOST_TASK_LINES], *more))
 

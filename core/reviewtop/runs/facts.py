@@ -55,6 +55,12 @@ class TaskReviews(Struct, frozen=True, kw_only=True):
     objections: tuple[Review, ...] = ()  # all of them since a person last acted on it, lifted or not
     rounds: int = 0
     deferrals: int = 0
+    failed_unrecorded: bool = False  # a review failed before the first that is on record
+
+    @property
+    def first_status(self) -> str | None:
+        given = (review.status for review in self.reviews if review.status != "PENDING")
+        return "FAIL" if self.failed_unrecorded else next(given, None)
 
     @property
     def subject(self) -> str:

@@ -95,7 +95,7 @@ class OutcomesPanel(ListPanel[Case, Task]):
         self.show(list(tasks), ids.index(chosen.id) if chosen and chosen.id in ids else 0)
         blocked = f"{len(run.blockers)} blocked" if run.blockers else ""
         begun = [task for task in reversed(tasks) if _outcome(run, task)]
-        brief = Content("   ").join(text(f"{task.id} ", _outcome(run, task)) for task in begun[:6])
+        brief = Content("   ").join(text(f"{task.id}: ", _outcome(run, task)) for task in begun[:6])
         self.entitle(blocked, BAD, "as its ledger has it", brief or muted("No task has an outcome yet."))
 
     def draw_row(self, row: Task, width: int) -> Cells:

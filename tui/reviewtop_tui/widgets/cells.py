@@ -8,7 +8,8 @@ from textual.content import Content
 
 from reviewtop_tui.widgets.style import CODE, Part, column, muted, text
 
-_CODE = re.compile(r"(?<!`)(`{1,2})([^`\n]+)\1(?!`)")
+# Code also ends where its line was cut short.
+_CODE = re.compile(r"(?<!`)(`{1,2})([^`\n]+)(?:\1(?!`)|(?<=…)$)")
 _INDENT = re.compile(r" *(?:[•*-] |\d{1,2}\. )?")
 _LEAST_BODY = 12  # below this, the tail gives way
 _NARROWEST = 8

@@ -132,8 +132,7 @@ def _figures(
     # An objection with no place in the file was edited away.
     erased = {task: e.label for e in events if e.kind is Kind.REVIEW and not e.ref for task in e.tasks}
     firsts = [
-        erased.get(history.task_id)
-        or next((review.status for review in history.reviews if review.status != "PENDING"), None)
+        erased.get(history.task_id) or history.first_status
         for history in case.facts.convergence.histories.values()
         if history.task
     ]

@@ -90,6 +90,7 @@ def convergence(
             standing=own[-1] if is_open and task and own[-1].is_cycle else None,
             objections=tuple(review for review in own if review.is_cycle),
             rounds=rounds[-1].round if rounds else 0,
+            failed_unrecorded=bool(rounds),
         )
         # A round that another task's completion has gone past is no longer being fought over.
         if is_open and not issue and (own[-1].ref.line or 0) > last_completion:
