@@ -164,7 +164,7 @@ class _Rows:
     def _size(self, item: model.Item) -> Content:
         if item.changed_files:
             return sizes(item.changed_files)
-        return muted("no commit" if item.subject is Subject.TASK and item.done else "")
+        return muted("no commit" if self._repository and item.subject is Subject.TASK and item.done else "")
 
     def _patch(self, repository: Repository, item: model.Item) -> Callable[[], Dialog] | None:
         if item.span and item.files:

@@ -20,6 +20,8 @@ from reviewtop_tui.widgets.wording import agent_line, agent_style, process_line
 # The bar runs to two and a half times the limit, so that "stopped" has room to show.
 _SPAN = 2.5
 _BANDS = ((1 / _SPAN, GOOD), (2 / _SPAN, WARN), (1.0, BAD))
+# The border names the file, and the timeline the commit.
+_IN_SHORT = {ActivityKind.WRITE: "a write", ActivityKind.COMMIT: "a commit"}
 _STATE_WORDS = {AgentState.WAITING: "WAITING", AgentState.TURN_ENDED: "IDLE"}
 
 
@@ -40,11 +42,10 @@ class ExecutorPanel(TextPanel[AnyCase]):
         what = "its records" if sign.kind is ActivityKind.RECORD else sign.what
         ago = text((f"{exact_span(age)} ago", f"bold {style}"))
         seen = text(ago, muted(f" · {what}"))
-        # The border names the file.
-        is_long = sign.kind is ActivityKind.WRITE and field("Seen", seen).cell_length > width
+        short = _IN_SHORT.get(sign.kind) if field("Seen", seen).cell_length > width else None
         lines = [process_line(agent)] if agent else []
         lines += [agent_line(each, now) for each in run.evidence.agents[:2]]
-        lines += [field("Seen", text(ago, muted(" · a write")) if is_long else seen)]
+        lines += [field("Seen", text(ago, muted(f" · {short}")) if short else seen)]
         if run.life.live and not run.life.dormant:
             lines += _freshness(age, limit, min(width, 61))
         notes = self.notes(run)
