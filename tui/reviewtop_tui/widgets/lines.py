@@ -7,6 +7,8 @@ from textual.style import Style
 from textual.visual import Visual
 from textual.widget import Widget
 
+from reviewtop_tui.widgets.remeasured import Remeasured
+
 
 def same(a: Content, b: Content) -> bool:
     return a.plain == b.plain and a.spans == b.spans
@@ -19,7 +21,7 @@ def painted(widget: Widget, line: Content, width: int, style: Style) -> Strip:
     return Visual.to_strips(widget, line, width, 1, style, apply_selection=False, pad=True)[0]
 
 
-class Lines(Widget):
+class Lines(Remeasured):
     """Each line is cut to fit."""
 
     DEFAULT_CSS = "Lines { height: auto; text-wrap: nowrap; text-overflow: ellipsis; }"

@@ -12,11 +12,12 @@ from textual.strip import Strip
 from reviewtop_tui import keys
 from reviewtop_tui.widgets.cells import Page, laid_out
 from reviewtop_tui.widgets.lines import painted
+from reviewtop_tui.widgets.remeasured import Remeasured
 
 _MARGINS = 3  # one on the left; one and the scroll bar on the right
 
 
-class Pages(ScrollView, can_focus=True, inherit_bindings=False):
+class Pages(ScrollView, Remeasured, can_focus=True, inherit_bindings=False):
     DEFAULT_CSS = "Pages { height: 1fr; overflow: hidden auto; text-wrap: nowrap; }"
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("list")
 

@@ -17,6 +17,7 @@ from textual.strip import Strip
 from reviewtop_tui import keys
 from reviewtop_tui.widgets.cells import Line, cells
 from reviewtop_tui.widgets.lines import painted, same
+from reviewtop_tui.widgets.remeasured import Remeasured
 from reviewtop_tui.widgets.style import ACCENT
 
 Row = TypeVar("Row")
@@ -25,7 +26,7 @@ _MOST_LINES = 4
 _MARGINS = 3  # the cursor's bar and a space; a space on the right
 
 
-class RowList(ScrollView, Generic[Row], can_focus=True, inherit_bindings=False):
+class RowList(ScrollView, Remeasured, Generic[Row], can_focus=True, inherit_bindings=False):
     DEFAULT_CSS = """
     RowList {
         overflow: hidden auto;
