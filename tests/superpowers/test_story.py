@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scenario import at
+from tests.scenario import at, git
 from tests.stage import drives, play, screen_text, shows, watching
 from tests.superpowers.run import Run
 
@@ -75,6 +75,30 @@ def test_a_task_that_needed_a_round_did_not_pass_its_first_review(run):
     run.log(2, "Task 2: complete (review clean)")
     figures = run.cli("history", 3, "--json").json["figures"]
     assert (figures["tasks_reviewed"], figures["passed_first_review"]) == (2, 1)
+
+
+def test_nor_did_one_that_was_reviewed_again(run):
+    run.log(1, "Task 1: complete (review clean)", "Task 2: complete (a fix, then re-review approved)")
+    run.log(2, "Task 3: complete (review clean, no re-review needed)")
+    assert run.cli("history", 3, "--json").json["figures"]["passed_first_review"] == 2
+
+
+@pytest.mark.parametrize("word", ["commit ", ""])
+def test_a_ledger_that_is_committed_days_later_claims_none_of_the_work_between(run, word):
+    run.commit(0, "Plan gift cards")
+    for task in (1, 2, 3):
+        head = run.work(task * 5, task, f"Build part {task}")
+        run.log(task * 5, f"Task {task}: complete ({word}{head}, review clean)")
+    run.work(25, 3, "Mend what the final review found")
+    for hour in range(5, 72):
+        run.write(hour * 60, f"other/{hour}.py", "pass\n")
+        run.commit(hour * 60, "Something else")
+    git(run.root, "add", "--force", ".superpowers")
+    run.write(72 * 60, "other/last.py", "pass\n")
+    run.commit(72 * 60, "Keep the notes")
+    audit, digest = run.cli("audit", 4400).out, run.cli("report", 4400, "--since", "5d").out
+    assert ("Mend what" in audit, "Something else" in audit + digest) == (True, False)
+    assert "standstill" not in digest
 
 
 def test_a_comment_in_a_tasks_code_is_no_heading_of_the_briefing(run):

@@ -20,6 +20,7 @@ from reviewtop.runs.tasks import ALL_TASKS, Task, TaskList
 
 _NUMBER = re.compile(r"\d+")
 _RANGE = re.compile(r"\b([0-9a-f]{7,40})\.\.\.?([0-9a-f]{7,40})\b")
+_BARE_COMMIT = re.compile(r"\b[0-9a-f]{7,40}\b")
 _ONE_COMMIT = re.compile(r"\bcommits? ([0-9a-f]{7,40})\b(?!\.\.)")
 _LEAD_IN = re.compile(r"(?i:blocked)\W*")
 
@@ -152,3 +153,5 @@ def _spans(threads: Threads) -> Iterator[Span]:
                 yield Span(name, found[1], found[2])
             elif found := _ONE_COMMIT.search(entry.text[:200]):
                 yield Span(name, "", found[1])
+            elif entry.said is Said.COMPLETE:
+                yield from (Span(name, "", sha) for sha in _BARE_COMMIT.findall(entry.text[:80]))

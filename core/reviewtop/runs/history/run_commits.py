@@ -12,7 +12,7 @@ from reviewtop.model.times import DAY, LATEST
 from reviewtop.runs.rules.ties import Home, Ties
 
 # No run is still working after so long a silence, so a commit beyond it must show that it is the run's.
-_ONE_SITTING = timedelta(hours=2)
+ONE_SITTING = timedelta(hours=2)
 _WRAPPING_UP = timedelta(minutes=30)  # the last task's work may be committed after its tick
 
 
@@ -59,8 +59,8 @@ def run_commits(
         commit.sha
         for commit in own
         if commit.sha in trail.ticking
-        or commit is own[0]
-        or (commit.time <= end + _ONE_SITTING and len(neighbours[commit.sha]) < 2)
+        or (commit is own[0] and commit.time <= end + ONE_SITTING)
+        or (commit.time <= end + ONE_SITTING and len(neighbours[commit.sha]) < 2)
     }
     others = [commit for commit in commits if commit.sha not in trail.own]
     theirs = sorted(commit.time for commit in others if neighbours[commit.sha])
@@ -70,7 +70,7 @@ def run_commits(
     if not (arrived and own and own[0].sha == trail.first_list):
         others = [commit for commit in others if commit.time >= began]
     worded = [commit for commit in others if ties.by_message(commit.subject)]
-    sure |= {commit.sha for commit in worded if commit.time <= end + _ONE_SITTING}
+    sure |= {commit.sha for commit in worded if commit.time <= end + ONE_SITTING}
     ours = sorted([*trail.moments, *(commit.time for commit in commits if commit.sha in sure)])
 
     def tasks_of(commit: Commit) -> set[str]:
@@ -86,7 +86,7 @@ def run_commits(
     in_time = [c for c in tied if c.time <= end or (c.time <= end + _WRAPPING_UP and owed & tasks_of(c))]
     work = list(_near(ours, theirs, in_time, DAY))
     loose = [commit for commit in unsure if began <= commit.time <= end and commit.sha in line]
-    work += _near(sorted([*ours, *(commit.time for commit in work)]), theirs, loose, _ONE_SITTING)
+    work += _near(sorted([*ours, *(commit.time for commit in work)]), theirs, loose, ONE_SITTING)
 
     taken = sure | {commit.sha for commit in work}
     later = {commit.sha for commit in (*own, *worded, *tied) if commit.time > end} - taken

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from reviewtop.model.commits import Commit
 from reviewtop.runs.facts import Span
 from reviewtop.runs.history.attribution import NAMES_IT
-from reviewtop.runs.history.run_commits import RunCommit
+from reviewtop.runs.history.run_commits import ONE_SITTING, RunCommit, Trail
 from reviewtop.runs.rules.ties import Home
 
 _LONGEST = 100  # a base that is further back than this is mistyped, or was rebased away
@@ -30,6 +30,21 @@ def given_tasks(commits: Sequence[Commit], spans: Sequence[Span]) -> Given:
         for each in line if reached_its_base else line[:1]:
             given[each.sha][span.task] = _WHY
     return given
+
+
+def ending_with_its_work(trail: Trail, given: Given, commits: Sequence[Commit], last_task: str) -> Trail:
+    """A record that was committed long after the work dates every tick by that commit."""
+    times = [commit.time for commit in commits if commit.sha in given]
+    if not (trail.finished_at and trail.ticking and any(last_task in tasks for tasks in given.values())):
+        return trail
+    if (end := max(times) + ONE_SITTING) >= trail.finished_at:
+        return trail
+    return trail._replace(
+        ticking={commit.sha for commit in commits if commit.sha in trail.ticking and commit.time <= end},
+        first_list=next((c.sha for c in commits if c.sha == trail.first_list and c.time <= end), None),
+        moments=sorted({*times, *(time for time in trail.moments if time <= end)}),
+        finished_at=end,
+    )
 
 
 def with_given(

@@ -33,6 +33,8 @@ class Standstill(Struct, frozen=True):
 
 def standstills(case: Case, events: list[Event], holds: Iterable[Held], now: datetime) -> list[Standstill]:
     moves = sorted({event.time for event in events if event.time and event.time <= now and _is_work(event)})
+    afterwards = {event.time for event in events if event.label == LATER}
+    moves = [time for time in moves if time not in afterwards]  # such as ticks that were committed late
     known = [*_agent_stops(events, moves), *_holds(holds, moves)]
     known = [stop for stop in known if (stop.end or now) - stop.start >= _SHORTEST_STOP]
     if case.standing.ignored and (case.life.silence or timedelta()) < case.life.quiet_limit:

@@ -15,7 +15,7 @@ from reviewtop.model.times import EARLIEST
 from reviewtop.runs.case import Case
 from reviewtop.runs.history.attribution import BoxChange, attributed
 from reviewtop.runs.history.run_commits import RunCommit, Trail, run_commits, worth_a_look
-from reviewtop.runs.history.spans import given_tasks, with_given
+from reviewtop.runs.history.spans import ending_with_its_work, given_tasks, with_given
 from reviewtop.runs.rules.ties import Home, Ties, plans_of
 from reviewtop.runs.sources.versions import FileHistory
 
@@ -52,6 +52,8 @@ class WorkReader:
         trail = self._trail(case, [box for box in boxes if box.time <= now], commits, repository.root)
         ongoing = evidence.place.in_hand and not case.life.finished
         given = given_tasks(commits, case.facts.spans)
+        if tasks := case.facts.tasks.tasks:
+            trail = ending_with_its_work(trail, given, commits, tasks[-1].name)
         near = {commit.sha for commit in worth_a_look(commits, trail, ongoing)}
         commits = [commit for commit in commits if commit.sha in near or commit.sha in given]
         current = case.current.name if case.current and not case.life.finished else None
@@ -64,7 +66,7 @@ class WorkReader:
             paths = git.paths_changed_by(commits)
         except GitUnavailable as error:
             trouble = f"git unavailable: {error}"
-        plans = plans_of(case.facts.tasks.tasks, SourceFiles(case.files.past_contents).body)
+        plans = plans_of(tasks, SourceFiles(case.files.past_contents).body)
         ties = Ties(plans, os.path.relpath(evidence.place.project, repository.root))
         found = run_commits(commits, paths, trail, ties)
         found = attributed(found, [box for box in boxes if box.time <= now], ties, current)

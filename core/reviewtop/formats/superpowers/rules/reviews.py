@@ -15,6 +15,7 @@ _NOT_YET = re.compile(
     r"|changes requested|merge\W{1,4}no\b|merge.base)",
     re.IGNORECASE,
 )
+_AGAIN = re.compile(r"(?<!no )\bre-?review(?:ed)?:? (?:clean|passed|ok|approved)\b", re.IGNORECASE)
 _PARKED = re.compile(r"\b([1-9]\d?) (?:\w+ ){0,2}parked\b", re.IGNORECASE)
 
 
@@ -90,7 +91,7 @@ def convergence(
             standing=own[-1] if is_open and task and own[-1].is_cycle else None,
             objections=tuple(review for review in own if review.is_cycle),
             rounds=rounds[-1].round if rounds else 0,
-            failed_unrecorded=bool(rounds),
+            failed_unrecorded=bool(rounds) or any(_AGAIN.search(review.summary[:300]) for review in own),
         )
         # A round that another task's completion has gone past is no longer being fought over.
         if is_open and not issue and (own[-1].ref.line or 0) > last_completion:
