@@ -5,6 +5,7 @@ from textual.content import Content
 
 from reviewtop.model.times import DAY, MINUTE
 from reviewtop_tui.dialogs.evidence import unfenced
+from reviewtop_tui.panels.runs import shortened
 from reviewtop_tui.widgets.cells import Cells
 from reviewtop_tui.widgets.style import BAD, GOOD
 from tests.scenario import Scenario
@@ -57,6 +58,14 @@ async def test_the_selected_row_is_wrapped_and_the_list_holds_still(scenario):
         await pilot.click(runs, offset=(5, 1))
         await pilot.click(runs, offset=(5, 2))  # the second line of the same row
         assert runs.selected_id == str(scenario.folder)
+
+
+@pytest.mark.parametrize(
+    ("room", "shown"),
+    [(40, "box:shop/2026-03-01-gift-cards"), (28, "box:…/2026-03-01-gift-cards"), (20, "box:…gift-cards")],
+)
+def test_a_long_name_keeps_its_host(room, shown):
+    assert shortened("box:shop/2026-03-01-gift-cards", "box", "2026-03-01-gift-cards", room) == shown
 
 
 @drives

@@ -190,7 +190,7 @@ class RunsPanel(ListPanel[Detail, RunRow]):
             return Cells("", said, muted(run.extent)).line(width)
         acknowledged, mark = run.id in self._acknowledged, badge(run.conclusion.attention)
         room = min(self._name_width, width // 3 if width >= 96 else width // 4 + 2)
-        label = _shortened(row.label, run.name, room)
+        label = shortened(row.label, run.host, run.name, room)
         name = column((label, "" if acknowledged or run.is_put_away else "bold"), room)
         start = text(column(muted(mark.plain) if acknowledged else mark, 13), name, "  ")
         headline = run.conclusion.headline
@@ -199,11 +199,13 @@ class RunsPanel(ListPanel[Detail, RunRow]):
         return Cells(text(start, flavour), said, muted(run.extent.rjust(self._extent_width) * (width >= 96)))
 
 
-def _shortened(label: str, name: str, room: int) -> str:
-    """The run's own name matters more than its project's, and more than the date that it starts with."""
+def shortened(label: str, host: str | None, name: str, room: int) -> str:
+    """Its host and its own name matter more than its project, and than the date that the name starts with."""
+    there = f"{host}:" if host and label.startswith(f"{host}:") else ""
+    label, room = label.removeprefix(there), room - len(there)
     if len(label) > room and label.endswith(f"/{name}"):
         label = f"…/{name}"
-    return _DATED.sub("…", label) if len(label) > room else label
+    return there + (_DATED.sub("…", label) if len(label) > room else label)
 
 
 def _is_old(run: RunSummary, snapshot: Snapshot) -> bool:
