@@ -94,7 +94,7 @@ def test_a_finished_run_carries_its_doubts_everywhere(doubted):
     assert scenario.cli("status", now, "--line").out == "1 done (1 in doubt, 1 unreviewed)\n"
     assert scenario.cli("report", now, "--json").json["runs"][0]["in_doubt"][0]["task"] == "1.1"
     digest = scenario.cli("report", now).out
-    assert all(words in digest for words in ("### In doubt", ", in doubt)", "never reviewed: task 1.1"))
+    assert all(words in digest for words in ("### In doubt", ", in doubt)", "no verdict on record: task 1.1"))
     assert "## Ticks in doubt" in scenario.cli("bootstrap", now, "--dry-run").out
 
 
@@ -175,6 +175,17 @@ def test_a_tick_that_is_not_yet_committed_is_compared_too(plan):
     plan.write(CONCEDED)
     assert ("1.1", "criteria_changed") in plan.doubts()
     assert plan.item("1.1")["story"] == "Its tick is in no commit."
+
+
+def test_what_the_reviewer_said_only_in_chat_is_among_a_tasks_notes(scenario):
+    scenario.review(1, "PASS", task="1.3")
+    scenario.check(2)
+    scenario.say(3, "ACK", task="1.1", text="Approved: I ran it.")
+    scenario.say(4, "CONTINUE", task="", text="Unblocked:\n\n- **task-1.2**: PASS, waived by a person")
+    scenario.say(5, "OVER", "Spec-Executor", task="1.2", text="All fine by me.")
+    said = scenario.cli("audit", 6).out
+    assert said.index("ACK Approved: I ran it.") < said.index("CONTINUE task-1.2: PASS, waived by a person")
+    assert ("All fine by me" in said, said.count("No verdict on it is on record.")) == (False, 2)
 
 
 def test_without_git_it_says_what_it_could_not_check(plan):

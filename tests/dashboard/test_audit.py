@@ -49,7 +49,7 @@ async def test_a_doubt_comes_first_with_what_was_asked_and_its_patch(bent, size)
     async with watching(bent, 20, size) as pilot:
         await shows(pilot, "m", "2 tasks checked: 1 in doubt, 1 unreviewed", "? 1.2 Run the storage tests")
         await shows(pilot, "z", f"- {ASKED}", f"+ {BENT}", "make storage")
-        await shows(pilot, "space", "Never reviewed.")
+        await shows(pilot, "space", "No verdict on it")
         await shows(pilot, "escape enter", "Record the results", f"**Done when**: {BENT}")
         await shows(pilot, "escape j z", "PASS", "Parse feeds (task 1.1)", "parse.py")
         await shows(pilot, "escape j", "Deleted while open", "The list is served")

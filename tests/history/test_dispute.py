@@ -13,6 +13,18 @@ def kinds(found):
     return [(entry["kind"], entry["agent"]) for entry in found["thread"]]
 
 
+@pytest.mark.parametrize(("ticked", "standing"), [(False, "still open"), (True, "which the run went past")])
+def test_a_stall_called_in_chat_is_not_open_once_the_run_has_gone_on(scenario, ticked, standing):
+    scenario.commit(0)
+    scenario.say(5, "DEADLOCK", task="", text="PROGRESS STALLED: no new ticks for 30 minutes.")
+    if ticked:
+        scenario.check(9, "1.1")
+        scenario.commit(9)
+    digest = scenario.cli("report", 12).out
+    assert f"1 objection, {standing}" in digest
+    assert not (ticked and "has not answered" in digest)
+
+
 def test_the_thread_runs_from_the_objection_through_the_fix_to_the_verdict(scenario):
     scenario.commit(0)
     scenario.review(5, criterion_failed="no retry", evidence="it gave up", fix_hint="Try twice.")

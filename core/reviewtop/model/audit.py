@@ -10,6 +10,8 @@ from reviewtop.model.commits import Commit, FileChange
 from reviewtop.model.text import plural
 from reviewtop.model.verdict import Ref
 
+NO_VERDICT = "No verdict on it is on record."  # a reviewer may have looked, and said so elsewhere
+
 
 class Doubt(Struct, frozen=True):
     """A reason to look, with its evidence. It names no command, key or local path."""
@@ -60,6 +62,14 @@ class Asked(Struct, frozen=True):
     @property
     def changed_after_its_tick(self) -> bool:
         return self.at_tick.split() != self.now.split()
+
+
+class Remark(Struct, frozen=True):
+    """What an agent wrote of a task outside the task itself."""
+
+    task: str
+    label: str
+    text: str
 
 
 class Said(Struct, frozen=True):

@@ -71,9 +71,9 @@ class DigestText:
             )
             findings = [f for f in run.findings if f.severity is not Severity.NOTE and not f.is_doubt]
             doubted = {doubt.task for doubt in account.doubts}
-            if names := [task.name for task in account.unreviewed]:
-                which = f"task{'s' * (len(names) > 1)} {some(names, 20)}"
-                summary.append(Line("", f"Checked, but never reviewed: {which}"))
+            if ids := [task.name for task in account.unreviewed]:
+                which = f"task{'s' * (len(ids) > 1)} {some(ids, 20)}"
+                summary.append(Line("", f"Checked, with no verdict on record: {which}"))
             sections += [
                 Section(1, title, summary or [Line("", sentence(run.conclusion.headline), depth=0)]),
                 Section(2, "In doubt", _first(account.doubts, lambda doubt: iter([Line("", doubt.message)]))),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, cast
 from msgspec import Struct
 
 from reviewtop.model.agents import Clues
+from reviewtop.model.audit import Remark
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import DEFAULTS, Settings
 from reviewtop.model.verdict import Finding
@@ -140,8 +141,8 @@ class Format(ABC, Generic[AnyCase]):
 
         return Story([list(review_events(case))])
 
-    def remarks(self, case: AnyCase, task: str) -> Iterable[tuple[str, str]]:
-        """For the audit: what its agents wrote of a task outside the task itself, each with a label."""
+    def remarks(self, case: AnyCase) -> Iterable[Remark]:
+        """For the audit."""
         return ()
 
     def output(self, case: AnyCase) -> "SpecOutput":

@@ -76,7 +76,7 @@ class SpecRun(Detail):
         # The dashboard names it in its own words, such as "Reopening".
         meant = next((name for name in ("gate", "reopen") if name in command.lower()), command)
         return WriteError(
-            f"Nothing was written: {self.name} has no loop that would obey {command}. "
+            f"Nothing was written: {self.name} has no loop that would obey {command.lower()}. "
             + self.format.instead(self.case, meant)
         )
 

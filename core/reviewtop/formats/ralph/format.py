@@ -35,6 +35,7 @@ from reviewtop.formats.ralph.rules.review_questions import (
 from reviewtop.formats.ralph.rules.standing import standing
 from reviewtop.formats.ralph.sources import StateSource
 from reviewtop.io.files import has_any
+from reviewtop.model.audit import Remark
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import Settings
 from reviewtop.model.verdict import Finding
@@ -151,6 +152,11 @@ class Ralph(Format[RalphCase]):
         from reviewtop.formats.ralph.story import tell
 
         return tell(case, dated, most_routine)
+
+    def remarks(self, case: RalphCase) -> Iterable[Remark]:
+        from reviewtop.formats.ralph.remarks import said_in_chat
+
+        return said_in_chat(case)
 
     def output(self, case: RalphCase) -> "SpecOutput":
         from reviewtop.formats.ralph.output import RalphOutput

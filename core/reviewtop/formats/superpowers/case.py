@@ -68,6 +68,8 @@ class LedgerCase(Case, frozen=True):
     def outstanding(self) -> str:
         if self.passed_over:
             return f"it reached {self.passed_over} with {self.facts.tasks.extent} complete"
+        if self.unrecorded and LEDGER not in self.files.present:
+            return "it has reports, but no ledger"
         return "its reports are ahead of its ledger" if self.unrecorded else ""
 
     @property

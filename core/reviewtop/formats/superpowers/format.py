@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from reviewtop.formats.superpowers.clues import CLUES
 from reviewtop.formats.superpowers.find import find_runs, has_runs, is_home
 from reviewtop.formats.superpowers.parse.files import LEDGER, PLAN
+from reviewtop.model.audit import Remark
 from reviewtop.model.decisions import RoundAction
 from reviewtop.model.settings import Settings
 from reviewtop.model.verdict import Finding
@@ -94,7 +95,7 @@ class Superpowers(Format["LedgerCase"]):
 
         return tell(case, dated)
 
-    def remarks(self, case: "LedgerCase", task: str) -> Iterable[tuple[str, str]]:
+    def remarks(self, case: "LedgerCase") -> Iterable[Remark]:
         from reviewtop.formats.superpowers.story import remarks
 
-        return remarks(case, task)
+        return remarks(case)

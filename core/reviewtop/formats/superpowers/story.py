@@ -10,6 +10,7 @@ from reviewtop.formats.superpowers.case import LedgerCase
 from reviewtop.formats.superpowers.parse.files import LEDGER
 from reviewtop.formats.superpowers.parse.ledger import Entry, Said
 from reviewtop.io.files import Unreadable, decode, read_within
+from reviewtop.model.audit import Remark
 from reviewtop.model.events import Basis, Event, Kind, Mark
 from reviewtop.model.text import clean, one_line
 from reviewtop.model.verdict import Ref
@@ -31,15 +32,16 @@ def tell(case: LedgerCase, dated: Dating) -> Story:
     return Story([lines, papers])
 
 
-def remarks(case: LedgerCase, task: str) -> Iterator[tuple[str, str]]:
+def remarks(case: LedgerCase) -> Iterator[Remark]:
     """What is neither a verdict nor a doubt."""
     verdicts = {review.ref for review in case.facts.reviews}
-    for entry in case.facts.threads.get(task, ()):
-        if entry.said not in (Said.ROUND, Said.PARKED, Said.RULING) and entry.ref not in verdicts:
-            yield "Ledger", entry.text
-    for report in (paper for paper in _papers(case, task) if paper.label != "brief"):
+    for task, thread in case.facts.threads.items():
+        for entry in thread:
+            if entry.said not in (Said.ROUND, Said.PARKED, Said.RULING) and entry.ref not in verdicts:
+                yield Remark(task, "Ledger", entry.text)
+    for report in (paper for paper in _papers(case) if paper.label != "brief"):
         rest = f"… (the rest is in its {report.label})" if len(report.body) > _LONGEST_REMARK else ""
-        yield "Report", report.body[:_LONGEST_REMARK] + rest
+        yield Remark(report.task, "Report", report.body[:_LONGEST_REMARK] + rest)
 
 
 def _lines(case: LedgerCase) -> Iterator[Event]:
@@ -68,15 +70,11 @@ def _lines(case: LedgerCase) -> Iterator[Event]:
         yield replace(event, label=label, objects=is_block, mark=Mark.ESCALATION if is_block else None)
 
 
-def _papers(case: LedgerCase, only: str | None = None) -> Iterator[Event]:
+def _papers(case: LedgerCase) -> Iterator[Event]:
     files, written = case.files, case.evidence.written
     kept = files.past_contents
     for name, time in written.items():
-        if (
-            not (paper := _PAPER.fullmatch(name))
-            or paper[1] not in case.facts.names
-            or only not in (None, paper[1])
-        ):
+        if not (paper := _PAPER.fullmatch(name)) or paper[1] not in case.facts.names:
             continue
         path, data = files.location.path(name), None
         with suppress(Unreadable):

@@ -1,12 +1,11 @@
 """Lays out every task's evidence, flagged or not, with what belongs to no task."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
 
 from reviewtop.io.git import GitUnavailable
-from reviewtop.model.audit import Asked, Audit, Change, Doubt, Inspection, Item, Said, Subject
+from reviewtop.model.audit import Asked, Audit, Change, Doubt, Inspection, Item, Remark, Said, Subject
 from reviewtop.model.commits import CITED, Commit, FileChange
 from reviewtop.model.text import capitalised, one_line, plural, some
 from reviewtop.model.times import LATEST
@@ -24,7 +23,6 @@ _BOOKKEEPING = ("commit", "requirements", "design", "skills")
 _MOST_AFTERWARDS, _MOST_SEARCHED = 5, 50
 
 Sizes = Mapping[str, Sequence[FileChange]]
-Remarks = Callable[[Any, str], Iterable[tuple[str, str]]]
 
 
 def commits_to_show(run: Examined, work: Work) -> list[Commit]:
@@ -39,9 +37,17 @@ def commits_to_show(run: Examined, work: Work) -> list[Commit]:
 
 class Assembly:
     def __init__(
-        self, case: Case, run: Examined, inspection: Inspection, work: Work, sizes: Sizes, remarks: Remarks
+        self,
+        case: Case,
+        run: Examined,
+        inspection: Inspection,
+        work: Work,
+        sizes: Sizes,
+        remarks: Iterable[Remark],
     ) -> None:
-        self._remarks = remarks
+        self._remarks: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for remark in remarks:
+            self._remarks[remark.task].append((remark.label, remark.text))
         self._case, self._run, self._inspection, self._work, self._sizes = case, run, inspection, work, sizes
         self._commits = {commit.sha: commit for commit in commits_to_show(run, work)}
         self._by_prefix = {sha[:7]: sha for sha in self._commits}
@@ -103,7 +109,7 @@ class Assembly:
             unreviewed=task.name in self._unreviewed and task.done,
             asked=_asked(past),
             story=self._ticked(past),
-            notes=[*notes, *self._remarks(self._case, task.name)],
+            notes=[*notes, *self._remarks[task.name]],
             verdicts=[*self._erased.get(task.name, ()), *verdicts],
             changes=self._changes(task, past, history, cited),
         )

@@ -66,7 +66,7 @@ class Examiner:
                 self._count(commits_to_show(run, work), progress)
             except GitUnavailable as error:
                 work = replace(work, trouble=f"git unavailable: {error}")
-            return Assembly(case, run, inspection, work, self._sizes, self._format.remarks).audit()
+            return Assembly(case, run, inspection, work, self._sizes, self._format.remarks(case)).audit()
 
     def _count(self, commits: Sequence[Commit], progress: OnProgress) -> None:
         unread = [commit.sha for commit in commits if commit.sha not in self._sizes]

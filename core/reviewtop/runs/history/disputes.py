@@ -79,6 +79,9 @@ class Disputes:
         task, history = self.task(name), self._case.facts.convergence.histories.get(name)
         body = self.body_of(task.ref) if task else ""
         objection = _standing_objection(thread, history)
+        standing = _standing(task, history, thread, objection)
+        if objection and name == ALL_TASKS and self._went_past(objection.event):
+            objection, standing = None, standing.replace("still open", "which the run went past")
         move, closing = _whose_move(self._case, name, task, thread, objection)
         return Dispute(
             id=name,
@@ -87,11 +90,17 @@ class Disputes:
             done_when=task_field(body, "done when"),
             verify=task_field(body, "verify"),
             ref=task.ref if task else None,
-            standing=_standing(task, history, thread, objection),
+            standing=standing,
             thread=tuple(thread),
             move=move,
             closing=closing,
         )
+
+    def _went_past(self, objection: Event) -> bool:
+        """It was only said in chat, blocks nothing now, and tasks were ticked after it."""
+        if objection.kind is not Kind.CHAT or any(each.ref == objection.ref for each in self._case.blockers):
+            return False
+        return any(event.label is Box.CHECKED for event in self._events[self._events.index(objection) :])
 
     def _entry(self, event: Event, is_own: bool) -> Entry:
         objects = is_own and event.objects

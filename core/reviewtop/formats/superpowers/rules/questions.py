@@ -178,7 +178,8 @@ def _ledger_findings(case: LedgerCase) -> Iterator[Finding]:
         message = f"No line of {LEDGER} gives a task a state that is recognised, so all count as open."
     else:
         return
-    fix = f"Read {LEDGER} yourself, or ask the controller to write “Task N: complete” for each finished task."
+    where = LEDGER if LEDGER in files.present else "the reports"
+    fix = f"Read {where} yourself, or ask the controller to write “Task N: complete” for each finished task."
     yield Finding("ledger_not_recognised", Severity.WARNING, message, fix, files.ref(LEDGER))
 
 
