@@ -24,6 +24,14 @@ def gate(scenario):
     return scenario.status(30)["loop_gate"]
 
 
+def test_a_dormant_run_that_i_hold_says_to_release_it_before_resuming(scenario):
+    later = 60 * 24 * 30
+    assert "release" not in scenario.status(later)["next_step"]
+    assert scenario.cli("hold", later, "--reason", "wait", "--yes").status == 0
+    run = scenario.status(later + 60 * 24 * 30)
+    assert (run["cause"], "first release it" in run["next_step"]) == ("dormant", True)
+
+
 def test_hold_writes_one_documented_event_that_the_harness_counts(scenario):
     scenario.write("signals.jsonl", "# a comment with no newline")
     assert scenario.cli("hold", 5, "--reason", TRICKY, "--yes").status == 0

@@ -195,8 +195,10 @@ def internal_error(what: str, error: Exception, ref: Ref) -> Finding:
     )
 
 
-def dormant_conclusion(rested: timedelta, left_with: str) -> Conclusion:
+def dormant_conclusion(rested: timedelta, left_with: str, first: str = "") -> Conclusion:
+    """`first` is what must be done before it can go on."""
     advice = "Resume it in its session if you still want it; otherwise leave it."
+    advice += f" To resume, first {first}." if first else ""
     return Conclusion(Attention.IDLE, "dormant", f"Dormant for {span(rested)}: {left_with}", advice)
 
 

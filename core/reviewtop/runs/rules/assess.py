@@ -13,6 +13,7 @@ from reviewtop.runs.rules.asking import Aside, Question, Rank
 from reviewtop.runs.rules.liveness import AnyCase
 from reviewtop.runs.rules.objections import unanswered
 from reviewtop.runs.rules.questions import is_it_dormant, next_up
+from reviewtop.runs.tasks import role
 
 
 def decide(case: AnyCase, questions: Iterable[Question[AnyCase]]) -> tuple[Conclusion, Step, list[Step]]:
@@ -28,7 +29,9 @@ def decide(case: AnyCase, questions: Iterable[Question[AnyCase]]) -> tuple[Concl
     rank, conclusion, deciding = min(outcomes, key=lambda outcome: outcome[0])
     if is_it_dormant in answers and case.life.latest and rank is not Rank.LONG_OVER:
         rested = case.now - case.life.latest.time
-        conclusion, deciding = dormant_conclusion(rested, _left_with(case, conclusion)), is_it_dormant
+        yours = (case.to_let_go(each.task) for each in case.blockers if role(each.sender) == "human")
+        conclusion = dormant_conclusion(rested, _left_with(case, conclusion), next(yours, ""))
+        deciding = is_it_dormant
     steps = {
         question: answer.step if isinstance(answer, Aside) else answer
         for question, answer in answers.items()
