@@ -5,7 +5,7 @@ from reviewtop.model.times import iso
 from reviewtop.model.verdict import Ref
 from reviewtop.runs.detail import HistoryQuery
 from reviewtop.watch.recorder import Recorder
-from tests.scenario import at, record
+from tests.scenario import at, git, record
 
 
 def timeline(scenario, *options):
@@ -227,3 +227,49 @@ def test_the_newest_records_of_a_huge_log_are_still_dated_by_their_commit(scenar
     beats = [event["basis"] for event in events if event["kind"] == "heartbeat"]
     assert (len(beats), beats[0], beats[-1]) == (1600, "unknown", "commit")
     assert [event["basis"] for event in events if event["kind"] == "signal"] == ["commit"]
+
+
+def on_branches(scenario, *steps):
+    """Each step is a branch and the tasks that are checked on it afterwards; or a merge into main."""
+    scenario.spec.tasks = {f"1.{n}": f"Part {n}" for n in range(1, 6)}
+    scenario.spec.check(at(0))
+    scenario.commit(0, "Plan")
+    for name in "abc":
+        git(scenario.root, "branch", name)
+    for minute, step in enumerate(steps, 1):
+        branch, *checked = step.split()
+        git(scenario.root, "checkout", "main" if branch.startswith("+") else branch)
+        if branch.startswith("+"):
+            git(scenario.root, "merge", "--no-ff", "--no-commit", "--strategy=ours", branch[1:])
+        scenario.spec.checked = set(checked)
+        scenario.spec.check(at(minute))
+        scenario.commit(minute, f"Step {minute}")
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        (("main 1.1", "a 1.2", "+a 1.1 1.2"), "checked 1.1, checked 1.2"),
+        (("main 1.1", "a 1.2", "a 1.2 1.3", "+a 1.1 1.2 1.3"), "checked 1.1, checked 1.2, checked 1.3"),
+        (
+            ("main 1.1", "a 1.2", "b 1.3", "+a 1.1 1.2", "+b 1.1 1.2 1.3"),
+            "checked 1.1, checked 1.2, checked 1.3",
+        ),
+        (("main 1.1", "a 1.2 1.3", "+a 1.1 1.2"), "checked 1.1, checked 1.2, checked 1.3, unchecked 1.3"),
+        (
+            ("main 1.1", "a 1.2", "main 1.3", "+a 1.2 1.3"),
+            "checked 1.1, checked 1.2, unchecked 1.1, checked 1.3",
+        ),
+    ],
+    ids=["two branches", "two commits on one", "three branches", "lost in the merge", "really unchecked"],
+)
+def test_a_branch_unchecks_no_tick_that_it_never_had(scenario, steps, expected):
+    on_branches(scenario, *steps)
+    ticks = [" ".join(event["text"].split()[:2]) for event in timeline(scenario) if event["kind"] == "task"]
+    assert ", ".join(ticks) == expected
+
+
+def test_a_merge_is_not_the_last_tick(scenario):
+    on_branches(scenario, "main 1.1", "a 1.2", "+a 1.1 1.2")
+    ticks = scenario.run(4).case.evidence.ticks
+    assert [(tick.time, tick.tasks) for tick in ticks] == [(at(1), ("1.1",)), (at(2), ("1.2",))]

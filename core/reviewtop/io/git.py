@@ -52,6 +52,7 @@ class FileVersion(Struct, frozen=True, gc=False):
     path: str  # absolute
     blob: str | None  # None where the commit deleted it
     commit: Commit
+    bases: tuple[str, ...] = ()  # its blobs in the commit's parents
 
     def holds(self, data: bytes | None) -> bool:
         return data is not None and self.blob is not None and self.blob in blob_ids(data, self.blob)
@@ -177,9 +178,12 @@ class Repository(Struct, frozen=True):
         fields, commit = self._compared(*options, _END, "HEAD", "--", *inside), None
         for field in fields:
             if commit and field.lstrip().startswith(b":"):
-                blob = _checked(decode(field.split()[-2]))
+                # The modes, then the blobs, of each parent and of the result; and last what was done.
+                columns = decode(field).split()
+                *bases, blob = map(_checked, columns[len(columns) // 2 : -1])
+                kept = tuple(base for base in bases if base.strip("0"))
                 path = os.path.join(self.root, os.fsdecode(next(fields)))
-                yield FileVersion(path, blob if blob.strip("0") else None, commit)
+                yield FileVersion(path, blob if blob.strip("0") else None, commit, kept)
             elif field.strip():
                 commit = _commit(field, fields)
 

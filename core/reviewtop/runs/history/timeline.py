@@ -19,7 +19,7 @@ from reviewtop.runs.history.overview import Tally, overview
 from reviewtop.runs.history.story import Dating
 from reviewtop.runs.history.work import WorkReader
 from reviewtop.runs.rules.agents import describe_agent
-from reviewtop.runs.sources.ticks import TasksIn, task_changes, tasks_then
+from reviewtop.runs.sources.ticks import TasksIn, task_changes, tasks_then, with_other_branches
 from reviewtop.runs.sources.versions import FileHistory, KnownVersion
 from reviewtop.runs.tasks import Task
 
@@ -70,7 +70,8 @@ class _Ticks:
         self._boxes: list[BoxChange] = []
         self._history = history
         self._read: list[int] = []
-        self._tasks: Sequence[Task] = ()
+        self._tasks: Sequence[Task] = ()  # with the ticks of every branch so far
+        self._last: dict[object, Sequence[Task]] = {}  # the last version by its key, if a commit gave it
 
     def refresh(self, tasks_in: TasksIn, files: RunFiles, progress: OnProgress) -> None:
         history, role = self._history, self._history.location.ticks
@@ -78,6 +79,7 @@ class _Ticks:
         keys = [hash(version.key) for version in known_versions]
         if keys[: len(self._read)] != self._read:
             self.events, self.tallies, self._read, self._tasks, self._boxes = [], [], [], (), []
+            self._last = {}
         unread = known_versions[len(self._read) :]
         for version, data in zip(unread, history.contents(role, [v.key for v in unread]), strict=True):
             self._read.append(hash(version.key))
@@ -86,11 +88,19 @@ class _Ticks:
                 # A squashed run comes with its boxes checked. Where history merely ends, nothing is known.
                 arrived = not self._tasks
                 is_dated = not arrived or (version.commit and version.commit not in history.git.log.ends)
-                for _, task in task_changes(self._tasks, tasks.tasks) if is_dated else ():
+                joined = with_other_branches(self._tasks, self._bases(version, tasks_in, files), tasks.tasks)
+                for _, task in task_changes(self._tasks, joined) if is_dated else ():
                     self.events.append(_tick_event(version, task))
                     self._boxes.append(BoxChange(task.name, task.done, version.time, version.commit, arrived))
-                self.tallies.append(Tally(version.time, tasks.done, tasks.total))
-                self._tasks = tasks.tasks
+                self.tallies.append(Tally(version.time, sum(task.done for task in joined), tasks.total))
+                self._tasks, self._last = joined, {version.key: tasks.tasks} if version.commit else {}
+
+    def _bases(self, version: KnownVersion, tasks_in: TasksIn, files: RunFiles) -> list[Sequence[Task]]:
+        """None after what a watcher saw, which may have been discarded since."""
+        history, keys = self._history, version.bases if self._last else ()
+        others = history.contents(history.location.ticks, [key for key in keys if key not in self._last])
+        parsed = [tasks.tasks for data in others if (tasks := tasks_then(history, tasks_in, files, data))]
+        return [*(self._last[key] for key in keys if key in self._last), *parsed]
 
     def boxes(self) -> list[BoxChange]:
         """A change that a watcher saw is in the next commit of the list."""

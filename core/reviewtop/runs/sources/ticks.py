@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from reviewtop.io.git import FileVersion
 from reviewtop.journal import versions
 from reviewtop.journal.store import JournalError
 from reviewtop.model.text import plural
@@ -47,6 +48,18 @@ def task_changes(before: Sequence[Task], after: Sequence[Task]) -> Iterator[Task
             yield TaskChange(was, task)
 
 
+def with_other_branches(
+    so_far: Sequence[Task], bases: Sequence[Sequence[Task]], tasks: Sequence[Task]
+) -> Sequence[Task]:
+    """`tasks` was made from `bases`, perhaps on a branch beside the one that gave `so_far`.
+    A box that it left alone stays as the other branch has it."""
+    if all(base is so_far for base in bases):
+        return tasks
+    own = {id(change.after) for base in bases for change in task_changes(base, tasks)}
+    behind = {id(after) for before, after in task_changes(so_far, tasks) if before} - own
+    return tuple(replace(t, done=not t.done) if id(t) in behind else t for t in tasks) if behind else tasks
+
+
 def tasks_then(
     history: FileHistory, tasks_in: TasksIn, files: RunFiles, data: bytes | None
 ) -> TaskList | None:
@@ -55,7 +68,7 @@ def tasks_then(
 
 
 class _Boxes(NamedTuple):
-    tasks: tuple[Task, ...]
+    tasks: Sequence[Task]
     checked: tuple[str, ...]
 
 
@@ -108,7 +121,15 @@ class TickSource:
             read = partial(self._read, evidence.files, unread)
             if not (read() if moment.past else self._errand.answer(unread, read)):
                 return None
-        return [(version.commit.time, boxes) for version in found if (boxes := self._known.get(version.blob))]
+        return list(self._joined(found))
+
+    def _joined(self, found: Sequence[FileVersion]) -> Iterator[tuple[datetime, _Boxes]]:
+        so_far: Sequence[Task] = ()
+        for version in found:
+            if boxes := self._known.get(version.blob):
+                bases = [base.tasks for blob in version.bases if (base := self._known.get(blob))]
+                so_far = with_other_branches(so_far, bases, boxes.tasks)
+                yield version.commit.time, _Boxes(so_far, boxes.checked)
 
     def _read(self, files: RunFiles, blobs: tuple[str, ...]) -> bool:
         for blob, data in zip(blobs, self._history.contents(self._role, blobs), strict=True):

@@ -26,6 +26,7 @@ class KnownVersion(Struct, frozen=True):
     key: int | str | bytes | None
     modified: datetime | None
     commit: str | None = None  # that it is known from
+    bases: tuple[str, ...] = ()  # the blobs that this commit changed
 
     @property
     def witnessed(self) -> bool:
@@ -83,7 +84,9 @@ class FileHistory(Struct, frozen=True):
             if not following or not (
                 seen[following].witnessed if following < len(seen) else watched_to_the_end
             ):
-                known.append(KnownVersion(time, Basis.COMMIT, version.blob, None, version.commit.sha))
+                known.append(
+                    KnownVersion(time, Basis.COMMIT, version.blob, None, version.commit.sha, version.bases)
+                )
         if (
             found
             and today is not None
