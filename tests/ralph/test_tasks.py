@@ -36,6 +36,16 @@ def test_every_style_of_id(task_id):
             "- [ ] 1.1 a\n  ```text\n  never closed\n- [ ] 1.2 b\n- [ ] note",
             [("1.1", False), ("1.2", False), ("", False)],
         ),
+        (
+            "- [ ] 1.1 a\n  `gh pr create --body \"$(cat <<'EOF'\n## Plan\n- [x] VE holds\n- [ ] CI\nEOF\n)\"`\n- [ ] b",
+            [("1.1", False), ("", False)],
+        ),
+        ("- [ ] 1.1 a\n  cat <<-END > notes.md\n- [x] Read\n  END\n", [("1.1", False)]),
+        ("- [ ] 1.1 Parse `<<EOF`\n- [ ] note\n", [("1.1", False), ("", False)]),
+        (
+            "- [x] 1.1 a\n  cat <<EOF\n- [ ] 1.2 b\n  cat <<EOF\n- [x] note\nEOF",
+            [("1.1", True), ("1.2", False)],
+        ),
     ],
 )
 def test_what_counts_as_a_task(text, expected):

@@ -23,6 +23,7 @@ _HEADING = re.compile(r"#{2,6} +(?:[✓✔✅☑⬜☐]\ufe0f? *|\[[ xX]\] *)?(.
 _STATUS = re.compile(r"\W*status\W*?:[*_ ]*(.*)", re.IGNORECASE)
 _FIELD = re.compile(r"(\s+)[-*] (?:\*\*|(?=[\w ]+:))(Do|Files|Done when|Verify|Commit)\b", re.IGNORECASE)
 _FENCE = re.compile(r"(\s*)(`{3,}|~{3,})([^`]*)$")
+_HERE_DOCUMENT = re.compile(r"""<<-? ?['"]?([A-Z_]{2,40})\b""")
 _PHASE = re.compile(r"#{2,3} +((?:Phase|Fase)\b.*)", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 _DEEPEST_TASK = 3
@@ -96,7 +97,7 @@ class _Outline:
 
     def __init__(self, lines: list[str], boxes: dict[int, Box], file: str) -> None:
         self._lines, self._boxes, self._file = lines, boxes, file
-        self.fenced = set(self._fenced())
+        self.fenced = {*self._fenced(), *self._here_documents()}
         self._headings = [n for n, line in enumerate(lines) if line[:1] == "#" and n not in self.fenced]
 
     def box_tasks(self) -> Iterator[Task]:
@@ -204,6 +205,19 @@ class _Outline:
                 # Indented fences nest or stay open, so a task with an id ends one.
                 yield from range(opened, index)
                 fence = None
+
+    def _here_documents(self) -> Iterator[int]:
+        """Such as the body of a pull request, with boxes of its own. One that is still open at the next
+        numbered task hides nothing."""
+        closer, opened = "", 0
+        for index, line in enumerate(self._lines):
+            if closer and line.strip() == closer:
+                yield from range(opened + 1, index)
+                closer = ""
+            elif closer and (box := self._boxes.get(index)) and _DIGITS.search(box.name.id):
+                closer = ""
+            if not closer and "<<" in line and (mark := _HERE_DOCUMENT.search(line)):
+                closer, opened = mark[1], index
 
 
 def _lines_below(task: Task) -> range:
