@@ -116,6 +116,14 @@ async def test_bootstrap_shows_the_write_copies_and_applies(scenario):
 
 
 @drives
+async def test_a_bootstrap_with_nothing_to_write_offers_no_apply(scenario):
+    scenario.drop_state()
+    async with watching(scenario) as pilot:
+        await shows(pilot, "b", "Nothing to write", "y Copy")
+        assert "Apply" not in screen_text(pilot.app)
+
+
+@drives
 async def test_the_gate_always_answers_and_is_applied_only_on_enter(scenario):
     scenario.fail(1, 4)
     scenario.beat(5)

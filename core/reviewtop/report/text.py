@@ -42,7 +42,8 @@ class DigestText:
     def period(self) -> str:
         start, now = self._digest.since, self._zoned(self._digest.now)
         opening = f"{self._zoned(start):%Y-%m-%d %H:%M} to" if start else "up to"
-        return f"{opening} {now:%Y-%m-%d %H:%M %Z}"
+        day = "" if start and self._zoned(start).date() == now.date() else f"{now:%Y-%m-%d} "
+        return f"{opening} {day}{now:%H:%M %Z}"
 
     @property
     def totals(self) -> str:

@@ -80,7 +80,9 @@ class ReviewerKeys:
 
         body = briefing_text(prepared.briefing)
         apply = partial(self._work, partial(apply_bootstrap, self._operator, prepared), done)
-        if self._session.read_only:
+        if not prepared.can_reset:
+            sheet = Sheet("Bootstrap", body, muted(prepared.write))
+        elif self._session.read_only:
             sheet = Sheet(
                 "Bootstrap", body, text(("Read-only: the reviewer's place in the chat is not reset.", WARN))
             )

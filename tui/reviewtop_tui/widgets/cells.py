@@ -11,7 +11,7 @@ from reviewtop_tui.widgets.style import CODE, Part, column, muted, text
 # Code also ends where its line was cut short.
 _CODE = re.compile(r"(?<!`)(`{1,2})([^`\n]+)(?:\1(?!`)|(?<=…)$)")
 _INDENT = re.compile(r" *(?:[•*-] |\d{1,2}\. )?")
-_LEAST_BODY = 12  # below this, the tail gives way
+_LEAST_BODY = 12  # the tail gives way below this, and where it would be the longer
 _NARROWEST = 8
 
 
@@ -68,8 +68,9 @@ class Cells(Struct, frozen=True):
     def _fitted(self, width: int) -> tuple[Content, Content, Content, int]:
         lead, body, tail = text(self.lead), text(self.body), text(self.tail)
         body, room = body if self.verbatim else with_code(body), width - lead.cell_length
-        if tail and room - tail.cell_length - 2 >= min(body.cell_length, _LEAST_BODY):
-            return lead, body, text("  ", tail), room - tail.cell_length - 2
+        beside = room - tail.cell_length - 2
+        if tail and beside >= min(body.cell_length, max(_LEAST_BODY, tail.cell_length)):
+            return lead, body, text("  ", tail), beside
         return lead, body, Content(), room
 
 

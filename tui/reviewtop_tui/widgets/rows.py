@@ -144,7 +144,8 @@ class RowList(ScrollView, Remeasured, Generic[Row], can_focus=True, inherit_bind
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def on_resize(self) -> None:
-        self._measure()
+        if self._measure():
+            self.refresh()
         self.reveal()
 
     def watch_has_focus(self, has_focus: bool) -> None:

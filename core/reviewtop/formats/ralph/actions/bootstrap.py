@@ -35,6 +35,7 @@ class Bootstrap(Struct, frozen=True):
     branch: Branch | None
     git_note: str
     write: str  # the one write, or why there is none
+    can_reset: bool
 
 
 class _Reset(Struct, frozen=True):
@@ -53,7 +54,7 @@ def prepare_bootstrap(case: RalphCase, base: str | None = None) -> Bootstrap:
     model = mental_model(case, branch, git_note)
     task_body = SourceFiles().body(case.current.ref) if case.current else ""
     text, reset = briefing(case, model, branch, git_note, _goal(case), task_body), _reset(case)
-    return Bootstrap(case, model, text, case.blockers, branch, git_note, reset.description)
+    return Bootstrap(case, model, text, case.blockers, branch, git_note, reset.description, reset.possible)
 
 
 def apply_bootstrap(operator: Operator, bootstrap: Bootstrap) -> tuple[bool, str, list[str]]:
