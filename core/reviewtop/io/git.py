@@ -156,7 +156,7 @@ class Repository(Struct, frozen=True):
         found: dict[str, list[FileEdit]] = {}
         for field in fields:
             if found and field.lstrip().startswith(b":"):
-                before, after = (blob if blob.strip("0") else None for blob in field.decode().split()[2:4])
+                before, after = map(_blob, field.decode().split()[2:4])
                 found[next(reversed(found))].append(FileEdit(os.fsdecode(next(fields)), before, after))
             elif field.strip():
                 found[_commit(field, fields).sha] = []
@@ -180,10 +180,9 @@ class Repository(Struct, frozen=True):
             if commit and field.lstrip().startswith(b":"):
                 # The modes, then the blobs, of each parent and of the result; and last what was done.
                 columns = decode(field).split()
-                *bases, blob = map(_checked, columns[len(columns) // 2 : -1])
-                kept = tuple(base for base in bases if base.strip("0"))
+                *bases, blob = map(_blob, columns[len(columns) // 2 : -1])
                 path = os.path.join(self.root, os.fsdecode(next(fields)))
-                yield FileVersion(path, blob if blob.strip("0") else None, commit, kept)
+                yield FileVersion(path, blob, commit, tuple(filter(None, bases)))
             elif field.strip():
                 commit = _commit(field, fields)
 
@@ -309,6 +308,11 @@ def _checked(object_id: str) -> str:
     if not _ID.fullmatch(object_id):
         raise GitUnavailable(f"{one_line(object_id, 60)} is not an id")
     return object_id
+
+
+def _blob(object_id: str) -> str | None:
+    """Git writes zeros for a file that is not there."""
+    return object_id if _checked(object_id).strip("0") else None
 
 
 def _fields(output: bytes) -> Iterator[bytes]:

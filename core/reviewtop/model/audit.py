@@ -10,7 +10,7 @@ from reviewtop.model.commits import Commit, FileChange
 from reviewtop.model.text import plural
 from reviewtop.model.verdict import Ref
 
-NO_VERDICT = "No verdict on it is on record."  # a reviewer may have looked, and said so elsewhere
+_NO_VERDICT = "No verdict on it is on record."  # a reviewer may have looked, and said so elsewhere
 
 
 class Doubt(Struct, frozen=True):
@@ -117,6 +117,10 @@ class Item(Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"{self.id} {self.title}".strip()
+
+    @property
+    def whole_story(self) -> str:
+        return f"{self.story} {_NO_VERDICT}".lstrip() if self.unreviewed else self.story
 
     @property
     def is_flagged(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from reviewtop.model.audit import NO_VERDICT, Asked, Audit, Change, Item, Said, Subject
+from reviewtop.model.audit import Asked, Audit, Change, Item, Said, Subject
 from reviewtop.model.commits import FileChange, diff_summary
 from reviewtop.model.text import one_line
 from reviewtop.model.word_diff import word_diff
@@ -51,7 +51,7 @@ class AuditMarkdown:
         for label, words in item.notes:
             yield f"- **{self._text(label or 'Note')}:** {self._text(words)}"
         yield from map(self._verdict, item.verdicts)
-        if said := " ".join(filter(None, (item.story, NO_VERDICT * item.unreviewed))):
+        if said := item.whole_story:
             where = f" ({code(item.ref.label)})" if item.ref else ""
             yield f"- {self._text(said)}{where}"
         yield from map(self._change, item.changes[:_MOST_COMMITS])

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from textual.content import Content
 
-from reviewtop.model.audit import NO_VERDICT, Asked, Change, Item, Said, Subject
+from reviewtop.model.audit import Asked, Change, Item, Said, Subject
 from reviewtop.model.commits import FileChange
 from reviewtop.model.text import capitalised, plural
 from reviewtop.model.times import wall_time
@@ -30,7 +30,6 @@ def mark(item: Item) -> Content:
 
 def evidence(item: Item, now: datetime, own: str, past: PastContents) -> Page:
     """`own` starts the paths of the run's own files, which are listed after the code."""
-    story = " ".join(filter(None, (item.story, NO_VERDICT * item.unreviewed)))
     kept = [a for a in item.asked if not (a.was_reworded or a.changed_after_its_tick or a.label == "Title")]
     criteria = ("", [part_of_a_task(part.label, part.now) for part in kept if part.is_criterion])
     written = [
@@ -51,7 +50,7 @@ def evidence(item: Item, now: datetime, own: str, past: PastContents) -> Page:
             "Later changes to its files",
             list(_commits([c for c in item.changes if not c.is_its_own], now, own)),
         ),
-        ("", [muted(story)] if story else []),
+        ("", [muted(item.whole_story)] if item.whole_story else []),
         (
             "The rest of the task",
             [part_of_a_task(part.label, part.now) for part in kept if not part.is_criterion],

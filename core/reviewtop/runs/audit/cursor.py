@@ -10,7 +10,7 @@ from reviewtop.model.text import clean
 from reviewtop.runs.tasks import Task
 
 _LONGEST_TASK = 12_000
-_FENCES = ("```", "~~~", "<<")
+_FENCES = ("```", "~~~", "<<")  # the last opens a here-document
 
 
 class Wording(NamedTuple):

@@ -1,6 +1,5 @@
 """Gathers what the audit of one run needs, reading only what is new since it was last made."""
 
-import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,7 +16,6 @@ from reviewtop.io.lines import markdown_lines
 from reviewtop.journal.summaries import code_mark
 from reviewtop.model.audit import Audit
 from reviewtop.model.commits import Commit, FileChange
-from reviewtop.model.events import Basis
 from reviewtop.model.text import one_line, plural
 from reviewtop.model.times import DAY, EARLIEST, LATEST
 from reviewtop.runs.audit.apart import Apart, wording_role
@@ -80,10 +78,7 @@ class Examiner:
         with self._lock:
             gaps: list[str] = []
             history, role = self._history, self._history.location.ticks
-            committed = [version for version in history.committed(role) if version.blob]
-            versions = [
-                KnownVersion(v.commit.time, Basis.COMMIT, v.blob, None, v.commit.sha) for v in committed
-            ]
+            versions = [KnownVersion.of(version) for version in history.committed(role) if version.blob]
             # A list that git ignores has only the versions that a watcher saw.
             versions = versions or [v for v in history.known_versions(role) if isinstance(v.key, int)]
             commits = self._commits(evidence, versions, gaps, progress)
@@ -108,10 +103,9 @@ class Examiner:
             gaps.append(
                 f"This is a {clone} clone. In the history that it lacks, {_NEEDS_HISTORY} are not seen."
             )
-        list_path = os.path.relpath(location.path(location.ticks), repository.root)
         try:
             commits = self._in_its_time(repository, evidence, versions)
-            read_commits(self.memory, repository, commits, list_path, progress)
+            read_commits(self.memory, repository, commits, progress)
         except GitUnavailable as error:
             gaps.append(f"Git gave up ({one_line(str(error))}), so its commits could not be looked at.")
             return []

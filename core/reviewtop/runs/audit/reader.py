@@ -24,7 +24,6 @@ _MOST_SEARCHED = 1500  # test and config files in that many commits; an import o
 class CommitReading(Struct, frozen=True, array_like=True):
     paths: tuple[str, ...]  # from the repository's root
     weakenings: tuple[Weakening, ...] = ()
-    list_before: str | None = None  # the blob of the task list that it changed
 
 
 class Memory(Struct):
@@ -40,7 +39,7 @@ class Memory(Struct):
 
 
 def read_commits(
-    memory: Memory, repository: Repository, commits: Sequence[Commit], list_path: str, progress: OnProgress
+    memory: Memory, repository: Repository, commits: Sequence[Commit], progress: OnProgress
 ) -> None:
     """Raises `GitUnavailable`."""
     unread = [commit.sha for commit in commits if commit.sha not in memory.commits]
@@ -49,9 +48,8 @@ def read_commits(
         edits = repository.edits(unread[start : start + COMMITS_AT_ONCE])
         weakened = _weakenings(repository, edits)
         for sha, changed in edits.items():
-            before = next((edit.before for edit in changed if edit.path == list_path), None)
             paths = tuple(sys.intern(edit.path) for edit in changed)  # a project's runs share their commits
-            memory.commits[sha] = CommitReading(paths, weakened.get(sha, ()), before)
+            memory.commits[sha] = CommitReading(paths, weakened.get(sha, ()))
 
 
 def _weakenings(
@@ -96,8 +94,8 @@ def read_versions(
         memory.ledger, memory.boxes, memory.versions, memory.lost = {}, [], 0, 0
     steps: list[tuple[int | str | bytes | None, KnownVersion | None]] = []
     for position in range(memory.versions, len(versions)):
-        reading = memory.commits.get(versions[position].commit or "")
-        before = (reading and reading.list_before) or (keys[position - 1] if position else None)
+        bases, previous = versions[position].bases, keys[position - 1] if position else None
+        before = bases[0] if len(bases) == 1 else previous
         steps += [(before, None)] if before and (not steps or steps[-1][0] != before) else []
         steps.append((keys[position], versions[position]))
     memory.versions_mark = ""  # so that a reading that is cut off is begun anew

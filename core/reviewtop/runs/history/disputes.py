@@ -79,10 +79,8 @@ class Disputes:
         task, history = self.task(name), self._case.facts.convergence.histories.get(name)
         body = self.body_of(task.ref) if task else ""
         objection = _standing_objection(thread, history)
-        standing = _standing(task, history, thread, objection)
-        if objection and name == ALL_TASKS and self._went_past(objection.event):
-            objection, standing = None, standing.replace("still open", "which the run went past")
-        move, closing = _whose_move(self._case, name, task, thread, objection)
+        went_past = objection is not None and name == ALL_TASKS and self._went_past(objection.event)
+        move, closing = _whose_move(self._case, name, task, thread, None if went_past else objection)
         return Dispute(
             id=name,
             title=task.title if task and task.id else "(the run as a whole)" if name == ALL_TASKS else "",
@@ -90,7 +88,7 @@ class Disputes:
             done_when=task_field(body, "done when"),
             verify=task_field(body, "verify"),
             ref=task.ref if task else None,
-            standing=standing,
+            standing=_standing(task, history, thread, objection, went_past),
             thread=tuple(thread),
             move=move,
             closing=closing,
@@ -138,14 +136,20 @@ def _standing_objection(thread: list[Entry], history: TaskReviews | None) -> Ent
 
 
 def _standing(
-    task: Task | None, history: TaskReviews | None, thread: list[Entry], objection: Entry | None
+    task: Task | None,
+    history: TaskReviews | None,
+    thread: list[Entry],
+    objection: Entry | None,
+    went_past: bool,
 ) -> str:
     failures = sum(e.objects and (e.event.kind, e.event.label) == (Kind.REVIEW, "FAIL") for e in thread)
     objections = sum(entry.objects for entry in thread)
     past = (
         f"failed {how_often(failures)}" if failures else plural(objections, "objection") if objections else ""
     )
-    if objection:
+    if went_past:
+        present = "which the run went past"
+    elif objection:
         present = "but checked off" if task and task.done else "still open"
     elif history and history.verdict.status == "PASS":
         present = "then passed" if past else "passed"

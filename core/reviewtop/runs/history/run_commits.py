@@ -59,8 +59,7 @@ def run_commits(
         commit.sha
         for commit in own
         if commit.sha in trail.ticking
-        or (commit is own[0] and commit.time <= end + ONE_SITTING)
-        or (commit.time <= end + ONE_SITTING and len(neighbours[commit.sha]) < 2)
+        or (commit.time <= end + ONE_SITTING and (commit is own[0] or len(neighbours[commit.sha]) < 2))
     }
     others = [commit for commit in commits if commit.sha not in trail.own]
     theirs = sorted(commit.time for commit in others if neighbours[commit.sha])

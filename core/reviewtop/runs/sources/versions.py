@@ -28,6 +28,10 @@ class KnownVersion(Struct, frozen=True):
     commit: str | None = None  # that it is known from
     bases: tuple[str, ...] = ()  # the blobs that this commit changed
 
+    @classmethod
+    def of(cls, version: FileVersion) -> "KnownVersion":
+        return cls(version.commit.time, Basis.COMMIT, version.blob, None, version.commit.sha, version.bases)
+
     @property
     def witnessed(self) -> bool:
         return self.basis is Basis.SEEN
@@ -79,14 +83,11 @@ class FileHistory(Struct, frozen=True):
         times = [version.time for version in known]
         committed = self.committed(name)
         for version in committed:
-            time = version.commit.time
-            following = bisect_right(times, time)
+            following = bisect_right(times, version.commit.time)
             if not following or not (
                 seen[following].witnessed if following < len(seen) else watched_to_the_end
             ):
-                known.append(
-                    KnownVersion(time, Basis.COMMIT, version.blob, None, version.commit.sha, version.bases)
-                )
+                known.append(KnownVersion.of(version))
         if (
             found
             and today is not None
