@@ -201,6 +201,8 @@ async def test_the_timeline_follows_stops_when_scrolled_and_marks_what_is_new(sc
     scenario.say(3, "OVER", text="overnight")
     async with watching(scenario, 5) as pilot:
         await sees(pilot, "1 new since you last looked")
+        lines = [line for line in screen_text(pilot.app).split("\n") if "OVER" in line]
+        assert ("•" in lines[-1], len({line.rindex("OVER") for line in lines})) == (True, 1)
 
 
 @drives

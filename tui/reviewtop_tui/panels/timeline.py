@@ -145,7 +145,7 @@ class TimelinePanel(Panel[Detail], can_focus=False):
     def _draw_event(self, event: Event, width: int) -> Cells:
         when = wall_time(event.time, self.now) if event.time else "undated"
         lead = text(
-            ("•" if self._is_unseen(event) else "", ACCENT),
+            ("•" if self._is_unseen(event) else " " if self._unseen else "", ACCENT),
             muted(f"{when:>{self._time_width}}{'~' if event.basis.unsure else ' '} "),
             column(muted(agent_label(event)), 10),
         )
